@@ -1,0 +1,48 @@
+# make            jitperf, libjitdump and the example JIT, in build/
+# make deps       install the Debian or Ubuntu packages that are missing
+# make demo       profile the example JIT and print its call tree
+# make test       every test; TESTS="-k name" picks some, SANITIZE=1 adds ASan and UBSan
+# make lint       formatters and static checks; make format rewrites the sources
+# make bench      speed beside perf, as ratios
+
+VERSION := 0.1.0
+
+ifdef SANITIZE
+BUILD ?= build/sanitize
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+BUILD ?= build
+
+CFLAGS ?= -O2 -g
+# The distribution's interpreter, which sees the packages that `make deps` installs.
+PYTHON ?= /usr/bin/python3
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wundef -Wwrite-strings
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -Iinclude
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) $(CFLAGS) $(LDFLAGS)
+
+# In `make -j deps test`, nothing may be built before its packages are there.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+.PHONY: all deps clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all:
+
+deps:
+	@scripts/install-deps
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/obj/%.o: %.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) $(SANITIZERS) -c -o $@ $<
+
+include $(sort $(wildcard mk/*.mk))
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,31 @@
+# Formatters and static checks. Each C file is a target of its own, so `make -j lint` is parallel.
+
+SOURCE_DIRS := $(wildcard base cli examples genelf include inject libjitdump report session)
+C_FILES := $(shell find $(SOURCE_DIRS) tests -name '*.[ch]')
+C_CHECKS := $(addprefix lint/,$(filter %.c,$(C_FILES)))
+SHELL_FILES = $(shell grep -lE '^(\#!.*sh$$|\# shellcheck shell)' -r scripts .ci)
+
+.PHONY: lint lint-format lint-cppcheck lint-shell lint-python format $(C_CHECKS)
+
+lint: lint-format lint-cppcheck lint-shell lint-python $(C_CHECKS)
+
+lint-format: | $(AFTER_DEPS)
+	clang-format --dry-run --Werror $(C_FILES)
+
+$(C_CHECKS): lint/%: | $(AFTER_DEPS)
+	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -Werror -S -o /dev/null $*
+	@out=$$(clang-tidy --quiet $* -- $(LANGUAGE) $(WARNINGS) 2>&1) || { echo "$$out"; false; }
+
+lint-cppcheck: | $(AFTER_DEPS)
+	cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --std=c11 \
+		--inline-suppr -D__GNUC__ -D__x86_64__ -I. -Iinclude $(SOURCE_DIRS)
+
+lint-shell: | $(AFTER_DEPS)
+	shellcheck $(SHELL_FILES)
+
+lint-python: | $(AFTER_DEPS)
+	$(PYTHON) -m flake8 tests
+	$(PYTHON) -m mypy tests
+
+format:
+	clang-format -i $(C_FILES)

@@ -1,0 +1,39 @@
+"""Where things are, and how a test runs a program."""
+
+import os
+import subprocess
+from pathlib import Path
+from typing import Mapping, Optional, Union
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BUILD", ROOT / "build"))
+SANITIZED = bool(os.environ.get("SANITIZE"))
+
+Argument = Union[str, int, Path]
+Result = subprocess.CompletedProcess[str]
+
+# The sanitizers' own status must differ from the 1 that stands for bad input.
+SANITIZER_OPTIONS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+
+
+def run(*command: Argument, cwd: Optional[Path] = None, env: Optional[Mapping[str, str]] = None,
+        status: Optional[int] = 0, timeout: int = 300) -> Result:
+    """Runs a command, adding `env` to the environment. Checks its status unless that is None."""
+    words = [str(word) for word in command]
+    result = subprocess.run(
+        words, cwd=cwd, env={**os.environ, **SANITIZER_OPTIONS, **(env or {})}, timeout=timeout,
+        stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="backslashreplace")
+    assert status in (None, result.returncode), (
+        f"{' '.join(words)}: status {result.returncode}\n"
+        f"{result.stdout[-2000:]}\n{result.stderr[-4000:]}")
+    return result
+
+
+def shared(name: str) -> Path:
+    """A path among the public test files, which are kept outside the project."""
+    path = ROOT.parent / "shared" / name
+    if not path.exists():
+        pytest.skip(f"../shared/{name} is absent")
+    return path
