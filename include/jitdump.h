@@ -1,0 +1,269 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libjitdump tells profilers about generated code: names, source lines, inlined calls and how to
+ * unwind. It writes the jitdump format that Linux perf reads.
+ *
+ * Conventions:
+ *  - A call returns 0 or a negative errno value, which jitdump_strerror() explains. The library
+ *    never prints, exits or waits for the disk.
+ *  - Any thread may use a writer, but no signal handler. Calls copy what they need.
+ *  - A struct that begins with `size` may grow. Zero it, set `size` to its sizeof, and fill in what
+ *    you need: zero is always the default. Fields and flags that the library does not know give
+ *    -E2BIG unless they are zero.
+ *  - Offsets count bytes from the function's start.
+ */
+#ifndef JITDUMP_H
+#define JITDUMP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Define this as empty, or as hidden visibility, to keep a vendored copy private. */
+#ifndef JITDUMP_API
+#define JITDUMP_API __attribute__((visibility("default")))
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* One engine's handle on the dump of the process. */
+struct jitdump_writer;
+/* How one function changes the stack, instruction by instruction. */
+struct jitdump_cfi;
+
+/* ---- Opening and closing ---- */
+
+/* Also write /tmp/perf-PID.map. */
+#define JITDUMP_PERF_MAP 0x1u
+/* Also give the CFI to libgcc, so that backtrace() and C++ exceptions cross generated frames. */
+#define JITDUMP_REGISTER_CFI 0x2u
+/* Write nothing until jitdump_set_enabled(). */
+#define JITDUMP_START_DISABLED 0x4u
+
+struct jitdump_options {
+	size_t size;
+	const char *dir;    /* default: $JITDUMPDIR, else the current folder */
+	uint64_t max_bytes; /* this writer grows no file beyond it; default: no cap */
+	uint64_t flags;
+};
+
+/*
+ * Creates DIR/jit-PID.dump, replacing one that an earlier process left. `options` may be NULL.
+ * A process has one dump: while any writer is open, even in another copy of the library, a new one
+ * joins that dump whatever `dir` says. In a forked child, writers start the child's own dump when
+ * they first write.
+ *
+ * On failure *writer is NULL, which every call takes for a writer that is turned off.
+ *   -EBUSY    a writer in this process that is not libjitdump holds the file
+ *   -ELOOP    the path is a symbolic link
+ *   -EEXIST   the path is another user's file, or no regular file
+ *   -ENOEXEC  the folder is mounted noexec, so perf could never find the dump
+ *   -ENOTSUP  JITDUMP_REGISTER_CFI, and there is no libgcc
+ */
+JITDUMP_API int jitdump_open(const struct jitdump_options *options, struct jitdump_writer **writer);
+
+/* Unregisters the writer's CFI and frees it, even on failure. The last writer ends the dump.
+ * Closing is optional: nothing is buffered. */
+JITDUMP_API int jitdump_close(struct jitdump_writer *writer);
+
+/* While a writer is off its calls write nothing and return 0, though CFI is still registered.
+ * After turning it on, write the functions that exist once more. */
+JITDUMP_API void jitdump_set_enabled(struct jitdump_writer *writer, int enabled);
+JITDUMP_API int jitdump_is_enabled(const struct jitdump_writer *writer);
+
+/* Copies the absolute path of this process's dump. -ERANGE if it does not fit. */
+JITDUMP_API int jitdump_get_path(struct jitdump_writer *writer, char *path, size_t capacity);
+
+/* A constant sentence, without a full stop, for what a call returned. */
+JITDUMP_API const char *jitdump_strerror(int error);
+
+/* ---- Functions ---- */
+
+/* The code from `offset` to the next entry. In inlined code, give the innermost position. */
+struct jitdump_line {
+	uint32_t offset;
+	uint32_t line;	  /* from 1; 0 for code that has no source */
+	uint32_t column;  /* from 1; 0 if unknown */
+	const char *file; /* NULL repeats the previous entry's */
+};
+
+struct jitdump_range {
+	uint32_t offset;
+	uint32_t length;
+};
+
+struct jitdump_inlined_call {
+	const char *name;      /* of the function that was inlined */
+	const char *call_file; /* where its caller calls it; NULL if unknown */
+	uint32_t call_line;
+	uint32_t parent; /* 0: the function itself. N: the Nth call of the array, an earlier one */
+	/* Ascending, not empty, not overlapping, and inside the parent's ranges. */
+	const struct jitdump_range *ranges;
+	size_t range_count;
+};
+
+/* The function keeps a frame pointer, and profilers should follow it for want of CFI. */
+#define JITDUMP_CODE_FRAME_POINTER 0x1u
+
+struct jitdump_code {
+	size_t size;
+	const char *name;
+	const void *start; /* where the code runs */
+	size_t length;	   /* below 1 GiB */
+	const void *bytes; /* where to read it, if not at `start` */
+
+	const struct jitdump_line *lines; /* by ascending offset */
+	size_t line_count;
+	const struct jitdump_inlined_call *inlined_calls;
+	size_t inlined_call_count;
+
+	/* How to unwind: at most one of `cfi`, `eh_frame` and JITDUMP_CODE_FRAME_POINTER. */
+	const struct jitdump_cfi *cfi;
+	const void *eh_frame; /* a ready-made section; the FDEs inside this function are taken */
+	size_t eh_frame_size;
+	const void *eh_frame_address; /* what its relative pointers assume; default: `eh_frame` */
+
+	/* Bytes after the code in which no other function will lie. They are never touched. If they
+	 * reach jitdump_room_needed(), perf's own inject can unwind the function too. */
+	size_t reserved;
+	uint64_t flags;
+};
+
+/*
+ * Describes a function, best before it first runs. It supersedes whatever was at its address, so
+ * writing a function again is harmless. Its records reach the kernel in one system call: once this
+ * returns they survive SIGKILL. After a failure the dump is as it was, and the writer still works.
+ *   -EINVAL   the description contradicts itself
+ *   -EFAULT   the code cannot be read
+ *   -EFBIG    `max_bytes` or RLIMIT_FSIZE is reached
+ *   -ENOSPC   the disk is full
+ *   -ENOTSUP  `eh_frame` cannot be relocated, or has a personality routine and is to be registered
+ */
+JITDUMP_API int jitdump_write_code(struct jitdump_writer *writer, const struct jitdump_code *code);
+
+/* How large `reserved` must be for this function. Reads only its address, length and unwinding. */
+JITDUMP_API int jitdump_room_needed(const struct jitdump_code *code, size_t *room);
+
+/* The function that started at `from` now starts at `to`. Gives -ENOENT if the dump lacks it, as
+ * when it dates from before a fork or before the writer was last turned on: write it afresh. */
+JITDUMP_API int jitdump_move_code(struct jitdump_writer *writer, const void *from, const void *to);
+
+/* The function at `start` will not run again: unregisters its CFI and frees what the writer kept
+ * about it. An unknown address is ignored. */
+JITDUMP_API void jitdump_release_code(struct jitdump_writer *writer, const void *start);
+
+/* ---- Call frame information ----
+ *
+ * Tell the builder what each instruction did to the stack. `at` is the offset just AFTER that
+ * instruction, and never decreases. A new builder describes a function that leaves the stack alone.
+ *
+ * The first error sticks, and jitdump_write_code() returns it, so steps need no checks. A NULL
+ * builder gives -ENOMEM. One thread at a time may change a builder; many may write code with it.
+ */
+
+/* The values are ELF's e_machine. */
+enum jitdump_arch {
+	JITDUMP_ARCH_HOST = 0,
+	JITDUMP_ARCH_X86_64 = 62,
+	JITDUMP_ARCH_AARCH64 = 183
+};
+
+/* Registers go by their DWARF numbers, which on x86-64 differ from those in instructions. */
+enum jitdump_register {
+	JITDUMP_REG_CFA = -4, /* as a base only: the caller's stack pointer before its call */
+	JITDUMP_REG_RA = -3,  /* the return address; x30 on AArch64 */
+	JITDUMP_REG_FP = -2,  /* rbp or x29 */
+	JITDUMP_REG_SP = -1,
+
+	JITDUMP_X86_RAX = 0,
+	JITDUMP_X86_RDX,
+	JITDUMP_X86_RCX,
+	JITDUMP_X86_RBX,
+	JITDUMP_X86_RSI,
+	JITDUMP_X86_RDI,
+	JITDUMP_X86_RBP,
+	JITDUMP_X86_RSP,
+	JITDUMP_X86_R8,
+	JITDUMP_X86_R9,
+	JITDUMP_X86_R10,
+	JITDUMP_X86_R11,
+	JITDUMP_X86_R12,
+	JITDUMP_X86_R13,
+	JITDUMP_X86_R14,
+	JITDUMP_X86_R15,
+
+	JITDUMP_AARCH64_X0 = 0, /* add N for xN */
+	JITDUMP_AARCH64_V0 = 64 /* add N for vN */
+};
+
+JITDUMP_API int jitdump_cfi_create(enum jitdump_arch arch, struct jitdump_cfi **cfi);
+JITDUMP_API void jitdump_cfi_destroy(struct jitdump_cfi *cfi);
+/* Forgets all steps and any error, ready for the next function. */
+JITDUMP_API void jitdump_cfi_reset(struct jitdump_cfi *cfi);
+
+/* The stack grew by `bytes`, or shrank if that is negative. Also for a push of a temporary. */
+JITDUMP_API int jitdump_cfi_grow(struct jitdump_cfi *cfi, uint32_t at, int32_t bytes);
+/* The caller's `reg` was stored at sp + offset, or is back in its register. */
+JITDUMP_API int jitdump_cfi_save(struct jitdump_cfi *cfi, uint32_t at, int reg, int32_t offset);
+JITDUMP_API int jitdump_cfi_restore(struct jitdump_cfi *cfi, uint32_t at, int reg);
+/* Both at once, in a slot of 8 bytes on x86-64 and 16 on AArch64. */
+JITDUMP_API int jitdump_cfi_push(struct jitdump_cfi *cfi, uint32_t at, int reg);
+JITDUMP_API int jitdump_cfi_pop(struct jitdump_cfi *cfi, uint32_t at, int reg);
+
+/* reg = sp + offset, and it stays so until it is restored. Meanwhile sp may change unannounced. */
+JITDUMP_API int jitdump_cfi_set_frame_pointer(struct jitdump_cfi *cfi, uint32_t at, int reg,
+					      int32_t offset);
+/* sp = that frame pointer + offset. x86's `leave` is this with 0, then a pop. */
+JITDUMP_API int jitdump_cfi_set_stack_pointer(struct jitdump_cfi *cfi, uint32_t at, int32_t offset);
+
+/* For code after an epilogue: remember the frame before the epilogue's first step, and recall it
+ * after its `ret`. One frame is remembered, and can be recalled any number of times. */
+JITDUMP_API int jitdump_cfi_remember(struct jitdump_cfi *cfi);
+JITDUMP_API int jitdump_cfi_recall(struct jitdump_cfi *cfi, uint32_t at);
+/* From `at` there is no frame, as on entry: for a second entry point or an out-of-line stub. */
+JITDUMP_API int jitdump_cfi_clear_frame(struct jitdump_cfi *cfi, uint32_t at);
+
+/* The usual prologues. N is what the first instruction takes from the stack. */
+enum jitdump_frame {
+	/* push rbp (N is 8); mov rbp, rsp        stp x29, x30, [sp, #-N]!; mov x29, sp */
+	JITDUMP_FRAME_POINTER = 1,
+	/* sub rsp, N                             str x30, [sp, #-N]! */
+	JITDUMP_FRAME_FIXED = 2
+};
+
+/* One of those prologues ends at `at`. */
+JITDUMP_API int jitdump_cfi_prologue(struct jitdump_cfi *cfi, uint32_t at, enum jitdump_frame frame,
+				     int32_t bytes);
+/* A plain `ret` ends at `at`, and the instruction before it removed the whole frame. What follows
+ * has the frame again. */
+JITDUMP_API int jitdump_cfi_epilogue(struct jitdump_cfi *cfi, uint32_t at);
+
+/* For frames that the steps above cannot describe. From `at`, the CFA is base + offset, or the word
+ * at base + offset, plus `addend`. Defining it from sp also tells how deep the stack is. */
+JITDUMP_API int jitdump_cfi_define_cfa(struct jitdump_cfi *cfi, uint32_t at, int base,
+				       int32_t offset);
+JITDUMP_API int jitdump_cfi_load_cfa(struct jitdump_cfi *cfi, uint32_t at, int base, int32_t offset,
+				     int32_t addend);
+/* From `at`, the caller's `reg` is base + offset, or the word at base + offset. */
+JITDUMP_API int jitdump_cfi_define_register(struct jitdump_cfi *cfi, uint32_t at, int reg, int base,
+					    int32_t offset);
+JITDUMP_API int jitdump_cfi_load_register(struct jitdump_cfi *cfi, uint32_t at, int reg, int base,
+					  int32_t offset);
+/* From `at`, the caller's `reg` is lost. With JITDUMP_REG_RA: the stack ends here. */
+JITDUMP_API int jitdump_cfi_lose_register(struct jitdump_cfi *cfi, uint32_t at, int reg);
+
+/* `.eh_frame_hdr` takes this many bytes at the end of what jitdump_cfi_encode() gives. */
+#define JITDUMP_CFI_HEADER_SIZE 20
+
+/* For those who need the tables themselves: `.eh_frame`, then `.eh_frame_hdr`, valid when placed
+ * `length`, rounded up to 8, after the function's start. *size is the capacity of `data` before the
+ * call and the tables' size after it, also when -ERANGE says that they did not fit. */
+JITDUMP_API int jitdump_cfi_encode(const struct jitdump_cfi *cfi, size_t length, void *data,
+				   size_t *size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

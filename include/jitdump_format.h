@@ -1,0 +1,147 @@
+/*
+ * The wire format of jit-PID.dump and of its side file, jit-PID.inlines. Not installed.
+ *
+ * Integers have the writer's byte order, which the magic reveals. Nothing in a file is aligned, so
+ * these structs give sizes and offsets: copy into them, never point them at a file's bytes. None
+ * has padding. Strings end with a NUL. docs/jitdump-format.md has the rules in full.
+ */
+#ifndef JITDUMP_FORMAT_H
+#define JITDUMP_FORMAT_H
+
+#include <stdint.h>
+
+/* ---- The dump ---- */
+
+#define JITDUMP_FILE_PREFIX "jit-"
+#define JITDUMP_FILE_SUFFIX ".dump"
+#define JITDUMP_MAGIC 0x4A695444u
+#define JITDUMP_MAGIC_SWAPPED 0x4454694Au
+#define JITDUMP_FORMAT_VERSION 1u
+/* Times are the processor's cycle counter, not CLOCK_MONOTONIC. */
+#define JITDUMP_FLAG_ARCH_TIMESTAMP 0x1u
+
+struct jitdump_file_header {
+	uint32_t magic;
+	uint32_t version;
+	uint32_t total_size; /* the offset of the first record */
+	uint32_t elf_mach;
+	uint32_t pad1;
+	uint32_t pid;
+	uint64_t timestamp;
+	uint64_t flags;
+};
+
+enum jitdump_record_id {
+	JITDUMP_CODE_LOAD = 0,
+	JITDUMP_CODE_MOVE = 1,
+	JITDUMP_DEBUG_INFO = 2,
+	JITDUMP_CODE_CLOSE = 3,
+	JITDUMP_UNWINDING_INFO = 4,
+};
+
+struct jitdump_record_header {
+	uint32_t id;
+	uint32_t total_size; /* this header included */
+	uint64_t timestamp;
+};
+
+/* Followed by the name and the code, and never by padding. */
+struct jitdump_load_record {
+	struct jitdump_record_header header;
+	uint32_t pid;
+	uint32_t tid;
+	uint64_t vma;
+	uint64_t code_addr;
+	uint64_t code_size;
+	uint64_t code_index;
+};
+
+struct jitdump_move_record {
+	struct jitdump_record_header header;
+	uint32_t pid;
+	uint32_t tid;
+	uint64_t vma;
+	uint64_t old_code_addr;
+	uint64_t new_code_addr;
+	uint64_t code_size;
+	uint64_t code_index;
+};
+
+/* Followed by the entries. libjitdump repeats the last one at the code's end, because perf ends
+ * the line table at the last entry. */
+struct jitdump_debug_record {
+	struct jitdump_record_header header;
+	uint64_t code_addr;
+	uint64_t nr_entry;
+};
+
+/* Followed by a file name. */
+struct jitdump_debug_entry {
+	uint64_t addr;
+	uint32_t line;
+	uint32_t discriminator; /* the column, for most writers */
+};
+
+/* A file name that stands for the previous entry's. perf 6.1 does not know it. */
+#define JITDUMP_SAME_FILE "\xff"
+
+/* Followed by `.eh_frame`, then `.eh_frame_hdr`. Their relative pointers assume that they lie at
+ * code_addr + JITDUMP_TABLES_OFFSET(code_size). */
+struct jitdump_unwinding_record {
+	struct jitdump_record_header header;
+	uint64_t unwinding_size; /* both sections */
+	uint64_t eh_frame_hdr_size;
+	uint64_t mapped_size;
+};
+
+#define JITDUMP_TABLES_OFFSET(code_size) (((uint64_t)(code_size) + 7) & ~(uint64_t)7)
+
+/* ---- The side file for inlined calls ----
+ *
+ * It exists only if some function has inlined calls, and is only ever appended to. A record is
+ * written before its function's load, so one that names no load is normal, as is a cut last one.
+ */
+
+#define JITDUMP_INLINES_SUFFIX ".inlines" /* in place of ".dump" */
+#define JITDUMP_INLINES_MAGIC 0x4A69496Eu
+#define JITDUMP_INLINES_MAGIC_SWAPPED 0x6E49694Au
+/* Rises only when older readers would misread the file. */
+#define JITDUMP_INLINES_VERSION 1u
+
+/* The file is stale unless `pid` and `timestamp` equal those in the dump's header. */
+struct jitdump_inlines_header {
+	uint32_t magic;
+	uint32_t version;
+	uint32_t total_size; /* the offset of the first record */
+	uint32_t pid;
+	uint64_t timestamp;
+};
+
+/* Readers skip records of other ids, and bytes after a record's last call. */
+enum jitdump_inlines_id {
+	JITDUMP_INLINES_CALLS = 0,
+};
+
+/* Followed by the calls, each after its parent. At most one record for a code_index. */
+struct jitdump_inlines_record {
+	uint32_t id;
+	uint32_t total_size; /* this header included */
+	uint64_t code_index;
+	uint64_t call_count;
+};
+
+/* Followed by the ranges, the inlined function's name, and the call's file (empty if unknown). */
+struct jitdump_inlines_call {
+	uint32_t parent; /* 0: the function itself. N: the record's Nth call, counting from 1 */
+	uint32_t call_line;
+	uint32_t range_count;
+};
+
+/* Relative to the code's start, so a move changes nothing. A call's ranges ascend, are not empty,
+ * do not overlap, and lie inside its parent's. */
+struct jitdump_inlines_range {
+	uint32_t offset;
+	uint32_t length;
+};
+
+#endif

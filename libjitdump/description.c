@@ -1,0 +1,154 @@
+#include "libjitdump/description.h"
+#include "libjitdump/cfi.h"
+
+/* No struct will grow this large, so a larger `size` was never set. */
+#define JD_MAX_STRUCT 4096
+
+int jd_copy_sized(void *ours, size_t size, const void *theirs)
+{
+	const uint8_t *bytes = theirs;
+	size_t their_size;
+
+	memcpy(&their_size, theirs, sizeof(their_size));
+	if (their_size < sizeof(size_t) || their_size % sizeof(size_t) ||
+	    their_size > JD_MAX_STRUCT)
+		return -EINVAL;
+	for (size_t i = size; i < their_size; i++) {
+		if (bytes[i])
+			return -E2BIG;
+	}
+	if (their_size < size) {
+		memset(ours, 0, size);
+		size = their_size;
+	}
+	memcpy(ours, theirs, size);
+	return 0;
+}
+
+int jd_copy_code(struct jitdump_code *ours, const struct jitdump_code *theirs)
+{
+	int error = theirs ? jd_copy_sized(ours, sizeof(*ours), theirs) : -EINVAL;
+
+	if (error)
+		return error;
+	if (ours->flags & ~(uint64_t)JITDUMP_CODE_FRAME_POINTER)
+		return -E2BIG;
+	int ways = !!ours->cfi + !!ours->eh_frame + !!(ours->flags & JITDUMP_CODE_FRAME_POINTER);
+	if (ways > 1 || ours->length >= JD_MAX_LENGTH || (ours->eh_frame_size && !ours->eh_frame))
+		return -EINVAL;
+	return 0;
+}
+
+static bool lines_are_valid(const struct jitdump_code *code)
+{
+	uint32_t previous = 0;
+
+	if (code->line_count && (!code->lines || !code->lines[0].file))
+		return false;
+	for (size_t i = 0; i < code->line_count; i++) {
+		if (code->lines[i].offset < previous || code->lines[i].offset >= code->length)
+			return false;
+		previous = code->lines[i].offset;
+	}
+	return true;
+}
+
+static uint64_t range_end(struct jitdump_range range)
+{
+	return (uint64_t)range.offset + range.length;
+}
+
+/* A range may span several of the call's, if they touch. */
+static bool call_covers(const struct jitdump_inlined_call *call, struct jitdump_range range)
+{
+	uint64_t covered = range.offset;
+	size_t low = 0, high = call->range_count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (range_end(call->ranges[middle]) <= covered)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < call->range_count && call->ranges[low].offset <= covered; low++) {
+		covered = range_end(call->ranges[low]);
+		if (covered >= range_end(range))
+			return true;
+	}
+	return false;
+}
+
+static bool call_is_valid(const struct jitdump_code *code, size_t index)
+{
+	const struct jitdump_inlined_call *call = &code->inlined_calls[index];
+	uint64_t previous_end = 0;
+
+	if (!call->name || call->parent > index || !call->ranges || !call->range_count)
+		return false;
+	for (size_t i = 0; i < call->range_count; i++) {
+		struct jitdump_range range = call->ranges[i];
+
+		if (!range.length || range.offset < previous_end || range_end(range) > code->length)
+			return false;
+		if (call->parent && !call_covers(&code->inlined_calls[call->parent - 1], range))
+			return false;
+		previous_end = range_end(range);
+	}
+	return true;
+}
+
+int jd_check_code(const struct jitdump_code *code)
+{
+	if (!code->name || !code->start || code->length > UINTPTR_MAX - (uintptr_t)code->start ||
+	    !lines_are_valid(code) || (code->inlined_call_count && !code->inlined_calls))
+		return -EINVAL;
+	for (size_t i = 0; i < code->inlined_call_count; i++) {
+		if (!call_is_valid(code, i))
+			return -EINVAL;
+	}
+	return 0;
+}
+
+int jd_collect_fdes(const struct jitdump_code *code, struct jd_buffer *storage,
+		    struct jd_fdes *fdes)
+{
+	int error = 0;
+
+	jd_buffer_clear(storage);
+	if (code->eh_frame) {
+		error = jd_import_eh_frame(code, storage);
+	} else if (code->cfi) {
+		struct jd_fde fde;
+
+		error = jd_cfi_to_fde(code->cfi, code->length, &fde);
+		if (!error && code->length)
+			jd_put(storage, &fde, sizeof(fde));
+	}
+	*fdes = (struct jd_fdes){(const void *)storage->data,
+				 storage->size / sizeof(struct jd_fde)};
+	return error ? error : jd_buffer_error(storage);
+}
+
+int jitdump_room_needed(const struct jitdump_code *code, size_t *room)
+{
+	struct jd_buffer storage = {0}, tables = {0};
+	struct jitdump_code copy;
+	struct jd_fdes fdes;
+	int error = room ? jd_copy_code(&copy, code) : -EINVAL;
+
+	if (error)
+		return error;
+	*room = 0;
+	error = jd_collect_fdes(&copy, &storage, &fdes);
+	if (!error && fdes.count) {
+		jd_put_tables(&tables, fdes, copy.length);
+		error = jd_buffer_error(&tables);
+		if (!error)
+			*room = jd_room_for_tables(copy.length, tables.size);
+	}
+	jd_buffer_deinit(&storage);
+	jd_buffer_deinit(&tables);
+	return error;
+}

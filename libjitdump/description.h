@@ -1,0 +1,17 @@
+/* Takes in what the caller says about a function, and refuses what contradicts itself. */
+#ifndef LIBJITDUMP_DESCRIPTION_H
+#define LIBJITDUMP_DESCRIPTION_H
+
+#include "libjitdump/eh_frame.h"
+
+/* Copies a struct that begins with its size, and may be older or newer than ours. */
+JD_INTERNAL int jd_copy_sized(void *ours, size_t size, const void *theirs);
+
+JD_INTERNAL int jd_copy_code(struct jitdump_code *ours, const struct jitdump_code *theirs);
+JD_INTERNAL int jd_check_code(const struct jitdump_code *code);
+
+/* The function's FDEs, if any. They last until `storage` or the description changes. */
+JD_INTERNAL int jd_collect_fdes(const struct jitdump_code *code, struct jd_buffer *storage,
+				struct jd_fdes *fdes);
+
+#endif

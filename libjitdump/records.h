@@ -1,0 +1,25 @@
+/* Turns a checked description into the bytes of each file. No I/O. */
+#ifndef LIBJITDUMP_RECORDS_H
+#define LIBJITDUMP_RECORDS_H
+
+#include "libjitdump/eh_frame.h"
+
+/* Who writes which function, and when. */
+struct jd_stamp {
+	uint64_t time;
+	uint64_t index;
+	uint32_t pid;
+	uint32_t tid;
+};
+
+/* Appends the function's debug, unwinding and load records, up to where its code follows. */
+JD_INTERNAL void jd_put_function(struct jd_buffer *out, const struct jitdump_code *code,
+				 struct jd_fdes fdes, struct jd_stamp stamp);
+JD_INTERNAL void jd_put_move(struct jd_buffer *out, uintptr_t from, uintptr_t to, size_t length,
+			     struct jd_stamp stamp);
+JD_INTERNAL void jd_put_inlined_calls(struct jd_buffer *out, const struct jitdump_code *code,
+				      uint64_t index);
+JD_INTERNAL void jd_put_map_line(struct jd_buffer *out, uintptr_t start, size_t length,
+				 const char *name);
+
+#endif

@@ -1,0 +1,84 @@
+/*
+ * The memory lies just after a tag: an inaccessible page that /proc/self/maps shows under the name
+ * of an empty memfd. A copy first puts up a claim, and turns it into the tag only if it then sees
+ * no other. Of two that race, at least one sees the other and backs off.
+ */
+#include "libjitdump/rendezvous.h"
+#include "libjitdump/proc.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The number is the version of struct jd_dump. Copies that differ in it see each other as foreign.
+ */
+#define JD_STATE_TAG "libjitdump-state-1"
+#define JD_CLAIM_TAG "libjitdump-claim-1"
+#define JD_MEMFD_PATH(name) "/memfd:" name " (deleted)"
+#define JD_CLAIM_ATTEMPTS 1000
+
+struct jd_tags {
+	void *state;
+	unsigned claims;
+};
+
+static void note_tag(const struct jd_mapping *mapping, void *context)
+{
+	struct jd_tags *tags = context;
+
+	if (!strcmp(mapping->path, JD_MEMFD_PATH(JD_STATE_TAG)))
+		tags->state = (void *)mapping->end;
+	else if (!strcmp(mapping->path, JD_MEMFD_PATH(JD_CLAIM_TAG)))
+		tags->claims++;
+}
+
+static int put_up_tag(void *page, size_t size, const char *name)
+{
+	int fd = memfd_create(name, MFD_CLOEXEC);
+
+	if (fd < 0)
+		return jd_errno();
+	int error = mmap(page, size, PROT_NONE, MAP_PRIVATE | MAP_FIXED, fd, 0) == MAP_FAILED
+			    ? jd_errno()
+			    : 0;
+	close(fd);
+	return error;
+}
+
+/* -EAGAIN if another copy is claiming too. */
+static int try_claim(size_t size, void **memory)
+{
+	size_t page = sysconf(_SC_PAGESIZE);
+	struct jd_tags tags = {0};
+	char *region =
+		mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (region == MAP_FAILED)
+		return jd_errno();
+	int error = put_up_tag(region, page, JD_CLAIM_TAG);
+	if (!error)
+		error = jd_for_each_mapping(note_tag, &tags);
+	if (!error && !tags.state)
+		error = tags.claims > 1 ? -EAGAIN : put_up_tag(region, page, JD_STATE_TAG);
+	if (jd_is_unavailable(error))
+		error = 0;
+	if (error || tags.state)
+		munmap(region, page + size);
+	if (!error)
+		*memory = tags.state ? tags.state : region + page;
+	return error;
+}
+
+int jd_rendezvous(size_t size, void **memory)
+{
+	int error = try_claim(size, memory);
+	uint32_t random = syscall(SYS_gettid);
+
+	for (int attempt = 1; error == -EAGAIN && attempt < JD_CLAIM_ATTEMPTS; attempt++) {
+		random = random * 1664525 + 1013904223;
+		nanosleep(&(struct timespec){.tv_nsec = random >> 12}, NULL);
+		error = try_claim(size, memory);
+	}
+	return error;
+}

@@ -1,0 +1,241 @@
+/* The public calls on a writer. */
+#include "libjitdump/description.h"
+#include "libjitdump/functions.h"
+#include "libjitdump/process.h"
+#include "libjitdump/records.h"
+
+#include <stdatomic.h>
+
+#define JD_KNOWN_OPTIONS (JITDUMP_PERF_MAP | JITDUMP_REGISTER_CFI | JITDUMP_START_DISABLED)
+
+struct jitdump_writer {
+	atomic_bool enabled; /* changes under the process lock */
+	bool writes_map;
+	uint64_t max_bytes;
+	struct jd_unwinders unwinders; /* none unless CFI is to be registered */
+
+	/* The rest needs the process lock. */
+	uint64_t outdated_index; /* functions up to this may have changed while it was off */
+	struct jd_functions functions;
+	struct jd_buffer fdes, records, inlines, map; /* reused by each call */
+};
+
+static int join_dump(const struct jitdump_options *options)
+{
+	int error = jd_process_init();
+
+	if (error)
+		return error;
+	error = jd_dump_join(jd_process_lock(), options->dir, options->flags & JITDUMP_PERF_MAP);
+	jd_process_unlock();
+	return error;
+}
+
+int jitdump_open(const struct jitdump_options *options, struct jitdump_writer **writer)
+{
+	struct jitdump_options copy = {0};
+
+	if (!writer)
+		return -EINVAL;
+	*writer = NULL;
+	int error = options ? jd_copy_sized(&copy, sizeof(copy), options) : 0;
+	if (error)
+		return error;
+	if (copy.flags & ~(uint64_t)JD_KNOWN_OPTIONS)
+		return -E2BIG;
+
+	struct jitdump_writer *made = calloc(1, sizeof(*made));
+	if (!made)
+		return -ENOMEM;
+	atomic_init(&made->enabled, !(copy.flags & JITDUMP_START_DISABLED));
+	made->writes_map = copy.flags & JITDUMP_PERF_MAP;
+	made->max_bytes = copy.max_bytes;
+	if (copy.flags & JITDUMP_REGISTER_CFI)
+		error = jd_find_unwinders(&made->unwinders);
+	if (!error)
+		error = join_dump(&copy);
+	if (error)
+		free(made);
+	else
+		*writer = made;
+	return error;
+}
+
+int jitdump_close(struct jitdump_writer *writer)
+{
+	if (!writer)
+		return 0;
+	int error = jd_dump_leave(jd_process_lock());
+	jd_functions_deinit(&writer->functions);
+	jd_process_unlock();
+	jd_buffer_deinit(&writer->fdes);
+	jd_buffer_deinit(&writer->records);
+	jd_buffer_deinit(&writer->inlines);
+	jd_buffer_deinit(&writer->map);
+	free(writer);
+	return error;
+}
+
+static bool is_on(const struct jitdump_writer *writer)
+{
+	return atomic_load_explicit(&writer->enabled, memory_order_relaxed);
+}
+
+/* Exceptions depend on registered CFI, so it is kept up while nothing is written. */
+static bool is_idle(const struct jitdump_writer *writer)
+{
+	return !writer || (!is_on(writer) && !writer->unwinders.count);
+}
+
+int jitdump_is_enabled(const struct jitdump_writer *writer)
+{
+	return writer && is_on(writer);
+}
+
+void jitdump_set_enabled(struct jitdump_writer *writer, int enabled)
+{
+	if (!writer)
+		return;
+	const struct jd_dump *dump = jd_process_lock();
+	atomic_store(&writer->enabled, enabled != 0);
+	if (!enabled)
+		writer->outdated_index = dump->last_index;
+	if (is_idle(writer))
+		jd_functions_deinit(&writer->functions);
+	jd_process_unlock();
+}
+
+int jitdump_get_path(struct jitdump_writer *writer, char *path, size_t capacity)
+{
+	if (!writer || !path)
+		return -EINVAL;
+	int error = jd_dump_path(jd_process_lock(), JITDUMP_FILE_SUFFIX, path, capacity);
+	jd_process_unlock();
+	return error ? -ERANGE : 0;
+}
+
+/* Empties the buffers. The time is taken under the lock, so that it never runs backwards. */
+static struct jd_stamp begin_addition(struct jitdump_writer *writer, const struct jd_dump *dump,
+				      uint64_t index)
+{
+	jd_buffer_clear(&writer->records);
+	jd_buffer_clear(&writer->inlines);
+	jd_buffer_clear(&writer->map);
+	return (struct jd_stamp){jd_dump_time(dump), index, dump->pid, jd_thread_id()};
+}
+
+static int commit_addition(struct jitdump_writer *writer, struct jd_dump *dump,
+			   const struct jd_function *function, struct jd_span code)
+{
+	if (function->name)
+		jd_put_map_line(&writer->map, function->start, function->length, function->name);
+	if (writer->records.failed || writer->inlines.failed || writer->map.failed)
+		return -ENOMEM;
+	struct jd_addition addition = {
+		.records = jd_buffer_span(&writer->records),
+		.code = code,
+		.inlines = jd_buffer_span(&writer->inlines),
+		.map = jd_buffer_span(&writer->map),
+	};
+	return jd_dump_add(dump, &addition, writer->max_bytes);
+}
+
+static int write_load(struct jitdump_writer *writer, struct jd_dump *dump,
+		      const struct jitdump_code *code, struct jd_fdes fdes,
+		      struct jd_function *function)
+{
+	struct jd_span bytes = {code->bytes ? code->bytes : code->start, code->length};
+	int error = jd_dump_prepare(dump);
+
+	if (error)
+		return error;
+	if (writer->writes_map) {
+		function->name = strdup(code->name);
+		if (!function->name)
+			return -ENOMEM;
+	}
+	struct jd_stamp stamp = begin_addition(writer, dump, ++dump->last_index);
+	jd_put_function(&writer->records, code, fdes, stamp);
+	if (code->inlined_call_count)
+		jd_put_inlined_calls(&writer->inlines, code, stamp.index);
+	error = commit_addition(writer, dump, function, bytes);
+	if (!error)
+		function->index = stamp.index;
+	return error;
+}
+
+static int add_function(struct jitdump_writer *writer, struct jd_dump *dump,
+			const struct jitdump_code *code)
+{
+	struct jd_fdes fdes;
+	int error = jd_collect_fdes(code, &writer->fdes, &fdes);
+
+	if (error)
+		return error;
+	struct jd_function *function = jd_functions_add(&writer->functions, (uintptr_t)code->start);
+	if (!function)
+		return -ENOMEM;
+	function->length = code->length;
+	/* The registration stands even if the disk is full. */
+	if (writer->unwinders.count && fdes.count)
+		error = jd_register(&writer->unwinders, fdes, function->start,
+				    &function->registration);
+	return error || !is_on(writer) ? error : write_load(writer, dump, code, fdes, function);
+}
+
+/* Not inlined, so that a call while writing is off sets up no frame. */
+__attribute__((noinline)) static int write_code(struct jitdump_writer *writer,
+						const struct jitdump_code *code)
+{
+	struct jitdump_code copy;
+	int error = jd_copy_code(&copy, code);
+
+	if (!error)
+		error = jd_check_code(&copy);
+	if (error)
+		return error;
+	error = add_function(writer, jd_process_lock(), &copy);
+	jd_process_unlock();
+	return error;
+}
+
+int jitdump_write_code(struct jitdump_writer *writer, const struct jitdump_code *code)
+{
+	return is_idle(writer) ? 0 : write_code(writer, code);
+}
+
+static int move_function(struct jitdump_writer *writer, struct jd_dump *dump, uintptr_t from,
+			 uintptr_t to)
+{
+	const struct jd_function *function = jd_functions_move(&writer->functions, from, to);
+
+	if (!is_on(writer))
+		return 0;
+	if (!function || function->index <= writer->outdated_index ||
+	    function->index <= dump->outdated_index)
+		return -ENOENT;
+	/* The function is in this dump, which is therefore open. */
+	struct jd_stamp stamp = begin_addition(writer, dump, function->index);
+	jd_put_move(&writer->records, from, to, function->length, stamp);
+	return commit_addition(writer, dump, function, (struct jd_span){0});
+}
+
+int jitdump_move_code(struct jitdump_writer *writer, const void *from, const void *to)
+{
+	if (is_idle(writer))
+		return 0;
+	if (!from || !to)
+		return -EINVAL;
+	int error = move_function(writer, jd_process_lock(), (uintptr_t)from, (uintptr_t)to);
+	jd_process_unlock();
+	return error;
+}
+
+void jitdump_release_code(struct jitdump_writer *writer, const void *start)
+{
+	if (is_idle(writer))
+		return;
+	jd_process_lock();
+	jd_functions_remove(&writer->functions, (uintptr_t)start);
+	jd_process_unlock();
+}
