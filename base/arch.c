@@ -1,0 +1,73 @@
+#include "base/arch.h"
+
+#include <elf.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "base/memory.h"
+
+static const struct arch arches[] = {
+	{
+		.name = "x86_64",
+		.elf_machine = EM_X86_64,
+		.word_size = 8,
+		.register_count = 17,
+		.stack_pointer = 7,
+		.frame_pointer = 6,
+		.return_address = 16,
+		.callee_saved = 1 << 3 | 1 << 6 | 0xf << 12,
+		.code_mask = UINT64_MAX,
+		.perf_pc = 8,
+		.perf_register = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
+	},
+	{
+		.name = "aarch64",
+		.elf_machine = EM_AARCH64,
+		.word_size = 8,
+		.register_count = 32,
+		.stack_pointer = 31,
+		.frame_pointer = 29,
+		.return_address = 30,
+		.link_register = true,
+		.callee_saved = 0x7ff << 19,
+		.code_mask = (UINT64_C(1) << 48) - 1,
+		.perf_pc = 32,
+		.perf_register = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+				  16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31},
+	},
+	{.name = "i386", .elf_machine = EM_386, .word_size = 4},
+	{.name = "arm", .elf_machine = EM_ARM, .elf_flags = EF_ARM_EABI_VER5, .word_size = 4},
+	{.name = "ppc64", .elf_machine = EM_PPC64, .elf_flags = 2, .word_size = 8},
+	{.name = "riscv64", .elf_machine = EM_RISCV, .word_size = 8},
+	{.name = "s390x", .elf_machine = EM_S390, .word_size = 8},
+};
+
+const struct arch *arch_for_name(const char *uname_machine)
+{
+	if (uname_machine[0] == 'i' && strstr(uname_machine, "86"))
+		return arch_for_machine(EM_386);
+	if (!strcmp(uname_machine, "arm64"))
+		return arch_for_machine(EM_AARCH64);
+	/* A suffix names a revision or a byte order: armv7l, ppc64le. */
+	for (size_t i = 0; i < COUNT_OF(arches); i++) {
+		if (!strncmp(uname_machine, arches[i].name, strlen(arches[i].name)))
+			return &arches[i];
+	}
+	return NULL;
+}
+
+const struct arch *arch_for_machine(unsigned elf_machine)
+{
+	for (size_t i = 0; i < COUNT_OF(arches); i++) {
+		if (arches[i].elf_machine == elf_machine)
+			return &arches[i];
+	}
+	return NULL;
+}
+
+const struct arch *arch_of_host(void)
+{
+	struct utsname host;
+
+	return uname(&host) ? NULL : arch_for_name(host.machine);
+}

@@ -1,0 +1,19 @@
+/* Memory for things that die together. All zeros is an empty arena. */
+#ifndef BASE_ARENA_H
+#define BASE_ARENA_H
+
+#include "base/memory.h"
+
+struct arena {
+	ARRAY(void *) blocks;
+	uint8_t *next;
+	size_t left;
+};
+
+void arena_deinit(struct arena *arena);
+/* Zeroed, and aligned to 8 bytes. */
+void *arena_allocate(struct arena *arena, size_t size) __attribute__((returns_nonnull));
+void *arena_copy(struct arena *arena, const void *data, size_t size);
+char *arena_string(struct arena *arena, const char *text);
+
+#endif

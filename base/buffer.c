@@ -1,0 +1,74 @@
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/cursor.h"
+
+void buffer_deinit(struct buffer *out)
+{
+	free(out->data);
+	*out = (struct buffer){0};
+}
+
+void buffer_reserve(struct buffer *out, size_t more)
+{
+	if (out->data && more <= out->capacity - out->size)
+		return;
+	out->capacity = max_u64(out->size + more, max_u64(out->capacity * 2, 256));
+	out->data = reallocate(out->data, out->capacity, 1);
+}
+
+void buffer_patch(struct buffer *out, size_t offset, uint64_t value, unsigned size)
+{
+	bool big_endian = out->swap != HOST_IS_BIG_ENDIAN;
+
+	for (unsigned i = 0; i < size; i++)
+		out->data[offset + (big_endian ? size - 1 - i : i)] = value >> (8 * i);
+}
+
+void buffer_uint(struct buffer *out, uint64_t value, unsigned size)
+{
+	buffer_extend(out, size);
+	buffer_patch(out, out->size - size, value, size);
+}
+
+void buffer_uleb(struct buffer *out, uint64_t value)
+{
+	for (; value > 0x7f; value >>= 7)
+		buffer_uint(out, (value & 0x7f) | 0x80, 1);
+	buffer_uint(out, value, 1);
+}
+
+void buffer_sleb(struct buffer *out, int64_t value)
+{
+	for (; value < -0x40 || value >= 0x40; value >>= 7)
+		buffer_uint(out, (value & 0x7f) | 0x80, 1);
+	buffer_uint(out, value & 0x7f, 1);
+}
+
+void buffer_string(struct buffer *out, const char *text)
+{
+	buffer_bytes(out, text, strlen(text) + 1);
+}
+
+void buffer_printf(struct buffer *out, const char *format, ...)
+{
+	for (size_t wanted = 128;;) {
+		va_list arguments;
+
+		buffer_reserve(out, wanted);
+		size_t room = out->capacity - out->size;
+
+		va_start(arguments, format);
+		int length = vsnprintf((char *)out->data + out->size, room, format, arguments);
+		va_end(arguments);
+		if (length < 0)
+			return;
+		if ((size_t)length < room) {
+			out->size += length;
+			return;
+		}
+		wanted = (size_t)length + 1;
+	}
+}

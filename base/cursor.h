@@ -1,0 +1,115 @@
+/* Reads foreign bytes. It owns bounds and byte order, and remembers an overrun, after which every
+ * read gives zero, so that a record needs one check at its end. */
+#ifndef BASE_CURSOR_H
+#define BASE_CURSOR_H
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+struct cursor {
+	struct span bytes;
+	size_t offset;
+	bool swap; /* the bytes are not in the host's order */
+	bool overran;
+};
+
+static inline struct cursor cursor_over(struct span bytes, bool swap)
+{
+	return (struct cursor){.bytes = bytes, .swap = swap};
+}
+
+static inline size_t cursor_left(const struct cursor *in)
+{
+	return in->bytes.size - in->offset;
+}
+
+static inline struct span cursor_bytes(struct cursor *in, uint64_t size)
+{
+	if (size > cursor_left(in) || !in->bytes.data) {
+		in->offset = in->bytes.size;
+		in->overran |= size > 0;
+		return (struct span){0};
+	}
+	in->offset += size;
+	return (struct span){in->bytes.data + in->offset - size, size};
+}
+
+/* `count` items of `size` bytes; a product that overflows is an overrun. */
+static inline struct span cursor_array(struct cursor *in, uint64_t count, uint64_t size)
+{
+	uint64_t total;
+
+	return cursor_bytes(in, __builtin_mul_overflow(count, size, &total) ? UINT64_MAX : total);
+}
+
+static inline void cursor_copy(struct cursor *in, void *value, size_t size)
+{
+	struct span bytes = cursor_bytes(in, size);
+
+	if (bytes.data)
+		memcpy(value, bytes.data, size);
+	else
+		memset(value, 0, size);
+}
+
+static inline uint8_t cursor_u8(struct cursor *in)
+{
+	uint8_t value;
+
+	cursor_copy(in, &value, sizeof(value));
+	return value;
+}
+
+static inline uint16_t cursor_u16(struct cursor *in)
+{
+	uint16_t value;
+
+	cursor_copy(in, &value, sizeof(value));
+	return in->swap ? __builtin_bswap16(value) : value;
+}
+
+static inline uint32_t cursor_u32(struct cursor *in)
+{
+	uint32_t value;
+
+	cursor_copy(in, &value, sizeof(value));
+	return in->swap ? __builtin_bswap32(value) : value;
+}
+
+static inline uint64_t cursor_u64(struct cursor *in)
+{
+	uint64_t value;
+
+	cursor_copy(in, &value, sizeof(value));
+	return in->swap ? __builtin_bswap64(value) : value;
+}
+
+/* A word of 4 or 8 bytes. */
+static inline uint64_t cursor_word(struct cursor *in, unsigned size)
+{
+	return size == 8 ? cursor_u64(in) : cursor_u32(in);
+}
+
+/* A NUL-terminated string, in place. Without a terminator it is an overrun, and "". */
+const char *cursor_string(struct cursor *in);
+uint64_t cursor_uleb(struct cursor *in);
+int64_t cursor_sleb(struct cursor *in);
+
+/* A cursor over `size` bytes from `offset` of `in`'s bytes; it has overrun if they are not there.
+ */
+static inline struct cursor cursor_slice(const struct cursor *in, uint64_t offset, uint64_t size)
+{
+	struct cursor all = cursor_over(in->bytes, in->swap);
+
+	cursor_bytes(&all, offset);
+	struct cursor slice = cursor_over(cursor_bytes(&all, size), in->swap);
+
+	slice.overran = all.overran;
+	return slice;
+}
+
+#endif

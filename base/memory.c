@@ -1,0 +1,35 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static void *checked(void *memory)
+{
+	if (!memory) {
+		fputs("jitperf: out of memory; raise the limit or use a shorter recording\n",
+		      stderr);
+		exit(1);
+	}
+	return memory;
+}
+
+void *allocate(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *reallocate(void *memory, size_t count, size_t size)
+{
+	return checked(reallocarray(memory, count ? count : 1, size));
+}
+
+char *format_string(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	return checked(length < 0 ? NULL : text);
+}

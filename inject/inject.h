@@ -1,0 +1,30 @@
+/* A recording and its dumps -> a recording that stock perf understands, and DSOs. */
+#ifndef INJECT_INJECT_H
+#define INJECT_INJECT_H
+
+#include "session/session.h"
+
+enum inject_layout {
+	LAYOUT_AUTO,
+	LAYOUT_ADJACENT,
+	LAYOUT_DISTANT,
+};
+
+struct inject_options {
+	const char *output;
+	const char *dso_folder; /* NULL: beside each dump */
+	enum inject_layout layout;
+	bool all;
+};
+
+struct inject_summary {
+	size_t dumps, unread_dumps;
+	size_t written, distant; /* DSOs, and those of them with distant tables */
+	size_t skipped;		 /* functions that no sample needs */
+};
+
+/* If it fails, or the observer cancels it, the output and the DSOs that it added are removed. */
+struct error *inject_jit(struct session *session, const struct inject_options *options,
+			 struct inject_summary *summary);
+
+#endif

@@ -1,0 +1,21 @@
+# The jitperf command, and the unit tests of its parts.
+
+CORE_SOURCES := $(shell find base genelf session inject report -name '*.c')
+CLI_SOURCES := $(wildcard cli/*.c)
+CORE_LIBS := -ldw -lelf -lunwind-generic -lunwind -lcrypto -llzma -liberty -pthread
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+
+all: $(BUILD)/jitperf
+
+$(BUILD)/core.a: $(call objects,$(CORE_SOURCES))
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/jitperf: $(call objects,$(CLI_SOURCES)) $(BUILD)/core.a
+	$(LINK) $(SANITIZERS) -o $@ $^ $(CORE_LIBS)
+
+test-programs: $(UNIT_TESTS)
+
+$(UNIT_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/core.a
+	@mkdir -p $(@D)
+	$(LINK) $(SANITIZERS) -o $@ $^ -lcmocka $(CORE_LIBS)

@@ -1,0 +1,68 @@
+/* Symbols, lines, inlines and CFI of one ELF file, JIT function or kernel. Nothing is opened or
+ * read before it is asked for. Positions are file offsets; in the kernel, its modules and memory
+ * that has no file, they are addresses. */
+#ifndef SESSION_IMAGE_IMAGE_H
+#define SESSION_IMAGE_IMAGE_H
+
+#include "base/arch.h"
+#include "base/build_id.h"
+#include "base/error.h"
+
+struct jit_function;
+struct image;
+struct image_store;
+
+/* The recorded machine, for telling whether this one's kernel and vDSO are the same. */
+struct image_machine {
+	struct target target;
+	const char *os_release; /* may be NULL */
+};
+
+/* The store owns its images and all that they return. The observer must outlive it. */
+struct image_store *image_store_create(const struct image_machine *machine,
+				       const struct observer *observer);
+void image_store_destroy(struct image_store *store);
+
+/* These copy their strings. `id` is the recorded build id, or NULL. */
+
+/* A file or "[vdso]"; one image for each path and id. A binary that is missing, or has another
+ * build id, is reported once, when first asked, and then yields nothing. */
+struct image *image_for_file(struct image_store *store, const char *path,
+			     const struct build_id *id);
+/* Memory with nothing behind it, such as "//anon"; one image for each name. */
+struct image *image_for_memory(struct image_store *store, const char *name);
+/* "[kernel.kallsyms]", where the symbol `reference` was at `address`; 0 if that was hidden. */
+struct image *image_for_kernel(struct image_store *store, const struct build_id *id,
+			       const char *reference, uint64_t address);
+struct image *image_for_module(struct image_store *store, const char *path,
+			       const struct build_id *id, uint64_t start);
+/* Code that the kernel announced with one name, such as a BPF program. */
+struct image *image_for_kernel_symbol(struct image_store *store, const char *name, uint64_t start,
+				      uint64_t size);
+/* Answers just as the function's DSO at `path` does, with the code at genelf_text_offset(). */
+struct image *image_for_jit(struct image_store *store, const char *path,
+			    struct jit_function *function);
+
+const char *image_path(const struct image *image);
+/* As perf's "Shared Object" column has it: "libc.so.6", "[kernel.kallsyms]", "[ext4]". */
+const char *image_short_name(const struct image *image);
+
+struct symbol {
+	const char *name; /* demangled, without parameters */
+	uint64_t start;	  /* a position in the image */
+};
+
+/* Gives false where no symbol covers the position. */
+bool image_symbol(struct image *image, uint64_t position, struct symbol *symbol);
+
+struct source {
+	const char *function; /* an inlined function; NULL in the last entry, the real one */
+	const char *file;     /* NULL if not known */
+	uint32_t line;
+};
+
+/* The inlined calls at a position, innermost first, then the function that holds them. Gives the
+ * number of entries, which is 0 where there is no debug information. */
+size_t image_sources(struct image *image, uint64_t position, const struct source **sources);
+
+#endif

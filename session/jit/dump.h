@@ -1,0 +1,41 @@
+/* A jitdump file -> functions. Every producer's quirk is settled behind this interface. */
+#ifndef SESSION_JIT_DUMP_H
+#define SESSION_JIT_DUMP_H
+
+#include "base/file.h"
+#include "genelf/genelf.h"
+
+struct jit_dump;
+
+/* Code at one address. A move makes a further function that shares the load's contents. */
+struct jit_function {
+	struct jit_dump *dump;
+	const char *name; /* never empty */
+	struct span code; /* may be empty; address + size does not wrap */
+	uint64_t address;
+	uint64_t time; /* as the dump has it */
+	uint64_t index;
+	uint32_t pid, tid; /* as the dump has them */
+			   /* NNN: private fields for lazily decoded records go here */
+};
+
+/* Maps the file and indexes its loads and moves. A file with no usable header is an error; later
+ * damage is one warning, and what came before it is kept. The observer must outlive the dump. */
+struct error *jit_dump_create(const char *path, struct target target,
+			      const struct observer *observer, struct jit_dump **dump);
+void jit_dump_destroy(struct jit_dump *dump);
+
+const char *jit_dump_path(const struct jit_dump *dump);
+const struct stat *jit_dump_status(const struct jit_dump *dump);
+/* Whether times are counts of the cycle counter instead of CLOCK_MONOTONIC. */
+bool jit_dump_counts_cycles(const struct jit_dump *dump);
+/* By time, then by position in the file. */
+struct jit_function *jit_dump_functions(struct jit_dump *dump, size_t *count);
+
+/* The function's unwinding data in normal form, or nothing. Malformed data is dropped, with one
+ * warning for each dump. Decoded on first use; lives as long as the dump. */
+struct span jit_function_eh_frame(struct jit_function *function);
+/* The same with lines and inlined calls too. */
+const struct genelf_function *jit_function_describe(struct jit_function *function);
+
+#endif

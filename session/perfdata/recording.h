@@ -1,0 +1,85 @@
+/* A perf.data file: its header, events and features. */
+#ifndef SESSION_PERFDATA_RECORDING_H
+#define SESSION_PERFDATA_RECORDING_H
+
+#include <linux/perf_event.h>
+
+#include "base/arch.h"
+#include "base/build_id.h"
+#include "base/cursor.h"
+#include "base/file.h"
+#include "base/table.h"
+
+enum feature {
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OS_RELEASE = 4,
+	FEATURE_VERSION = 5,
+	FEATURE_ARCH = 6,
+	FEATURE_CPU_COUNT = 7,
+	FEATURE_CPU_DESCRIPTION = 8,
+	FEATURE_CPU_ID = 9,
+	FEATURE_TOTAL_MEMORY = 10,
+	FEATURE_COMMAND_LINE = 11,
+	FEATURE_EVENT_DESCRIPTIONS = 12,
+	FEATURE_AUX_INDEX = 18,
+	FEATURE_SAMPLE_TIME = 21,
+	FEATURE_CLOCK_RESOLUTION = 23,
+	FEATURE_DIRECTORY = 24,
+	FEATURE_COMPRESSED = 27,
+	FEATURE_CLOCK_DATA = 29,
+	FEATURE_LIMIT = 256,
+};
+
+/* The records that perf writes itself; the kernel's are PERF_RECORD_*. */
+enum tool_record {
+	RECORD_FIRST_OF_TOOL = 64,
+	RECORD_TRACING_DATA = 66,
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_AUXTRACE = 71,
+	RECORD_TIME_CONV = 79,
+	RECORD_COMPRESSED = 81,
+	RECORD_COMPRESSED2 = 83,
+	RECORD_TYPE_LIMIT = 128,
+};
+
+struct event {
+	size_t index;
+	const char *name;
+	struct perf_event_attr
+		attr;	      /* in the host's byte order; zero where the file's is shorter */
+	struct span raw_attr; /* as in the file */
+	struct span ids;      /* eight bytes each, as in the file */
+};
+
+struct recording {
+	const char *path;
+	struct mapped_file file;
+	struct target target; /* its arch is NULL if the recording's is not known */
+	uint64_t data_offset, data_size;
+	struct event *events;
+	size_t event_count;		     /* at least 1 */
+	struct span features[FEATURE_LIMIT]; /* no data where the feature is absent */
+
+	struct table event_by_id;
+	struct interner build_ids;
+	struct arena arena;
+};
+
+/* On failure too, the recording must be released. */
+struct error *recording_init(struct recording *recording, const char *path,
+			     const struct observer *observer);
+void recording_deinit(struct recording *recording);
+
+/* The id that the header lists for a path, or NULL. */
+const struct build_id *recording_build_id(struct recording *recording, const char *path);
+
+static inline struct cursor recording_feature(const struct recording *recording, unsigned feature)
+{
+	return cursor_over(recording->features[feature], recording->target.swap);
+}
+
+/* Reads a string as features hold them: a length, then padded text. "" if it is damaged. */
+const char *feature_string(struct cursor *in);
+
+#endif

@@ -1,0 +1,43 @@
+/* What is mapped at an address of a process, now. */
+#ifndef SESSION_SPACE_MAPPING_H
+#define SESSION_SPACE_MAPPING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum mapping_kind {
+	MAPPING_FILE,	/* a file, or the vDSO */
+	MAPPING_MEMORY, /* anonymous, shared or memfd memory, which hides no JIT function */
+	MAPPING_JIT,
+	MAPPING_KERNEL,
+};
+
+/* One mapping record or JIT function, as it was announced; later ones may cover parts of it.
+ * It lives as long as the session. */
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset; /* the position in the image of `start` */
+	struct image *image;
+	enum mapping_kind kind;
+	bool executable;
+	bool reserved; /* PROT_NONE */
+
+	uint32_t pid, tid;
+	uint64_t time;
+	uint64_t order; /* counts the session's mappings, from 1 */
+	/* The place in the recording's file at which a further record would follow it in time. */
+	uint64_t record_offset;
+	struct jit_code *code; /* for MAPPING_JIT */
+};
+
+static inline uint64_t mapping_position(const struct mapping *mapping, uint64_t process_address)
+{
+	return process_address - mapping->start + mapping->offset;
+}
+
+struct process;
+
+/* The JIT function at an address, or else the mapping, or NULL. */
+const struct mapping *process_mapping_at(struct process *process, uint64_t address);
+
+#endif

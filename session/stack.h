@@ -1,0 +1,40 @@
+/* Samples -> stacks of frames. Each distinct frame exists once, so views work on it once. */
+#ifndef SESSION_STACK_H
+#define SESSION_STACK_H
+
+#include "session/session.h"
+#include "session/unwind/unwind.h"
+
+/* The deepest stack that can be asked for. */
+#define STACK_MAX_DEPTH 65536
+
+struct frame {
+	size_t id;	     /* counts the distinct frames from 0, for a view's own tables */
+	struct image *image; /* NULL where nothing is mapped; the positions are then addresses */
+	uint64_t position;   /* the one to name: in a caller, inside the call */
+	/* The one to print: a recorded chain has the return address itself. */
+	uint64_t shown_position;
+	bool kernel;
+};
+
+struct stack {
+	const struct frame *const *frames; /* innermost first; valid until the next walk */
+	size_t depth;			   /* at least 1 */
+	enum stack_end end;
+};
+
+struct stack_walker;
+
+/* Frames live as long as the walker, which must not outlive the session. */
+struct error *stack_walker_create(struct session *session, enum unwinder_kind kind,
+				  size_t max_depth, struct stack_walker **walker);
+void stack_walker_destroy(struct stack_walker *walker);
+
+/* The sampled instruction alone. */
+const struct frame *stack_leaf(struct stack_walker *walker, const struct sample *sample,
+			       const struct thread *thread);
+/* The recorded chain, followed by what the copied stack unwinds to; or else the leaf. */
+struct stack stack_walk(struct stack_walker *walker, const struct sample *sample,
+			const struct thread *thread);
+
+#endif

@@ -1,0 +1,49 @@
+/* Registers and stack bytes -> addresses. */
+#ifndef SESSION_UNWIND_UNWIND_H
+#define SESSION_UNWIND_UNWIND_H
+
+#include "base/arch.h"
+#include "base/error.h"
+#include "session/space/mapping.h"
+
+enum unwinder_kind {
+	UNWINDER_BUILTIN,
+	UNWINDER_LIBUNWIND, /* the slow reference; for the host's architecture only */
+};
+
+enum stack_end {
+	STACK_END_OUTERMOST,  /* the rules say that there is no caller */
+	STACK_END_RECORDED,   /* the kernel walked the stack, or the sample has none */
+	STACK_END_LIMIT,      /* the depth that was asked for */
+	STACK_END_COPY,	      /* the copied bytes ran out */
+	STACK_END_NO_RULE,    /* no CFI, and no believable frame pointer */
+	STACK_END_BAD_RETURN, /* the return address is not in code, or the stack did not shrink */
+	STACK_END_COUNT,
+};
+
+struct unwind_input {
+	struct process *process;
+	uint64_t register_mask; /* by perf's numbers */
+	struct span registers;	/* eight bytes for each set bit, in the target's order */
+	struct span stack;	/* from the stack pointer up */
+};
+
+struct unwound_frame {
+	/* The interrupted instruction in the first frame and beyond a signal frame; elsewhere the
+	 * return address less one, which lies in the call. */
+	uint64_t address;
+	const struct mapping *mapping; /* NULL only in the first frame */
+};
+
+struct unwinder;
+
+struct error *unwinder_create(enum unwinder_kind kind, struct target target,
+			      struct unwinder **unwinder);
+void unwinder_destroy(struct unwinder *unwinder);
+
+/* Stores at most `capacity` frames, innermost first, and gives their number: 0 if the program
+ * counter was not recorded. */
+size_t unwind(struct unwinder *unwinder, const struct unwind_input *input,
+	      struct unwound_frame *frames, size_t capacity, enum stack_end *end);
+
+#endif
