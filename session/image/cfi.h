@@ -1,0 +1,21 @@
+/* What an unwinder needs of an image. */
+#ifndef SESSION_IMAGE_CFI_H
+#define SESSION_IMAGE_CFI_H
+
+#include <elfutils/libdw.h>
+
+#include "session/image/image.h"
+
+/* The rules at a position, from .eh_frame, else from the .debug_frame of the file or its debug
+ * file. The caller frees the result. Gives NULL where there is no FDE. */
+Dwarf_Frame *image_cfi_frame(struct image *image, uint64_t position);
+
+/* The address that the ELF file gives to a position. */
+bool image_address(struct image *image, uint64_t position, uint64_t *elf_address);
+
+/* Reads from the file's PT_LOAD segments. A JIT function has those of its DSO. */
+bool image_read(struct image *image, uint64_t elf_address, void *out, size_t size);
+
+bool image_eh_frame_hdr(struct image *image, uint64_t *elf_address);
+
+#endif
