@@ -29,8 +29,9 @@ struct unwind_input {
 };
 
 struct unwound_frame {
-	/* The interrupted instruction in the first frame and beyond a signal frame; elsewhere the
-	 * return address less one, which lies in the call. */
+	/* The interrupted instruction in the first frame and beyond a signal frame, and the start
+	 * of a signal's trampoline; elsewhere the return address less one, which lies in the call.
+	 */
 	uint64_t address;
 	const struct mapping *mapping; /* NULL only in the first frame */
 };
@@ -42,7 +43,7 @@ struct error *unwinder_create(enum unwinder_kind kind, struct target target,
 void unwinder_destroy(struct unwinder *unwinder);
 
 /* Stores at most `capacity` frames, innermost first, and gives their number: 0 if the program
- * counter was not recorded. */
+ * counter was not recorded, or the architecture cannot be unwound. */
 size_t unwind(struct unwinder *unwinder, const struct unwind_input *input,
 	      struct unwound_frame *frames, size_t capacity, enum stack_end *end);
 

@@ -1,0 +1,133 @@
+#include "session/unwind/builtin.h"
+
+#include "session/unwind/rule_cache.h"
+#include "session/unwind/sigframe.h"
+
+/* A frame pointer further above the stack pointer than this is taken for some other number. */
+#define MAX_FRAME_SIZE (1 << 20)
+/* In place of a reason to end. */
+#define GOES_ON STACK_END_COUNT
+
+struct builtin {
+	struct rule_cache cache;
+	const struct rule *sigframe; /* may be NULL */
+};
+
+struct walk {
+	struct builtin *builtin;
+	struct process *process;
+	struct machine *machine;
+	const struct mapping *mapping; /* that of the machine's frame */
+};
+
+struct builtin *builtin_create(const struct arch *arch)
+{
+	struct builtin *builtin = allocate(1, sizeof(*builtin));
+
+	rule_cache_init(&builtin->cache, arch);
+	builtin->sigframe = sigframe_rule(&builtin->cache.store);
+	return builtin;
+}
+
+void builtin_destroy(struct builtin *builtin)
+{
+	if (builtin)
+		rule_cache_deinit(&builtin->cache);
+	free(builtin);
+}
+
+static bool at_sigframe(const struct walk *walk)
+{
+	return walk->builtin->sigframe && sigframe_is_next(walk->machine);
+}
+
+static const struct rule *find_rule(const struct walk *walk)
+{
+	struct rule_cache *cache = &walk->builtin->cache;
+	const struct mapping *mapping = walk->mapping;
+	const struct rule *rule = cache->frame_pointer;
+
+	if (mapping && mapping->image && mapping->kind != MAPPING_MEMORY)
+		rule = rule_cache_get(cache, mapping->image,
+				      mapping_position(mapping, machine_address(walk->machine)),
+				      walk->machine->interrupted);
+	/* Where the trampoline has CFI, that tells of the frame record alone. */
+	if (rule->flags & (RULE_GUESS | RULE_SIGNAL) && at_sigframe(walk))
+		return walk->builtin->sigframe;
+	return rule;
+}
+
+/* Moves to the caller if the rule leads to code. */
+static inline enum stack_end follow(struct walk *walk, const struct rule *rule)
+{
+	struct machine *machine = walk->machine;
+	enum step step = rule_apply(rule, machine);
+
+	if (step == STEP_UNKNOWN)
+		return machine->ran_out ? STACK_END_COPY : STACK_END_NO_RULE;
+	if (step == STEP_BACKWARDS)
+		return STACK_END_BAD_RETURN;
+	walk->mapping = code_mapping_at(walk->process, machine_address(machine));
+	/* A signal trampoline follows no call, so it can be the first thing in its mapping. */
+	if (!walk->mapping && at_sigframe(walk)) {
+		machine->interrupted = true;
+		walk->mapping = code_mapping_at(walk->process, machine->pc);
+	}
+	if (walk->mapping)
+		return GOES_ON;
+	return machine->pc ? STACK_END_BAD_RETURN : STACK_END_OUTERMOST;
+}
+
+static enum stack_end follow_frame_pointer(struct walk *walk)
+{
+	const struct machine *machine = walk->machine;
+	uint64_t fp;
+
+	if (!machine_register(machine, machine->arch->frame_pointer, &fp))
+		return machine->ran_out ? STACK_END_COPY : STACK_END_NO_RULE;
+	if (fp % WORD_SIZE || fp - machine_sp(machine) > MAX_FRAME_SIZE)
+		return STACK_END_NO_RULE;
+	enum stack_end end = follow(walk, walk->builtin->cache.frame_pointer);
+
+	return end == GOES_ON || end == STACK_END_COPY ? end : STACK_END_NO_RULE;
+}
+
+/* A JIT may dump other bytes than it runs, so a rule read from them can be taken back. */
+static enum stack_end follow_guess(struct walk *walk, const struct rule *rule)
+{
+	if (rule != walk->builtin->cache.frame_pointer) {
+		struct machine before = *walk->machine;
+		enum stack_end end = follow(walk, rule);
+
+		if (end == GOES_ON || end == STACK_END_COPY)
+			return end;
+		*walk->machine = before;
+	}
+	return follow_frame_pointer(walk);
+}
+
+static enum stack_end leave_frame(struct walk *walk, const struct rule *rule)
+{
+	if (rule->flags & RULE_OUTERMOST)
+		return STACK_END_OUTERMOST;
+	return rule->flags & RULE_GUESS ? follow_guess(walk, rule) : follow(walk, rule);
+}
+
+size_t builtin_unwind(struct builtin *builtin, struct process *process, struct machine *machine,
+		      struct unwound_frame *frames, size_t capacity, enum stack_end *end)
+{
+	struct walk walk = {builtin, process, machine, process_mapping_at(process, machine->pc)};
+	enum stack_end reason;
+	size_t count = 0;
+
+	do {
+		const struct rule *rule = find_rule(&walk);
+		uint64_t address =
+			rule->flags & RULE_SIGNAL ? machine->pc : machine_address(machine);
+
+		frames[count++] = (struct unwound_frame){address, walk.mapping};
+		reason = leave_frame(&walk, rule);
+	} while (reason == GOES_ON && count < capacity);
+	*end = reason == GOES_ON ? STACK_END_LIMIT : reason;
+	return count;
+}

@@ -1,0 +1,16 @@
+/* The built-in unwinder: one look-up in a table of rules for each frame. */
+#ifndef SESSION_UNWIND_BUILTIN_H
+#define SESSION_UNWIND_BUILTIN_H
+
+#include "session/unwind/machine.h"
+
+struct builtin;
+
+struct builtin *builtin_create(const struct arch *arch);
+void builtin_destroy(struct builtin *builtin);
+
+/* As unwind(), from the state in `machine`, which it uses up. `capacity` is not 0. */
+size_t builtin_unwind(struct builtin *builtin, struct process *process, struct machine *machine,
+		      struct unwound_frame *frames, size_t capacity, enum stack_end *end);
+
+#endif

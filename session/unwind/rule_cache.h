@@ -1,0 +1,21 @@
+/* The rule for each position of each image, worked out once. No address is part of a key, so new
+ * mappings and new JIT code invalidate nothing. */
+#ifndef SESSION_UNWIND_RULE_CACHE_H
+#define SESSION_UNWIND_RULE_CACHE_H
+
+#include "session/unwind/rule.h"
+
+struct rule_cache {
+	struct rule_store store;
+	struct table rules;
+	const struct rule *frame_pointer; /* the answer where nothing better is known */
+};
+
+void rule_cache_init(struct rule_cache *cache, const struct arch *arch);
+void rule_cache_deinit(struct rule_cache *cache);
+
+/* Never NULL. `interrupted` says that an instruction starts at the position. */
+const struct rule *rule_cache_get(struct rule_cache *cache, struct image *image, uint64_t position,
+				  bool interrupted);
+
+#endif

@@ -1,0 +1,14 @@
+/* Signal frames whose trampoline has no usable CFI, as on AArch64. They are known by their shape
+ * on the stack, since the trampoline is in the vDSO of a machine that may not be this one. */
+#ifndef SESSION_UNWIND_SIGFRAME_H
+#define SESSION_UNWIND_SIGFRAME_H
+
+#include "session/unwind/rule.h"
+
+/* The rule that restores the interrupted state; NULL where CFI describes signal frames. */
+const struct rule *sigframe_rule(struct rule_store *store);
+
+/* Whether the stack pointer is at such a frame. Only for an architecture that has the rule. */
+bool sigframe_is_next(const struct machine *machine);
+
+#endif

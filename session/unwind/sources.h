@@ -1,0 +1,21 @@
+/* Where rules come from. All of this is slow, and runs once for each position. */
+#ifndef SESSION_UNWIND_SOURCES_H
+#define SESSION_UNWIND_SOURCES_H
+
+#include "session/unwind/rule.h"
+
+/* The rule of the image's call frame information, or NULL. */
+const struct rule *rule_from_cfi(struct rule_store *store, struct image *image, uint64_t position);
+
+/* Instructions that show the state of the frame by themselves. */
+enum landmark {
+	LANDMARK_NONE,
+	LANDMARK_ENTRY,	       /* the start of a prologue, or a stub that jumps on */
+	LANDMARK_RECORD_SAVED, /* the frame record is stored, and about to be pointed at */
+	LANDMARK_RETURN,
+};
+
+/* `position` must be the start of an instruction. */
+enum landmark landmark_at(const struct arch *arch, struct image *image, uint64_t position);
+
+#endif

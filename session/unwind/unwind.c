@@ -1,0 +1,53 @@
+#include "session/unwind/unwind.h"
+
+#include "session/unwind/builtin.h"
+#include "session/unwind/reference.h"
+
+/* It has at most one of the two, and neither for an architecture that cannot be unwound. */
+struct unwinder {
+	struct target target;
+	struct builtin *builtin;
+	struct reference *reference;
+};
+
+struct error *unwinder_create(enum unwinder_kind kind, struct target target,
+			      struct unwinder **unwinder)
+{
+	struct unwinder made = {.target = target};
+
+	if (kind == UNWINDER_LIBUNWIND) {
+		struct error *err = reference_create(target, &made.reference);
+
+		if (err)
+			return err;
+	} else if (target.arch && target.arch->register_count) {
+		made.builtin = builtin_create(target.arch);
+	}
+	*unwinder = allocate(1, sizeof(made));
+	**unwinder = made;
+	return NULL;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	builtin_destroy(unwinder->builtin);
+	reference_destroy(unwinder->reference);
+	free(unwinder);
+}
+
+size_t unwind(struct unwinder *unwinder, const struct unwind_input *input,
+	      struct unwound_frame *frames, size_t capacity, enum stack_end *end)
+{
+	struct machine machine;
+
+	*end = capacity ? STACK_END_NO_RULE : STACK_END_LIMIT;
+	if (!capacity || (!unwinder->builtin && !unwinder->reference) ||
+	    !machine_init(&machine, unwinder->target, input))
+		return 0;
+	if (unwinder->reference)
+		return reference_unwind(unwinder->reference, input->process, &machine, frames,
+					capacity, end);
+	return builtin_unwind(unwinder->builtin, input->process, &machine, frames, capacity, end);
+}
