@@ -4,18 +4,12 @@
 
 #include "session/image/image.h"
 #include "session/perfdata/record.h"
-#include "session/space/mapping.h"
+#include "session/space/space.h"
 
 struct session_options {
 	const char *input;
 	const char *jit_folder; /* a further place to look for dumps; may be NULL */
 	const struct observer *observer;
-};
-
-struct thread {
-	uint32_t pid, tid;
-	const char *comm; /* its name now; equal names are equal pointers, valid for the session */
-	struct process *process;
 };
 
 /* What a command wants to be told, in time order. Any callback may be NULL. */
@@ -25,7 +19,7 @@ struct session_consumer {
 	struct error *(*record)(void *context, const struct record *record);
 	struct error *(*sample)(void *context, const struct sample *sample, struct thread *thread);
 	/* A mapping or JIT function that has just appeared in a process. */
-	void (*mapping)(void *context, const struct mapping *mapping);
+	void (*mapping)(void *context, const struct mapping *mapping, struct process *process);
 	/* The record that pointed to a dump which could be read. */
 	void (*marker)(void *context, const struct record *record);
 };
@@ -42,6 +36,8 @@ const struct observer *session_observer(const struct session *session);
 /* Goes through the recording; once. A consumer with only a `record` callback opens no dumps. */
 struct error *session_run(struct session *session, const struct session_consumer *consumer);
 
+/* The dumps that the recording has pointed to so far. */
+const struct jit_catalog *session_jit_catalog(const struct session *session);
 /* The samples that the kernel reported as lost, so far. */
 uint64_t session_lost_samples(const struct session *session);
 const struct mapping *session_kernel_mapping_at(struct session *session, uint64_t address);

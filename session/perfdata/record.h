@@ -5,7 +5,9 @@
 #include "session/perfdata/recording.h"
 
 #define RECORD_HEADER_SIZE 8
-#define UNKNOWN_ID UINT32_MAX /* a pid, tid or CPU that was not recorded */
+#define MMAP_IDENTITY_SIZE 24	  /* device and inode, or a build id */
+#define DELETED_MARK " (deleted)" /* the kernel adds it to the path of a mapping */
+#define UNKNOWN_ID UINT32_MAX	  /* a pid, tid or CPU that was not recorded */
 
 struct record {
 	uint32_t type;
@@ -33,7 +35,6 @@ struct sample {
 struct mmap_record {
 	uint32_t pid, tid;
 	uint64_t start, size, offset;
-	uint64_t device, inode, generation;
 	uint32_t protection, flags;
 	struct build_id id;
 	const char *path;

@@ -10,6 +10,13 @@
 #include "base/file.h"
 #include "base/table.h"
 
+enum {
+	FILE_HEADER_SIZE = 104,
+	PIPE_HEADER_SIZE = 16,
+	SECTION_SIZE = 16,	     /* an offset and a size */
+	BUILD_ID_HAS_SIZE = 1 << 15, /* in the misc field of a build id's entry */
+};
+
 enum feature {
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME = 3,
@@ -57,6 +64,7 @@ struct recording {
 	struct mapped_file file;
 	struct target target; /* its arch is NULL if the recording's is not known */
 	uint64_t data_offset, data_size;
+	bool cut_off; /* the data section runs to the file's end, and a warning has said so */
 	struct event *events;
 	size_t event_count;		     /* at least 1 */
 	struct span features[FEATURE_LIMIT]; /* no data where the feature is absent */
@@ -81,5 +89,7 @@ static inline struct cursor recording_feature(const struct recording *recording,
 
 /* Reads a string as features hold them: a length, then padded text. "" if it is damaged. */
 const char *feature_string(struct cursor *in);
+/* Reads an entry of FEATURE_BUILD_ID. Gives false at the end, or at damage. */
+bool build_id_entry_read(struct cursor *in, struct build_id *id, const char **path);
 
 #endif

@@ -1,0 +1,119 @@
+#include "session/catalog.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#define DUMP_PREFIX "jit-"
+#define DUMP_SUFFIX ".dump"
+#define DSO_PREFIX "jitted-"
+
+void jit_catalog_deinit(struct jit_catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->sources.count; i++)
+		jit_dump_destroy(catalog->sources.items[i]->dump);
+	free(catalog->sources.items);
+	interner_deinit(&catalog->by_path);
+	table_deinit(&catalog->by_index);
+	arena_deinit(&catalog->arena);
+}
+
+/* The folder that holds the dump now, as an allocated absolute path, or NULL. */
+static char *find_folder(const struct session_options *options, const char *recorded)
+{
+	AUTO_FREE char *as_recorded = path_folder(recorded);
+	AUTO_FREE char *beside = path_folder(options->input);
+	const char *folders[] = {options->jit_folder, as_recorded, beside};
+
+	for (size_t i = 0; i < COUNT_OF(folders); i++) {
+		if (!folders[i])
+			continue;
+		AUTO_FREE char *path = format_string("%s/%s", folders[i], path_base(recorded));
+
+		if (!access(path, F_OK))
+			return realpath(folders[i], NULL);
+	}
+	return NULL;
+}
+
+static void list_codes(struct jit_catalog *catalog, struct jit_source *source)
+{
+	struct jit_function *functions = jit_dump_functions(source->dump, &source->count);
+
+	source->codes = arena_allocate(&catalog->arena, source->count * sizeof(*source->codes));
+	for (size_t i = 0; i < source->count; i++) {
+		struct jit_function *function = &functions[i];
+		const struct jit_code *earlier =
+			table_get(&catalog->by_index, function->pid, function->index);
+
+		source->codes[i] = (struct jit_code){function, source, catalog->code_count++,
+						     earlier ? earlier->repeats + 1 : 0};
+		table_put(&catalog->by_index, function->pid, function->index, &source->codes[i]);
+	}
+}
+
+static struct error *read_source(struct jit_catalog *catalog, struct jit_source *source,
+				 const char *recorded)
+{
+	AUTO_FREE char *folder = find_folder(catalog->options, recorded);
+
+	if (!folder)
+		return error_create("%s: the dump is missing, so its functions have no names; put "
+				    "it beside the recording, or name its folder with --jit-dir",
+				    recorded);
+	if (!catalog->target.arch)
+		return error_create(
+			"%s: the recording's architecture is not supported, so the dump "
+			"is not read; use perf inject --jit",
+			recorded);
+	AUTO_FREE char *path = format_string("%s/%s", folder, path_base(recorded));
+	struct error *err =
+		jit_dump_create(path, catalog->target, catalog->options->observer, &source->dump);
+
+	if (err) {
+		source->dump = NULL;
+		return err;
+	}
+	source->folder = arena_string(&catalog->arena, folder);
+	list_codes(catalog, source);
+	return NULL;
+}
+
+struct jit_source *jit_catalog_open(struct jit_catalog *catalog, const char *mapped_path)
+{
+	const char *name = path_base(mapped_path);
+	size_t length = strlen(mapped_path);
+
+	if (!fnmatch(DUMP_PREFIX "*" DUMP_SUFFIX DELETED_MARK, name, 0))
+		length -= strlen(DELETED_MARK);
+	else if (fnmatch(DUMP_PREFIX "*" DUMP_SUFFIX, name, 0))
+		return NULL;
+	struct interned *known = intern(&catalog->by_path, mapped_path, length);
+
+	if (!known->value) {
+		struct jit_source *source = arena_allocate(&catalog->arena, sizeof(*source));
+		struct error *err = read_source(catalog, source, known->key);
+
+		if (err)
+			observer_warn_error(catalog->options->observer, err);
+		source->pid = strtoul(name + strlen(DUMP_PREFIX), NULL, 10);
+		array_push(&catalog->sources, source);
+		known->value = source;
+	}
+	return known->value;
+}
+
+void jit_code_path(const struct jit_code *code, const char *folder, struct buffer *out)
+{
+	buffer_text(out, folder);
+	buffer_printf(out, "/" DSO_PREFIX "%" PRIu32 "-%" PRIu64, code->function->pid,
+		      code->function->index);
+	if (code->repeats)
+		buffer_printf(out, "-%" PRIu32, code->repeats);
+	buffer_string(out, ".so");
+}
+
+bool is_jit_code_path(const char *path)
+{
+	return !fnmatch(DSO_PREFIX "*.so", path_base(path), 0);
+}

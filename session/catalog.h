@@ -1,0 +1,45 @@
+/* Finds the dumps that a recording points to, and names the DSO of each function in them. */
+#ifndef SESSION_CATALOG_H
+#define SESSION_CATALOG_H
+
+#include "session/jit/dump.h"
+#include "session/session.h"
+
+/* A function, as a file that can be mapped. */
+struct jit_code {
+	struct jit_function *function;
+	const struct jit_source *source;
+	size_t id;	  /* counts the catalog's functions from 0 */
+	uint32_t repeats; /* the earlier functions with this pid and index */
+};
+
+struct jit_source {
+	struct jit_dump *dump; /* NULL if it could not be read */
+	const char *folder;    /* absolute */
+	uint32_t pid;	       /* the one in its name */
+	struct jit_code *codes;
+	size_t count;
+};
+
+/* All zeros but for the first two fields is an empty catalog. */
+struct jit_catalog {
+	const struct session_options *options;
+	struct target target;
+	ARRAY(struct jit_source *) sources;
+	size_t code_count;
+	struct interner by_path;
+	struct table by_index;
+	struct arena arena;
+};
+
+void jit_catalog_deinit(struct jit_catalog *catalog);
+
+/* Takes the path of any mapping, and gives NULL unless it is that of a dump. A dump is read once;
+ * if it cannot be, a warning says so. */
+struct jit_source *jit_catalog_open(struct jit_catalog *catalog, const char *mapped_path);
+
+/* Appends FOLDER/jitted-PID-INDEX.so and a NUL. A repeated index, as after a move, adds -N. */
+void jit_code_path(const struct jit_code *code, const char *folder, struct buffer *out);
+bool is_jit_code_path(const char *path);
+
+#endif

@@ -1,0 +1,65 @@
+#include "session/perfdata/event.h"
+
+#include <stddef.h>
+
+static void swap_attr(uint8_t *attr, size_t size)
+{
+	/* The width of each field up to sample_max_stack and beyond; all later ones take 8 bytes.
+	 */
+	static const uint8_t widths[] = {4, 4, 8, 8, 8, 8, 8, 4, 4, 8, 8,
+					 8, 8, 4, 4, 8, 4, 2, 2, 4, 4};
+	const size_t flags = offsetof(struct perf_event_attr, read_format) + 8;
+
+	for (size_t field = 0, offset = 0; offset < size; field++) {
+		size_t width = field < COUNT_OF(widths) ? widths[field] : 8;
+		uint8_t old[8];
+
+		memcpy(old, attr + offset, width);
+		for (size_t i = 0; i < width; i++) {
+			/* Bit fields keep their byte, but fill it from its other end. */
+			uint8_t mirrored = 0;
+
+			for (unsigned bit = 0; bit < 8; bit++)
+				mirrored |= (old[i] >> bit & 1) << (7 - bit);
+			attr[offset + i] = offset == flags ? mirrored : old[width - 1 - i];
+		}
+		offset += width;
+	}
+}
+
+void event_decode_attr(struct event *event, bool swap)
+{
+	memcpy(&event->attr, event->raw_attr.data,
+	       min_u64(event->raw_attr.size, sizeof(event->attr)));
+	if (swap)
+		swap_attr((uint8_t *)&event->attr, sizeof(event->attr));
+}
+
+char *event_default_name(const struct perf_event_attr *attr)
+{
+	static const char *const hardware[] = {
+		"cycles",
+		"instructions",
+		"cache-references",
+		"cache-misses",
+		"branches",
+		"branch-misses",
+		"bus-cycles",
+		"stalled-cycles-frontend",
+		"stalled-cycles-backend",
+		"ref-cycles",
+	};
+	static const char *const software[] = {
+		"cpu-clock",	    "task-clock",   "page-faults",  "context-switches",
+		"cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+		"emulation-faults", "dummy",
+	};
+	const char *scope = attr->exclude_kernel ? ":u" : attr->exclude_user ? ":k" : "";
+
+	if (attr->type == PERF_TYPE_HARDWARE && attr->config < COUNT_OF(hardware))
+		return format_string("%s%s", hardware[attr->config], scope);
+	if (attr->type == PERF_TYPE_SOFTWARE && attr->config < COUNT_OF(software))
+		return format_string("%s%s", software[attr->config], scope);
+	return format_string("event-%u-0x%llx%s", attr->type, (unsigned long long)attr->config,
+			     scope);
+}

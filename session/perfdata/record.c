@@ -1,0 +1,204 @@
+#include "session/perfdata/record.h"
+
+#include <sys/mman.h>
+
+/* Newer than some of the kernel headers that we build with. */
+enum {
+	FORMAT_LOST = 1 << 4,
+	BRANCH_HW_INDEX = 1 << 17,
+	BRANCH_COUNTERS = 1 << 19,
+	MMAP_HAS_BUILD_ID = 1 << 14,
+};
+
+static unsigned count_fields(uint64_t present, uint64_t fields)
+{
+	return __builtin_popcountll(present & fields);
+}
+
+static uint64_t word_from_start(const struct cursor *body, unsigned words_before)
+{
+	struct cursor in = cursor_slice(body, 8 * words_before, 8);
+
+	return cursor_u64(&in);
+}
+
+static uint64_t word_from_end(const struct cursor *body, unsigned words_after)
+{
+	struct cursor in = cursor_slice(body, body->bytes.size - 8 * (words_after + 1), 8);
+
+	return cursor_u64(&in);
+}
+
+/* All events keep their id at the same place, so the first one tells where it is. */
+static const struct event *event_of(const struct recording *recording, const struct cursor *body,
+				    bool is_sample)
+{
+	const struct event *first = recording->events;
+	uint64_t present = first->attr.sample_type, id = 0;
+
+	if (recording->event_count == 1 || !(is_sample || first->attr.sample_id_all))
+		return first;
+	if (present & PERF_SAMPLE_IDENTIFIER)
+		id = is_sample ? word_from_start(body, 0) : word_from_end(body, 0);
+	else if (present & PERF_SAMPLE_ID && is_sample)
+		id = word_from_start(body, count_fields(present, PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+									 PERF_SAMPLE_TIME |
+									 PERF_SAMPLE_ADDR));
+	else if (present & PERF_SAMPLE_ID)
+		id = word_from_end(body,
+				   count_fields(present, PERF_SAMPLE_CPU | PERF_SAMPLE_STREAM_ID));
+	return id ? table_get(&recording->event_by_id, id, 0) : first;
+}
+
+static uint64_t time_of(const struct event *event, const struct cursor *body, bool is_sample)
+{
+	uint64_t present = event->attr.sample_type;
+	uint64_t before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
+	uint64_t after =
+		PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+
+	if (!(present & PERF_SAMPLE_TIME) || !event->attr.sample_id_all)
+		return 0;
+	uint64_t time = is_sample ? word_from_start(body, count_fields(present, before))
+				  : word_from_end(body, count_fields(present, after));
+
+	return time == UINT64_MAX ? 0 : time;
+}
+
+bool record_read(const struct recording *recording, uint64_t offset, struct record *record)
+{
+	struct span data = {recording->file.bytes.data + offset,
+			    recording->data_offset + recording->data_size - offset};
+	struct cursor in = cursor_over(data, recording->target.swap);
+
+	*record = (struct record){.offset = offset, .type = cursor_u32(&in)};
+	record->misc = cursor_u16(&in);
+	record->body = cursor_bytes(&in, (uint64_t)cursor_u16(&in) - RECORD_HEADER_SIZE);
+	struct cursor body = cursor_over(record->body, in.swap);
+
+	if (record->type == RECORD_AUXTRACE) {
+		cursor_bytes(&in, cursor_u64(&body));
+	} else if (record->type == RECORD_TRACING_DATA) {
+		cursor_bytes(&in, cursor_u32(&body));
+	} else if (record->type < RECORD_FIRST_OF_TOOL) {
+		bool is_sample = record->type == PERF_RECORD_SAMPLE;
+
+		record->event = event_of(recording, &body, is_sample);
+		if (record->event)
+			record->time = time_of(record->event, &body, is_sample);
+	}
+	record->size = in.offset;
+	return !in.overran;
+}
+
+static void skip_counters(struct cursor *in, uint64_t format)
+{
+	uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
+
+	cursor_array(in,
+		     count_fields(format,
+				  PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING),
+		     8);
+	cursor_array(in, count, 8 * (1 + count_fields(format, PERF_FORMAT_ID | FORMAT_LOST)));
+}
+
+static struct span read_branches(struct cursor *in, uint64_t branch_type)
+{
+	uint64_t count = cursor_u64(in);
+
+	if (branch_type & BRANCH_HW_INDEX)
+		cursor_u64(in);
+	struct span branches = cursor_array(in, count, 24);
+
+	if (branch_type & BRANCH_COUNTERS)
+		cursor_array(in, count, 8);
+	return branches;
+}
+
+static struct span read_stack(struct cursor *in)
+{
+	struct span stack = cursor_bytes(in, cursor_u64(in));
+
+	if (stack.size)
+		stack.size = min_u64(stack.size, cursor_u64(in));
+	return stack;
+}
+
+bool record_parse_sample(const struct recording *recording, const struct record *record,
+			 struct sample *sample)
+{
+	const struct perf_event_attr *attr = &record->event->attr;
+	struct cursor in = cursor_over(record->body, recording->target.swap);
+	uint64_t present = attr->sample_type;
+
+	*sample = (struct sample){
+		.event = record->event,
+		.cpumode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
+		.pid = UNKNOWN_ID,
+		.tid = UNKNOWN_ID,
+		.cpu = UNKNOWN_ID,
+		.period = attr->sample_period,
+	};
+	if (present & PERF_SAMPLE_IDENTIFIER)
+		cursor_u64(&in);
+	if (present & PERF_SAMPLE_IP)
+		sample->ip = cursor_u64(&in);
+	if (present & PERF_SAMPLE_TID) {
+		sample->pid = cursor_u32(&in);
+		sample->tid = cursor_u32(&in);
+	}
+	if (present & PERF_SAMPLE_TIME)
+		sample->time = cursor_u64(&in);
+	cursor_array(
+		&in,
+		count_fields(present, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID),
+		8);
+	if (present & PERF_SAMPLE_CPU) {
+		sample->cpu = cursor_u32(&in);
+		cursor_u32(&in);
+	}
+	if (present & PERF_SAMPLE_PERIOD)
+		sample->period = cursor_u64(&in);
+	if (present & PERF_SAMPLE_READ)
+		skip_counters(&in, attr->read_format);
+	if (present & PERF_SAMPLE_CALLCHAIN)
+		sample->callchain = cursor_array(&in, cursor_u64(&in), 8);
+	if (present & PERF_SAMPLE_RAW)
+		cursor_bytes(&in, cursor_u32(&in));
+	if (present & PERF_SAMPLE_BRANCH_STACK)
+		sample->branches = read_branches(&in, attr->branch_sample_type);
+	if (present & PERF_SAMPLE_REGS_USER)
+		sample->register_abi = cursor_u64(&in);
+	if (sample->register_abi)
+		sample->registers =
+			cursor_array(&in, __builtin_popcountll(attr->sample_regs_user), 8);
+	if (present & PERF_SAMPLE_STACK_USER)
+		sample->stack = read_stack(&in);
+	return !in.overran;
+}
+
+bool record_parse_mmap(const struct recording *recording, const struct record *record,
+		       struct mmap_record *mmap)
+{
+	struct cursor in = cursor_over(record->body, recording->target.swap);
+
+	*mmap = (struct mmap_record){.pid = cursor_u32(&in), .protection = PROT_READ};
+	mmap->tid = cursor_u32(&in);
+	mmap->start = cursor_u64(&in);
+	mmap->size = cursor_u64(&in);
+	mmap->offset = cursor_u64(&in);
+	if (record->type == PERF_RECORD_MMAP2) {
+		struct cursor identity =
+			cursor_over(cursor_bytes(&in, MMAP_IDENTITY_SIZE), in.swap);
+
+		if (record->misc & MMAP_HAS_BUILD_ID) {
+			mmap->id.size = min_u64(cursor_u8(&identity), BUILD_ID_MAX);
+			cursor_bytes(&identity, 3);
+			cursor_copy(&identity, mmap->id.bytes, mmap->id.size);
+		}
+		mmap->protection = cursor_u32(&in);
+		mmap->flags = cursor_u32(&in);
+	}
+	mmap->path = cursor_string(&in);
+	return !in.overran;
+}

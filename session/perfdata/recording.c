@@ -1,0 +1,244 @@
+#include "session/perfdata/recording.h"
+
+#include <inttypes.h>
+
+#include "session/perfdata/event.h"
+
+#define RECORD_AGAIN "record it again, or copy it again if it was copied"
+
+static struct error *read_magic(struct recording *recording, struct cursor *in)
+{
+	const char *path = recording->path;
+	struct span magic = cursor_bytes(in, 8);
+
+	if (!in->bytes.size)
+		return error_create("%s: the file is empty; make a recording with perf record",
+				    path);
+	if (magic.data && (!memcmp(magic.data, "DTiJ", 4) || !memcmp(magic.data, "JiTD", 4)))
+		return error_create("%s: this is a jitdump, not a recording; name the perf.data "
+				    "that was recorded with it",
+				    path);
+	bool big_endian = magic.data && !memcmp(magic.data, "2ELIFREP", 8);
+
+	if (!big_endian && (!magic.data || memcmp(magic.data, "PERFILE2", 8) != 0))
+		return error_create("%s: not a perf recording; make one with perf record", path);
+	in->swap = recording->target.swap = big_endian != HOST_IS_BIG_ENDIAN;
+	return NULL;
+}
+
+static struct cursor read_section(struct cursor *in, const struct cursor *file)
+{
+	uint64_t offset = cursor_u64(in);
+
+	return cursor_slice(file, offset, cursor_u64(in));
+}
+
+static struct error *read_events(struct recording *recording, const struct cursor *file,
+				 struct cursor table, uint64_t entry_size)
+{
+	if (table.overran || entry_size < PERF_ATTR_SIZE_VER0 + SECTION_SIZE ||
+	    entry_size > cursor_left(&table))
+		return error_create("%s: the list of events is damaged or cut off; " RECORD_AGAIN,
+				    recording->path);
+	recording->event_count = cursor_left(&table) / entry_size;
+	recording->events = allocate(recording->event_count, sizeof(*recording->events));
+	uint64_t id_bytes = 0;
+
+	for (size_t i = 0; i < recording->event_count; i++) {
+		struct event *event = &recording->events[i];
+
+		event->index = i;
+		event->raw_attr = cursor_bytes(&table, entry_size - SECTION_SIZE);
+		event_decode_attr(event, table.swap);
+		struct cursor ids = read_section(&table, file);
+
+		id_bytes += ids.bytes.size;
+		if (ids.overran || id_bytes > file->bytes.size)
+			return error_create(
+				"%s: the ids of event %zu lie outside the file; " RECORD_AGAIN,
+				recording->path, i);
+		event->ids = ids.bytes;
+		while (cursor_left(&ids) >= sizeof(uint64_t))
+			table_put(&recording->event_by_id, cursor_u64(&ids), 0, event);
+	}
+	return NULL;
+}
+
+static void read_features(struct recording *recording, const struct cursor *file,
+			  struct cursor bitmap, const struct observer *observer)
+{
+	uint64_t offset = recording->data_offset + recording->data_size, word = 0;
+	struct cursor table = cursor_slice(file, offset, file->bytes.size - offset);
+	bool damaged = false;
+
+	for (unsigned feature = 0; feature < FEATURE_LIMIT; feature++, word >>= 1) {
+		if (feature % 64 == 0)
+			word = cursor_u64(&bitmap);
+		if (!(word & 1))
+			continue;
+		struct cursor body = read_section(&table, file);
+
+		if (table.overran || body.overran)
+			damaged = true;
+		else
+			recording->features[feature] = body.bytes;
+	}
+	if (damaged)
+		observer_warn(observer,
+			      "%s: the descriptions at offset %" PRIu64
+			      " are damaged or cut off, so "
+			      "event names and build ids may be missing; " RECORD_AGAIN,
+			      recording->path, offset);
+}
+
+const char *feature_string(struct cursor *in)
+{
+	struct cursor text = cursor_over(cursor_bytes(in, cursor_u32(in)), false);
+
+	return cursor_string(&text);
+}
+
+static void name_events(struct recording *recording)
+{
+	struct cursor in = recording_feature(recording, FEATURE_EVENT_DESCRIPTIONS);
+	uint32_t count = cursor_u32(&in), attr_size = cursor_u32(&in);
+
+	for (size_t i = 0; i < count && i < recording->event_count; i++) {
+		cursor_bytes(&in, attr_size);
+		uint32_t id_count = cursor_u32(&in);
+		const char *name = feature_string(&in);
+		struct cursor ids = cursor_over(cursor_array(&in, id_count, 8), in.swap);
+		struct event *event = table_get(&recording->event_by_id, cursor_u64(&ids), 0);
+
+		if (*name)
+			(event ? event : &recording->events[i])->name = name;
+	}
+	for (size_t i = 0; i < recording->event_count; i++) {
+		struct event *event = &recording->events[i];
+
+		if (!event->name) {
+			AUTO_FREE char *name = event_default_name(&event->attr);
+
+			event->name = arena_string(&recording->arena, name);
+		}
+	}
+}
+
+bool build_id_entry_read(struct cursor *in, struct build_id *id, const char **path)
+{
+	cursor_u32(in);
+	uint16_t misc = cursor_u16(in);
+	uint64_t size = cursor_u16(in);
+	struct cursor entry = cursor_over(cursor_bytes(in, size - 8), in->swap);
+
+	cursor_u32(&entry); /* the machine */
+	cursor_copy(&entry, id->bytes, BUILD_ID_MAX);
+	uint8_t length = cursor_u8(&entry);
+
+	cursor_bytes(&entry, 3);
+	*path = cursor_string(&entry);
+	id->size = misc & BUILD_ID_HAS_SIZE ? min_u64(length, BUILD_ID_MAX) : BUILD_ID_MAX;
+	return !entry.overran;
+}
+
+static void read_build_ids(struct recording *recording)
+{
+	struct cursor in = recording_feature(recording, FEATURE_BUILD_ID);
+	struct build_id id;
+	const char *path;
+
+	while (build_id_entry_read(&in, &id, &path)) {
+		struct interned *entry = intern(&recording->build_ids, path, strlen(path));
+
+		entry->value = arena_copy(&recording->arena, &id, sizeof(id));
+	}
+}
+
+const struct build_id *recording_build_id(struct recording *recording, const char *path)
+{
+	return intern(&recording->build_ids, path, strlen(path))->value;
+}
+
+static struct error *read_header(struct recording *recording, const struct observer *observer)
+{
+	struct cursor in = cursor_over(recording->file.bytes, false);
+	struct error *err = read_magic(recording, &in);
+
+	if (err)
+		return err;
+	uint64_t header_size = cursor_u64(&in);
+
+	if (header_size == PIPE_HEADER_SIZE)
+		return error_create("%s: the pipe form is not supported; record with -o FILE",
+				    recording->path);
+	uint64_t entry_size = cursor_u64(&in);
+	struct cursor events = read_section(&in, &in);
+
+	recording->data_offset = cursor_u64(&in);
+	recording->data_size = cursor_u64(&in);
+	cursor_bytes(&in, SECTION_SIZE);
+	struct span bitmap =
+		cursor_bytes(&in, header_size < FILE_HEADER_SIZE ? 0 : FEATURE_LIMIT / 8);
+
+	if (in.overran || recording->data_offset > in.bytes.size)
+		return error_create("%s: the header is damaged or cut off; " RECORD_AGAIN,
+				    recording->path);
+	err = read_events(recording, &in, events, entry_size);
+	if (err)
+		return err;
+
+	uint64_t present = in.bytes.size - recording->data_offset;
+
+	if (recording->data_size > present || (!recording->data_size && present)) {
+		observer_warn(observer, "%s: %s, so only its whole records are used; " RECORD_AGAIN,
+			      recording->path,
+			      recording->data_size ? "the file is cut off"
+						   : "the recorder did not finish it");
+		recording->data_size = present;
+		recording->cut_off = true;
+	} else {
+		read_features(recording, &in, cursor_over(bitmap, in.swap), observer);
+	}
+	return NULL;
+}
+
+struct error *recording_init(struct recording *recording, const char *path,
+			     const struct observer *observer)
+{
+	struct stat status;
+
+	*recording = (struct recording){.path = path};
+	if (!stat(path, &status) && S_ISDIR(status.st_mode))
+		return error_create("%s: a recording in directory form is not supported; record "
+				    "without --threads and --kcore",
+				    path);
+	struct error *err = mapped_file_init(&recording->file, path);
+
+	if (err) {
+		struct error *advised =
+			error_create("%s; name a file from perf record with -i", err->message);
+
+		error_destroy(err);
+		return advised;
+	}
+	err = read_header(recording, observer);
+	if (err)
+		return err;
+
+	struct cursor arch = recording_feature(recording, FEATURE_ARCH);
+	const char *arch_name = feature_string(&arch);
+
+	recording->target.arch = *arch_name ? arch_for_name(arch_name) : arch_of_host();
+	name_events(recording);
+	read_build_ids(recording);
+	return NULL;
+}
+
+void recording_deinit(struct recording *recording)
+{
+	mapped_file_deinit(&recording->file);
+	free(recording->events);
+	table_deinit(&recording->event_by_id);
+	interner_deinit(&recording->build_ids);
+	arena_deinit(&recording->arena);
+}

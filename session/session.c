@@ -1,0 +1,293 @@
+#include "session/session.h"
+
+#include <inttypes.h>
+
+#include "session/mmap.h"
+#include "session/perfdata/order.h"
+#include "session/timeline.h"
+
+/* In the misc field of a fork that perf made up for a process which was running already. */
+#define FORK_WAS_SYNTHESIZED (1 << 13)
+#define RECORD_KSYMBOL 17
+#define KSYMBOL_REMOVED 1
+
+struct session {
+	const struct session_options *options;
+	const struct session_consumer *consumer;
+	struct recording recording;
+	struct image_store *images;
+	struct space *space;
+	struct jit_catalog catalog;
+	struct jit_timeline timeline;
+	struct buffer path; /* scratch */
+	uint64_t data_end;  /* of the records so far */
+	uint64_t lost_samples, lost_records;
+	uint64_t damaged, first_damage;
+};
+
+struct error *session_create(const struct session_options *options, struct session **result)
+{
+	struct session *session = allocate(1, sizeof(*session));
+	struct recording *recording = &session->recording;
+	struct error *err = recording_init(recording, options->input, options->observer);
+
+	*result = NULL;
+	if (err) {
+		recording_deinit(recording);
+		free(session);
+		return err;
+	}
+	struct cursor in = recording_feature(recording, FEATURE_OS_RELEASE);
+	const char *release = feature_string(&in);
+	struct image_machine machine = {recording->target, *release ? release : NULL};
+
+	session->options = options;
+	session->images = image_store_create(&machine, options->observer);
+	session->space = space_create();
+	session->catalog = (struct jit_catalog){.options = options, .target = recording->target};
+	session->timeline =
+		(struct jit_timeline){.recording = recording, .observer = options->observer};
+	*result = session;
+	return NULL;
+}
+
+void session_destroy(struct session *session)
+{
+	if (!session)
+		return;
+	jit_timeline_deinit(&session->timeline);
+	space_destroy(session->space);
+	image_store_destroy(session->images);
+	jit_catalog_deinit(&session->catalog);
+	recording_deinit(&session->recording);
+	buffer_deinit(&session->path);
+	free(session);
+}
+
+struct recording *session_recording(struct session *session)
+{
+	return &session->recording;
+}
+
+const struct observer *session_observer(const struct session *session)
+{
+	return session->options->observer;
+}
+
+const struct jit_catalog *session_jit_catalog(const struct session *session)
+{
+	return &session->catalog;
+}
+
+uint64_t session_lost_samples(const struct session *session)
+{
+	/* perf restates the kernel's lost records as lost samples when it ends. */
+	return max_u64(session->lost_samples, session->lost_records);
+}
+
+const struct mapping *session_kernel_mapping_at(struct session *session, uint64_t address)
+{
+	return process_mapping_at(space_kernel(session->space), address);
+}
+
+static void add_mapping(struct session *session, struct process *process,
+			const struct mapping *mapping)
+{
+	if (mapping->start >= mapping->end)
+		return;
+	mapping = process_map(process, mapping);
+	if (session->consumer->mapping)
+		session->consumer->mapping(session->consumer->context, mapping, process);
+}
+
+/* Loads the functions that precede the record at `offset`, whose time is `now`. */
+static void load_functions(struct session *session, uint64_t now, uint64_t offset)
+{
+	struct jit_load load;
+
+	while (jit_timeline_next(&session->timeline, now, &load)) {
+		struct jit_function *function = load.code->function;
+
+		session->path.size = 0;
+		jit_code_path(load.code, load.code->source->folder, &session->path);
+		struct mapping mapping = {
+			.start = function->address,
+			.end = function->address + function->code.size,
+			.offset = genelf_text_offset(session->recording.target.arch,
+						     function->address),
+			.image = image_for_jit(session->images, (char *)session->path.data,
+					       function),
+			.kind = MAPPING_JIT,
+			.executable = true,
+			.pid = load.process->pid,
+			.tid = load.tid,
+			.time = load.time,
+			.record_offset = offset,
+			.code = load.code,
+		};
+
+		add_mapping(session, load.process, &mapping);
+	}
+}
+
+static bool apply_mmap(struct session *session, const struct record *record)
+{
+	const struct session_consumer *consumer = session->consumer;
+	uint16_t cpumode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct mmap_record mmap;
+
+	if (!record_parse_mmap(&session->recording, record, &mmap))
+		return false;
+	if (cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
+		return true;
+	struct jit_source *source = jit_catalog_open(&session->catalog, mmap.path);
+
+	if (source && source->dump) {
+		jit_timeline_attach(&session->timeline, source,
+				    space_thread(session->space, mmap.pid, mmap.tid), record->time);
+		if (consumer->marker)
+			consumer->marker(consumer->context, record);
+		return true;
+	}
+	struct mapping mapping =
+		mapping_from_record(&session->recording, session->images, record, &mmap);
+
+	add_mapping(session,
+		    mapping.kind == MAPPING_KERNEL ? space_kernel(session->space)
+						   : space_process(session->space, mmap.pid),
+		    &mapping);
+	return true;
+}
+
+static void apply_comm(struct session *session, struct cursor *in, uint16_t misc)
+{
+	uint32_t pid = cursor_u32(in), tid = cursor_u32(in);
+	const char *comm = cursor_string(in);
+
+	if (in->overran)
+		return;
+	if (misc & PERF_RECORD_MISC_COMM_EXEC)
+		space_exec(session->space, pid);
+	space_rename(session->space, space_thread(session->space, pid, tid), comm);
+}
+
+static void apply_fork(struct session *session, struct cursor *in, uint16_t misc)
+{
+	uint32_t pid = cursor_u32(in), parent_pid = cursor_u32(in);
+	uint32_t tid = cursor_u32(in), parent_tid = cursor_u32(in);
+
+	if (!in->overran)
+		space_fork(session->space, space_thread(session->space, parent_pid, parent_tid),
+			   pid, tid, !(misc & FORK_WAS_SYNTHESIZED));
+}
+
+static void apply_kernel_symbol(struct session *session, struct cursor *in)
+{
+	uint64_t start = cursor_u64(in), size = cursor_u32(in);
+
+	cursor_u16(in); /* its type */
+	uint16_t flags = cursor_u16(in);
+	const char *name = cursor_string(in);
+
+	if (in->overran || flags & KSYMBOL_REMOVED)
+		return;
+	struct mapping mapping = {
+		.start = start,
+		.end = start + size,
+		.offset = start,
+		.image = image_for_kernel_symbol(session->images, name, start, size),
+		.kind = MAPPING_KERNEL,
+		.executable = true,
+	};
+
+	add_mapping(session, space_kernel(session->space), &mapping);
+}
+
+/* Gives false if the record is too short for its fields. */
+static bool apply(struct session *session, const struct record *record)
+{
+	struct cursor in = cursor_over(record->body, session->recording.target.swap);
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		return apply_mmap(session, record);
+	case PERF_RECORD_COMM:
+		apply_comm(session, &in, record->misc);
+		break;
+	case PERF_RECORD_FORK:
+		apply_fork(session, &in, record->misc);
+		break;
+	case RECORD_KSYMBOL:
+		apply_kernel_symbol(session, &in);
+		break;
+	case PERF_RECORD_LOST:
+		cursor_u64(&in); /* the event */
+		session->lost_records += cursor_u64(&in);
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		session->lost_samples += cursor_u64(&in);
+		break;
+	case RECORD_TIME_CONV:
+		session->timeline.cycles = cycle_clock_read(in);
+		break;
+	}
+	return !in.overran;
+}
+
+static void note_damage(struct session *session, const struct record *record)
+{
+	if (!session->damaged++)
+		session->first_damage = record->offset;
+}
+
+static struct error *handle_record(void *context, const struct record *record)
+{
+	struct session *session = context;
+	const struct session_consumer *consumer = session->consumer;
+	struct error *err = consumer->record ? consumer->record(consumer->context, record) : NULL;
+	bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	struct sample sample;
+
+	if (err || (!consumer->sample && !consumer->mapping))
+		return err;
+	session->data_end = max_u64(session->data_end, record->offset + record->size);
+	if (record->time || is_sample)
+		load_functions(session, record->time, record->offset);
+	if (!is_sample) {
+		if (!apply(session, record))
+			note_damage(session, record);
+	} else if (!record->event || !record_parse_sample(&session->recording, record, &sample)) {
+		note_damage(session, record);
+	} else if (consumer->sample) {
+		err = consumer->sample(consumer->context, &sample,
+				       space_thread(session->space, sample.pid, sample.tid));
+	}
+	return err;
+}
+
+struct error *session_run(struct session *session, const struct session_consumer *consumer)
+{
+	const struct observer *observer = session->options->observer;
+
+	session->consumer = consumer;
+	struct error *err = records_in_order(&session->recording, observer, handle_record, session);
+
+	if (err)
+		return err;
+	jit_timeline_report_unused(&session->timeline);
+	if (consumer->mapping)
+		load_functions(session, UINT64_MAX, session->data_end);
+	if (session->damaged)
+		observer_warn(observer,
+			      "%s: %" PRIu64 " damaged records are left out, the first at offset "
+			      "%" PRIu64 "; record it again",
+			      session->recording.path, session->damaged, session->first_damage);
+	if (session_lost_samples(session))
+		observer_warn(observer,
+			      "%s: the kernel dropped %" PRIu64
+			      " records; record with a lower -F or a "
+			      "larger -m",
+			      session->recording.path, session_lost_samples(session));
+	return NULL;
+}

@@ -1,0 +1,216 @@
+#include "session/space/space.h"
+
+#include <stdio.h>
+
+/* Look-ups are remembered in slots that follow the address, so that new code clears only a short
+ * run of them. */
+enum {
+	CACHE_SLOTS = 1 << 13,
+	CACHE_GRAIN = 4
+};
+
+struct cached {
+	uint64_t key, address;
+	const struct mapping *mapping;
+};
+
+struct space {
+	struct arena arena;
+	struct table processes, threads;
+	struct interner names;
+	struct process *kernel;
+	uint64_t mapping_count, cache_keys;
+	struct cached cache[CACHE_SLOTS];
+};
+
+static struct process *process_create(struct space *space, uint32_t pid)
+{
+	struct process *process = arena_allocate(&space->arena, sizeof(*process));
+
+	process->space = space;
+	process->pid = pid;
+	process->ancestor = process;
+	process->cache_key = ++space->cache_keys;
+	return process;
+}
+
+static void process_end(struct process *process)
+{
+	if (!process)
+		return;
+	process->ended = true;
+	range_map_deinit(&process->mappings);
+	range_map_deinit(&process->functions);
+}
+
+struct space *space_create(void)
+{
+	struct space *space = allocate(1, sizeof(*space));
+
+	space->kernel = process_create(space, UINT32_MAX);
+	return space;
+}
+
+void space_destroy(struct space *space)
+{
+	if (!space)
+		return;
+	for (size_t i = 0; i < space->processes.capacity; i++)
+		process_end(space->processes.slots[i].value);
+	process_end(space->kernel);
+	table_deinit(&space->processes);
+	table_deinit(&space->threads);
+	interner_deinit(&space->names);
+	arena_deinit(&space->arena);
+	free(space);
+}
+
+struct process *space_kernel(struct space *space)
+{
+	return space->kernel;
+}
+
+struct process *space_find_process(struct space *space, uint32_t pid)
+{
+	return table_get(&space->processes, pid, 0);
+}
+
+static struct process *start_process(struct space *space, uint32_t pid)
+{
+	struct process *process = process_create(space, pid);
+
+	process_end(space_find_process(space, pid));
+	table_put(&space->processes, pid, 0, process);
+	return process;
+}
+
+struct process *space_process(struct space *space, uint32_t pid)
+{
+	struct process *process = space_find_process(space, pid);
+
+	return process ? process : start_process(space, pid);
+}
+
+static struct thread *start_thread(struct space *space, uint32_t pid, uint32_t tid)
+{
+	struct thread *thread = arena_allocate(&space->arena, sizeof(*thread));
+	char name[16];
+
+	snprintf(name, sizeof(name), ":%d", (int32_t)tid);
+	thread->pid = pid;
+	thread->tid = tid;
+	thread->comm = intern_string(&space->names, pid || tid ? name : "swapper");
+	table_put(&space->threads, pid, tid, thread);
+	return thread;
+}
+
+struct thread *space_thread(struct space *space, uint32_t pid, uint32_t tid)
+{
+	struct thread *thread = table_get(&space->threads, pid, tid);
+
+	if (!thread)
+		thread = start_thread(space, pid, tid);
+	if (!thread->process || thread->process->ended)
+		thread->process = space_process(space, pid);
+	return thread;
+}
+
+void space_rename(struct space *space, struct thread *thread, const char *comm)
+{
+	thread->comm = intern_string(&space->names, comm);
+	thread->named = true;
+}
+
+void space_exec(struct space *space, uint32_t pid)
+{
+	start_process(space, pid);
+}
+
+void space_fork(struct space *space, const struct thread *parent, uint32_t pid, uint32_t tid,
+		bool inherit_memory)
+{
+	struct thread *thread = start_thread(space, pid, tid);
+
+	if (parent->named)
+		space_rename(space, thread, parent->comm);
+	if (pid == parent->pid || pid != tid)
+		return;
+	struct process *child = start_process(space, pid);
+
+	if (inherit_memory) {
+		child->ancestor = parent->process->ancestor;
+		child->mappings = range_map_copy(&parent->process->mappings);
+		child->functions = range_map_copy(&parent->process->functions);
+		child->latest_mapping = parent->process->latest_mapping;
+	}
+}
+
+static struct cached *cache_slot(const struct process *process, uint64_t grain)
+{
+	return &process->space->cache[(grain + process->cache_key * 2459) % CACHE_SLOTS];
+}
+
+static void forget_lookups(struct process *process, uint64_t start, uint64_t end)
+{
+	if (end - start >= CACHE_SLOTS * CACHE_GRAIN / 2) {
+		process->cache_key = ++process->space->cache_keys;
+		return;
+	}
+	for (uint64_t grain = start / CACHE_GRAIN; grain <= end / CACHE_GRAIN; grain++) {
+		struct cached *slot = cache_slot(process, grain);
+
+		if (slot->address / CACHE_GRAIN == grain)
+			slot->key = 0;
+	}
+}
+
+/* A file takes the place of JIT code, except where that same part of it was mapped already: the
+ * kernel announces a mapping again whenever its protection changes. */
+static void hide_functions(struct process *process, const struct mapping *file)
+{
+	uint64_t from = file->start;
+	const struct range *old;
+
+	for (uint64_t at = from; (old = range_map_first(&process->mappings, at, file->end));
+	     at = old->end) {
+		if (old->mapping->image != file->image ||
+		    mapping_position(old->mapping, at) != mapping_position(file, at))
+			continue;
+		range_map_set(&process->functions, (struct range){from, old->start, NULL});
+		from = old->end;
+	}
+	range_map_set(&process->functions, (struct range){from, file->end, NULL});
+}
+
+const struct mapping *process_map(struct process *process, const struct mapping *mapping)
+{
+	struct mapping *kept = arena_copy(&process->space->arena, mapping, sizeof(*mapping));
+	struct range range = {kept->start, kept->end, kept};
+
+	kept->order = ++process->space->mapping_count;
+	forget_lookups(process, kept->start, kept->end);
+	if (kept->kind == MAPPING_JIT) {
+		range_map_set(&process->functions, range);
+		return kept;
+	}
+	if (kept->kind == MAPPING_FILE)
+		hide_functions(process, kept);
+	range_map_set(&process->mappings, range);
+	process->latest_mapping = kept->order;
+	return kept;
+}
+
+const struct mapping *process_mapping_at(struct process *process, uint64_t address)
+{
+	struct cached *slot = cache_slot(process, address / CACHE_GRAIN);
+
+	if (slot->key != process->cache_key || slot->address != address) {
+		const struct range *range =
+			range_map_first(&process->functions, address, address + 1);
+
+		if (!range)
+			range = range_map_first(&process->mappings, address, address + 1);
+		*slot = (struct cached){process->cache_key, address, range ? range->mapping : NULL};
+	}
+	return slot->mapping;
+}

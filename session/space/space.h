@@ -1,0 +1,49 @@
+/* Processes and threads, and what is mapped where in them, as the recording goes on. */
+#ifndef SESSION_SPACE_SPACE_H
+#define SESSION_SPACE_SPACE_H
+
+#include "base/table.h"
+#include "session/space/mapping.h"
+#include "session/space/range_map.h"
+
+/* One program in one process. It outlives its exit, since samples may follow that, and ends at
+ * exec or when its pid is used again. */
+struct process {
+	struct space *space;
+	uint32_t pid;
+	bool ended;
+	const struct process *ancestor; /* the first of those that it was forked from, or itself */
+	struct range_map mappings;
+	struct range_map functions; /* JIT code, which lies on top of the mappings */
+	uint64_t latest_mapping;    /* the order of the last change to `mappings` */
+	uint64_t cache_key;
+};
+
+struct thread {
+	uint32_t pid, tid;
+	const char *comm; /* its name now; equal names are equal pointers, valid for the session */
+	bool named;	  /* the recording gave that name */
+	struct process *process;
+};
+
+struct space;
+
+struct space *space_create(void);
+void space_destroy(struct space *space);
+
+struct process *space_kernel(struct space *space);
+struct process *space_find_process(struct space *space, uint32_t pid);
+/* These create what the recording never announced. */
+struct process *space_process(struct space *space, uint32_t pid);
+struct thread *space_thread(struct space *space, uint32_t pid, uint32_t tid);
+
+void space_rename(struct space *space, struct thread *thread, const char *comm);
+void space_exec(struct space *space, uint32_t pid);
+/* Starts a thread, or a process if `pid` is not the parent's. */
+void space_fork(struct space *space, const struct thread *parent, uint32_t pid, uint32_t tid,
+		bool inherit_memory);
+
+/* Keeps a copy of the mapping, numbers it and puts it into the process. */
+const struct mapping *process_map(struct process *process, const struct mapping *mapping);
+
+#endif

@@ -1,0 +1,175 @@
+#include "session/stack.h"
+
+/* Added to the image's address in the key of a frame. */
+enum {
+	KEY_KERNEL = 1,
+	KEY_RETURN = 2
+};
+
+struct stack_walker {
+	struct session *session;
+	struct target target;
+	struct unwinder *unwinder;
+	struct table known;
+	struct arena arena;
+	struct unwound_frame *unwound;
+	const struct frame **frames;
+	size_t depth, max_depth;
+};
+
+struct error *stack_walker_create(struct session *session, enum unwinder_kind kind,
+				  size_t max_depth, struct stack_walker **result)
+{
+	struct target target = session_recording(session)->target;
+	struct unwinder *unwinder;
+	struct error *err = unwinder_create(kind, target, &unwinder);
+
+	*result = NULL;
+	if (err)
+		return err;
+	struct stack_walker *walker = allocate(1, sizeof(*walker));
+
+	walker->session = session;
+	walker->target = target;
+	walker->unwinder = unwinder;
+	walker->max_depth = max_u64(1, min_u64(max_depth, STACK_MAX_DEPTH));
+	walker->unwound = allocate(walker->max_depth, sizeof(*walker->unwound));
+	walker->frames = allocate(walker->max_depth, sizeof(*walker->frames));
+	*result = walker;
+	return NULL;
+}
+
+void stack_walker_destroy(struct stack_walker *walker)
+{
+	if (!walker)
+		return;
+	unwinder_destroy(walker->unwinder);
+	table_deinit(&walker->known);
+	arena_deinit(&walker->arena);
+	free(walker->unwound);
+	free(walker->frames);
+	free(walker);
+}
+
+static const struct frame *frame_in(struct stack_walker *walker, const struct mapping *mapping,
+				    uint64_t address, unsigned flags)
+{
+	struct image *image = mapping ? mapping->image : NULL;
+	uint64_t position = mapping ? mapping_position(mapping, address) : address;
+	uint64_t key = (uintptr_t)image | flags;
+	struct frame *frame = table_get(&walker->known, key, position);
+
+	if (!frame) {
+		frame = arena_allocate(&walker->arena, sizeof(*frame));
+		*frame = (struct frame){
+			.id = walker->known.count,
+			.image = image,
+			.position = position,
+			.shown_position = position + !!(flags & KEY_RETURN),
+			.kernel = flags & KEY_KERNEL,
+		};
+		table_put(&walker->known, key, position, frame);
+	}
+	return frame;
+}
+
+/* A call may be its function's last instruction, so a return address is named by the byte before.
+ */
+static const struct frame *frame_at(struct stack_walker *walker, const struct thread *thread,
+				    uint16_t cpumode, uint64_t address, bool is_return)
+{
+	const struct mapping *mapping = NULL;
+	unsigned flags = is_return ? KEY_RETURN : 0;
+
+	address -= is_return;
+	if (cpumode == PERF_RECORD_MISC_KERNEL) {
+		mapping = session_kernel_mapping_at(walker->session, address);
+		flags |= KEY_KERNEL;
+	} else if (cpumode == PERF_RECORD_MISC_USER ||
+		   cpumode == PERF_RECORD_MISC_CPUMODE_UNKNOWN) {
+		mapping = process_mapping_at(thread->process, address);
+	}
+	return frame_in(walker, mapping, address, flags);
+}
+
+const struct frame *stack_leaf(struct stack_walker *walker, const struct sample *sample,
+			       const struct thread *thread)
+{
+	return frame_at(walker, thread, sample->cpumode, sample->ip, false);
+}
+
+static uint16_t cpumode_of_context(uint64_t context)
+{
+	switch (context) {
+	case PERF_CONTEXT_KERNEL:
+		return PERF_RECORD_MISC_KERNEL;
+	case PERF_CONTEXT_USER:
+		return PERF_RECORD_MISC_USER;
+	default: /* a guest or a hypervisor, of which nothing is known */
+		return PERF_RECORD_MISC_HYPERVISOR;
+	}
+}
+
+static void add_recorded(struct stack_walker *walker, const struct sample *sample,
+			 const struct thread *thread, bool with_user)
+{
+	struct cursor in = cursor_over(sample->callchain, walker->target.swap);
+	uint16_t cpumode = sample->cpumode;
+	bool is_return = false;
+
+	while (cursor_left(&in) && walker->depth < walker->max_depth) {
+		uint64_t entry = cursor_u64(&in);
+
+		if (entry >= (uint64_t)PERF_CONTEXT_MAX) {
+			cpumode = cpumode_of_context(entry);
+			is_return = false;
+		} else if (with_user || cpumode != PERF_RECORD_MISC_USER) {
+			walker->frames[walker->depth++] =
+				frame_at(walker, thread, cpumode, entry, is_return);
+			is_return = true;
+		}
+	}
+}
+
+static enum stack_end add_unwound(struct stack_walker *walker, const struct sample *sample,
+				  const struct thread *thread)
+{
+	struct unwind_input input = {thread->process, sample->event->attr.sample_regs_user,
+				     sample->registers, sample->stack};
+	enum stack_end end = STACK_END_LIMIT;
+
+	if (walker->depth == walker->max_depth)
+		return end;
+	size_t count = unwind(walker->unwinder, &input, walker->unwound,
+			      walker->max_depth - walker->depth, &end);
+
+	for (size_t i = 0; i < count; i++)
+		walker->frames[walker->depth++] =
+			frame_in(walker, walker->unwound[i].mapping, walker->unwound[i].address, 0);
+	return end;
+}
+
+static bool can_unwind(const struct stack_walker *walker, const struct sample *sample)
+{
+	const struct arch *arch = walker->target.arch;
+
+	return arch && arch->register_count && sample->register_abi == PERF_SAMPLE_REGS_ABI_64 &&
+	       sample->event->attr.sample_type & PERF_SAMPLE_STACK_USER;
+}
+
+struct stack stack_walk(struct stack_walker *walker, const struct sample *sample,
+			const struct thread *thread)
+{
+	bool unwinds = can_unwind(walker, sample);
+	enum stack_end end = STACK_END_RECORDED;
+
+	walker->depth = 0;
+	add_recorded(walker, sample, thread, !unwinds);
+	if (!walker->depth && sample->cpumode == PERF_RECORD_MISC_KERNEL)
+		walker->frames[walker->depth++] = stack_leaf(walker, sample, thread);
+	if (unwinds)
+		end = add_unwound(walker, sample, thread);
+	if (!walker->depth)
+		walker->frames[walker->depth++] = stack_leaf(walker, sample, thread);
+	return (struct stack){walker->frames, walker->depth, end};
+}

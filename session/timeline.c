@@ -1,0 +1,190 @@
+#include "session/timeline.h"
+
+/* One dump, as one process sees it. */
+struct feed {
+	struct jit_source *source;
+	struct process *process;
+	uint32_t tid;
+	bool timed;    /* the dump's times can be compared with the recording's */
+	bool owner;    /* the process is the one in the dump's name */
+	size_t next;   /* the first function that is not loaded yet */
+	uint64_t due;  /* when it is; never goes back */
+	size_t number; /* among the feeds, which settles ties */
+};
+
+/* Keys of the table of feeds, beside (source, process). */
+enum {
+	LATEST_FEED = 1,
+	OWNER_FEED
+};
+
+void jit_timeline_deinit(struct jit_timeline *timeline)
+{
+	free(timeline->heap.items);
+	table_deinit(&timeline->feeds);
+	arena_deinit(&timeline->arena);
+}
+
+static bool precedes(const struct feed *a, const struct feed *b)
+{
+	return a->due != b->due ? a->due < b->due : a->number < b->number;
+}
+
+static void heap_push(struct jit_timeline *timeline, struct feed *feed)
+{
+	size_t at = timeline->heap.count;
+
+	array_push(&timeline->heap, feed);
+	struct feed **heap = timeline->heap.items;
+
+	for (; at && precedes(feed, heap[(at - 1) / 2]); at = (at - 1) / 2)
+		heap[at] = heap[(at - 1) / 2];
+	heap[at] = feed;
+}
+
+static struct feed *heap_pop(struct jit_timeline *timeline)
+{
+	struct feed **heap = timeline->heap.items;
+	size_t count = --timeline->heap.count, at = 0;
+	struct feed *first = heap[0], *last = heap[count];
+
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && precedes(heap[child + 1], heap[child]);
+		if (!precedes(heap[child], last))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = last;
+	return first;
+}
+
+static void schedule(struct jit_timeline *timeline, struct feed *feed)
+{
+	if (feed->next == feed->source->count)
+		return;
+	if (feed->timed) {
+		uint64_t time = feed->source->codes[feed->next].function->time;
+
+		if (jit_dump_counts_cycles(feed->source->dump))
+			time = cycle_clock_time(&timeline->cycles, time);
+		feed->due = max_u64(feed->due, time);
+	}
+	heap_push(timeline, feed);
+}
+
+static bool clocks_agree(struct jit_timeline *timeline, const struct jit_dump *dump)
+{
+	const struct recording *recording = timeline->recording;
+	const struct perf_event_attr *attr = &recording->events[0].attr;
+	const char *cause = "its times are not CLOCK_MONOTONIC", *remedy = "record with -k 1";
+
+	if (!attr->sample_id_all || !(attr->sample_type & PERF_SAMPLE_TIME)) {
+		cause = "it has no times";
+		remedy = "record with -T -k 1";
+	} else if (jit_dump_counts_cycles(dump)) {
+		if (timeline->cycles.multiplier)
+			return true;
+		cause = "it cannot convert the cycle counter";
+		remedy = "record with -k 1, and with JITDUMP_USE_ARCH_TIMESTAMP unset";
+	} else if (recording_is_monotonic(recording)) {
+		return true;
+	}
+	if (!timeline->clock_reported)
+		observer_warn(timeline->observer,
+			      "%s: %s, so an address that several functions of %s used gets the "
+			      "last one's name; %s",
+			      recording->path, cause, jit_dump_path(dump), remedy);
+	timeline->clock_reported = true;
+	return false;
+}
+
+void jit_timeline_attach(struct jit_timeline *timeline, struct jit_source *source,
+			 const struct thread *thread, uint64_t time)
+{
+	uintptr_t key = (uintptr_t)source;
+
+	if (table_get(&timeline->feeds, key, (uintptr_t)thread->process))
+		return;
+	const struct feed *latest = table_get(&timeline->feeds, key, LATEST_FEED);
+	struct feed *feed = arena_allocate(&timeline->arena, sizeof(*feed));
+
+	*feed = (struct feed){
+		.source = source,
+		.process = thread->process,
+		.tid = thread->tid,
+		.timed = clocks_agree(timeline, source->dump),
+		.owner = thread->pid == source->pid,
+		.due = time,
+		.number = timeline->feeds.count,
+	};
+	/* After exec or a reuse of the pid, what the earlier program loaded is not this one's. */
+	if (latest && latest->process->ended && feed->timed)
+		feed->next = latest->next;
+	table_put(&timeline->feeds, key, (uintptr_t)thread->process, feed);
+	table_put(&timeline->feeds, key, LATEST_FEED, feed);
+	if (feed->owner)
+		table_put(&timeline->feeds, key, OWNER_FEED, feed);
+	schedule(timeline, feed);
+}
+
+/* A child that was forked before the recording began shows its parent's marker. It has the code
+ * from back then, but none of what the parent compiles later. */
+static bool is_outgrown(const struct jit_timeline *timeline, const struct feed *feed)
+{
+	if (feed->owner || !feed->timed || feed->due <= timeline->start)
+		return false;
+	const struct feed *owner = table_get(&timeline->feeds, (uintptr_t)feed->source, OWNER_FEED);
+
+	return owner && !owner->process->ended;
+}
+
+/* A record's ids are those of the writer's PID namespace, and at times garbage. They count only
+ * where they name the process itself, or a child that writes to the dump which it inherited. */
+static struct jit_load load_of(const struct feed *feed)
+{
+	struct jit_load load = {&feed->source->codes[feed->next], feed->process, feed->tid,
+				feed->due};
+	uint32_t pid = load.code->function->pid;
+
+	if (feed->owner && pid != feed->process->pid) {
+		struct process *writer = space_find_process(feed->process->space, pid);
+
+		if (writer && writer->ancestor == feed->process->ancestor) {
+			load.process = writer;
+			load.tid = pid;
+		}
+	}
+	return load;
+}
+
+bool jit_timeline_next(struct jit_timeline *timeline, uint64_t now, struct jit_load *load)
+{
+	if (!timeline->start)
+		timeline->start = now;
+	while (timeline->heap.count && timeline->heap.items[0]->due <= now) {
+		struct feed *feed = heap_pop(timeline);
+
+		if (feed->process->ended || is_outgrown(timeline, feed))
+			continue;
+		*load = load_of(feed);
+		feed->next++;
+		schedule(timeline, feed);
+		return true;
+	}
+	return false;
+}
+
+void jit_timeline_report_unused(const struct jit_timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->heap.count; i++) {
+		const struct feed *feed = timeline->heap.items[i];
+
+		if (!feed->next && feed->timed && !feed->process->ended)
+			observer_warn(
+				timeline->observer,
+				"%s: all its functions are younger than the recording, so it "
+				"is from another run or uses another clock; record again, and "
+				"keep the dump with the recording",
+				jit_dump_path(feed->source->dump));
+	}
+}

@@ -1,0 +1,38 @@
+/* Merges the functions of every dump into the recording's time. */
+#ifndef SESSION_TIMELINE_H
+#define SESSION_TIMELINE_H
+
+#include "session/catalog.h"
+#include "session/perfdata/clock.h"
+
+/* A function that has become due. */
+struct jit_load {
+	struct jit_code *code;
+	struct process *process;
+	uint32_t tid;
+	uint64_t time;
+};
+
+/* All zeros but for the first two fields is an empty timeline. */
+struct jit_timeline {
+	const struct recording *recording;
+	const struct observer *observer;
+	struct cycle_clock cycles;
+	uint64_t start; /* the recording's first time */
+	bool clock_reported;
+	ARRAY(struct feed *) heap; /* by the time of the next function */
+	struct table feeds;
+	struct arena arena;
+};
+
+void jit_timeline_deinit(struct jit_timeline *timeline);
+
+/* The thread has mapped the dump at this time. Functions from before then are due at once. */
+void jit_timeline_attach(struct jit_timeline *timeline, struct jit_source *source,
+			 const struct thread *thread, uint64_t time);
+/* Takes the earliest function that is due by `now`, if there is one. */
+bool jit_timeline_next(struct jit_timeline *timeline, uint64_t now, struct jit_load *load);
+/* At the recording's end: warns about each dump whose functions all lie beyond it. */
+void jit_timeline_report_unused(const struct jit_timeline *timeline);
+
+#endif
