@@ -1,7 +1,5 @@
 """Scratch folders, and the line that ends a run."""
 
-import os
-import tempfile
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -9,15 +7,12 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.tools import scratch_folder  # noqa: E402  (must follow the line above)
+
 
 def make_scratch() -> Iterator[Path]:
-    """A folder on tmpfs if there is room and a dump's marker can be mapped executable there."""
-    fits = False
-    if os.access("/dev/shm", os.W_OK):
-        space = os.statvfs("/dev/shm")
-        fits = space.f_bavail * space.f_frsize > 1 << 30 and not space.f_flag & os.ST_NOEXEC
-    with tempfile.TemporaryDirectory(prefix="jitperf-", dir="/dev/shm" if fits else None) as name:
-        yield Path(name).resolve()
+    with scratch_folder() as folder:
+        yield folder
 
 
 scratch = pytest.fixture(make_scratch, name="scratch")

@@ -1,9 +1,11 @@
 """Where things are, and how a test runs a program."""
 
+import contextlib
 import os
 import subprocess
+import tempfile
 from pathlib import Path
-from typing import Mapping, Optional, Union
+from typing import Iterator, Mapping, Optional, Union
 
 import pytest
 
@@ -37,3 +39,14 @@ def shared(name: str) -> Path:
     if not path.exists():
         pytest.skip(f"../shared/{name} is absent")
     return path
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A folder on tmpfs if there is room and a dump's marker can be mapped executable there."""
+    fits = False
+    if os.access("/dev/shm", os.W_OK):
+        space = os.statvfs("/dev/shm")
+        fits = space.f_bavail * space.f_frsize > 1 << 30 and not space.f_flag & os.ST_NOEXEC
+    with tempfile.TemporaryDirectory(prefix="jitperf-", dir="/dev/shm" if fits else None) as name:
+        yield Path(name).resolve()

@@ -1,0 +1,60 @@
+"""Times commands, and prints times and ratios."""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Dict, List, Mapping, Sequence
+
+from support.perf import private_environment
+from support.tools import Argument
+
+Command = Sequence[Argument]
+Times = Dict[str, List[float]]
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path  # empty at first, and on tmpfs if possible
+    runs: int
+
+    def seconds(self, command: Command, home: Path) -> float:
+        start = time.perf_counter()
+        result = subprocess.run(
+            [str(word) for word in command], cwd=home, stdin=subprocess.DEVNULL,
+            env={**os.environ, **private_environment(home)}, stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE, text=True, errors="replace")
+        elapsed = time.perf_counter() - start
+        if result.returncode:
+            raise SystemExit(f"{' '.join(result.args)} failed:\n{result.stderr}")
+        return elapsed
+
+    def measure(self, *groups: Mapping[str, Command]) -> Times:
+        """The groups take turns, so that a busy machine slows all alike. The commands of a group
+        run in order in a fresh folder, which holds their build-id cache; the DSOs that they
+        leave in `folder` are then removed."""
+        times: Times = {name: [] for group in groups for name in group}
+        for group in groups * self.runs:
+            with tempfile.TemporaryDirectory(dir=self.folder) as home:
+                for name, command in group.items():
+                    times[name].append(self.seconds(command, Path(home)))
+            for dso in self.folder.glob("jitted-*.so"):
+                dso.unlink()
+        return times
+
+
+def print_times(times: Times) -> None:
+    print(f"  {'seconds':44}{'median':>9}{'least':>9}{'most':>9}")
+    for name, values in times.items():
+        print(f"  {name:44}{statistics.median(values):9.3f}{min(values):9.3f}{max(values):9.3f}")
+
+
+def print_ratio(name: str, theirs: Sequence[float], ours: Sequence[float], target: float) -> None:
+    """The spread is that of the ratios within each turn."""
+    ratios = [their / our for their, our in zip(theirs, ours)]
+    ratio = statistics.median(ratios)
+    print(f"  {name:44}{ratio:8.1f}x{min(ratios):8.1f}x{max(ratios):8.1f}x"
+          f"   target {target:g}x: {'met' if ratio >= target else 'MISSED'}")
