@@ -113,6 +113,19 @@ static enum stack_end leave_frame(struct walk *walk, const struct rule *rule)
 	return rule->flags & RULE_GUESS ? follow_guess(walk, rule) : follow(walk, rule);
 }
 
+static struct unwound_frame describe_frame(const struct walk *walk, const struct rule *rule)
+{
+	/* The byte before a signal's trampoline belongs to something else. */
+	if (rule->flags & RULE_SIGNAL) {
+		uint64_t pc = walk->machine->pc;
+		const struct mapping *mapping = code_mapping_at(walk->process, pc);
+
+		if (mapping)
+			return (struct unwound_frame){pc, mapping};
+	}
+	return (struct unwound_frame){machine_address(walk->machine), walk->mapping};
+}
+
 size_t builtin_unwind(struct builtin *builtin, struct process *process, struct machine *machine,
 		      struct unwound_frame *frames, size_t capacity, enum stack_end *end)
 {
@@ -122,10 +135,8 @@ size_t builtin_unwind(struct builtin *builtin, struct process *process, struct m
 
 	do {
 		const struct rule *rule = find_rule(&walk);
-		uint64_t address =
-			rule->flags & RULE_SIGNAL ? machine->pc : machine_address(machine);
 
-		frames[count++] = (struct unwound_frame){address, walk.mapping};
+		frames[count++] = describe_frame(&walk, rule);
 		reason = leave_frame(&walk, rule);
 	} while (reason == GOES_ON && count < capacity);
 	*end = reason == GOES_ON ? STACK_END_LIMIT : reason;
