@@ -8,6 +8,13 @@ struct error *error_adopt(char *message)
 	return err;
 }
 
+struct error *error_reword(struct error *err, char *message)
+{
+	free(err->message);
+	err->message = message;
+	return err;
+}
+
 void error_destroy(struct error *err)
 {
 	if (err)

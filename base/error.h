@@ -14,6 +14,9 @@ struct error {
 /* Takes printf's arguments; %m gives errno's text. */
 #define error_create(...) error_adopt(format_string(__VA_ARGS__))
 struct error *error_adopt(char *message) __attribute__((returns_nonnull));
+/* Gives the error a new message, whose arguments may include the old one. */
+#define error_wrap(err, ...) error_reword(err, format_string(__VA_ARGS__))
+struct error *error_reword(struct error *err, char *message) __attribute__((returns_nonnull));
 void error_destroy(struct error *err);
 
 /* How long work talks to the command that started it. Either callback may be NULL. */

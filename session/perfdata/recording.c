@@ -214,13 +214,8 @@ struct error *recording_init(struct recording *recording, const char *path,
 				    path);
 	struct error *err = mapped_file_init(&recording->file, path);
 
-	if (err) {
-		struct error *advised =
-			error_create("%s; name a file from perf record with -i", err->message);
-
-		error_destroy(err);
-		return advised;
-	}
+	if (err)
+		return error_wrap(err, "%s; name a file from perf record with -i", err->message);
 	err = read_header(recording, observer);
 	if (err)
 		return err;

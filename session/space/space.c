@@ -142,6 +142,7 @@ void space_fork(struct space *space, const struct thread *parent, uint32_t pid, 
 		child->mappings = range_map_copy(&parent->process->mappings);
 		child->functions = range_map_copy(&parent->process->functions);
 		child->latest_mapping = parent->process->latest_mapping;
+		child->latest_change = parent->process->latest_change;
 	}
 }
 
@@ -187,7 +188,7 @@ const struct mapping *process_map(struct process *process, const struct mapping 
 	struct mapping *kept = arena_copy(&process->space->arena, mapping, sizeof(*mapping));
 	struct range range = {kept->start, kept->end, kept};
 
-	kept->order = ++process->space->mapping_count;
+	kept->order = process->latest_change = ++process->space->mapping_count;
 	forget_lookups(process, kept->start, kept->end);
 	if (kept->kind == MAPPING_JIT) {
 		range_map_set(&process->functions, range);

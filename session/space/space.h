@@ -16,6 +16,7 @@ struct process {
 	struct range_map mappings;
 	struct range_map functions; /* JIT code, which lies on top of the mappings */
 	uint64_t latest_mapping;    /* the order of the last change to `mappings` */
+	uint64_t latest_change;	    /* the same for either of the two */
 	uint64_t cache_key;
 };
 

@@ -1,0 +1,178 @@
+#include "base/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+/* O_EXCL also refuses a symbolic link. */
+#define CREATE (O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC)
+
+static int write_all(int fd, struct iovec *parts, size_t count)
+{
+	while (count) {
+		ssize_t written = writev(fd, parts, count);
+
+		if (written < 0)
+			return errno;
+		for (; count && (size_t)written >= parts->iov_len; parts++, count--)
+			written -= parts->iov_len;
+		if (count) {
+			parts->iov_base = (char *)parts->iov_base + written;
+			parts->iov_len -= written;
+		}
+	}
+	return 0;
+}
+
+static char *temporary_name(const char *folder)
+{
+	unsigned long long random = getpid();
+
+	if (getrandom(&random, sizeof(random), GRND_NONBLOCK) < 0)
+		errno = 0; /* the pid will do: creation is exclusive */
+	return format_string("%s/.jitperf-%016llx", folder, random);
+}
+
+static struct error *cannot_write(const char *path, int number)
+{
+	bool is_full = number == ENOSPC || number == EDQUOT || number == EFBIG;
+
+	return error_create("%s: cannot write it: %s; %s", path, strerror(number),
+			    is_full ? "make room, or write it elsewhere"
+				    : "name a file in a folder that you may write to");
+}
+
+struct error *output_init(struct output *out, const char *path, mode_t mode)
+{
+	struct stat status;
+
+	*out = (struct output){.path = path, .fd = -1};
+	out->is_stream = !lstat(path, &status) && !S_ISREG(status.st_mode);
+	if (out->is_stream && S_ISLNK(status.st_mode))
+		return error_create("%s: it is a symbolic link, which is never followed; name the "
+				    "file itself, or remove the link",
+				    path);
+	if (out->is_stream && S_ISBLK(status.st_mode))
+		return error_create("%s: it is a block device; name a file", path);
+	if (out->is_stream) {
+		out->fd = open(path, O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
+		return out->fd < 0 ? cannot_write(path, errno) : NULL;
+	}
+	AUTO_FREE char *folder = path_folder(path);
+
+	/* A file without a name leaves nothing even if we are killed. Naming it takes /proc. */
+	if (!access("/proc/self/fd", F_OK))
+		out->fd = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+	if (out->fd >= 0)
+		return NULL;
+	AUTO_FREE char *temporary = temporary_name(folder);
+
+	out->fd = open(temporary, CREATE, mode);
+	if (out->fd < 0)
+		return cannot_write(path, errno);
+	out->temporary = format_string("%s", temporary);
+	return NULL;
+}
+
+void output_deinit(struct output *out)
+{
+	if (out->fd >= 0)
+		close(out->fd);
+	if (out->temporary)
+		unlink(out->temporary);
+	free(out->temporary);
+	*out = (struct output){.fd = -1};
+}
+
+static void write_pending(struct output *out)
+{
+	if (!out->failure)
+		out->failure = write_all(out->fd, out->pending, out->pending_count);
+	out->pending_count = 0;
+}
+
+void output_write(struct output *out, struct span bytes)
+{
+	if (!bytes.size)
+		return;
+	if (out->pending_count) {
+		struct iovec *last = &out->pending[out->pending_count - 1];
+
+		if ((const uint8_t *)last->iov_base + last->iov_len == bytes.data) {
+			last->iov_len += bytes.size;
+			return;
+		}
+	}
+	if (out->pending_count == COUNT_OF(out->pending))
+		write_pending(out);
+	out->pending[out->pending_count++] = (struct iovec){(void *)bytes.data, bytes.size};
+}
+
+struct error *output_flush(struct output *out)
+{
+	write_pending(out);
+	return out->failure ? cannot_write(out->path, out->failure) : NULL;
+}
+
+struct error *output_commit(struct output *out)
+{
+	struct error *err = output_flush(out);
+
+	if (err || out->is_stream)
+		return err;
+	if (!out->temporary) {
+		AUTO_FREE char *folder = path_folder(out->path);
+		AUTO_FREE char *unnamed = format_string("/proc/self/fd/%d", out->fd);
+		AUTO_FREE char *temporary = temporary_name(folder);
+
+		if (linkat(AT_FDCWD, unnamed, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW))
+			return cannot_write(out->path, errno);
+		out->temporary = format_string("%s", temporary);
+	}
+	int failed = close(out->fd) || rename(out->temporary, out->path);
+
+	out->fd = -1;
+	if (failed)
+		return cannot_write(out->path, errno);
+	free(out->temporary);
+	out->temporary = NULL;
+	return NULL;
+}
+
+static int create_file_at(int folder, const char *name, struct span bytes)
+{
+	struct iovec part = {(void *)bytes.data, bytes.size};
+	int fd = openat(folder, name, CREATE, 0644);
+
+	if (fd < 0)
+		return errno;
+	int failure = write_all(fd, &part, 1);
+
+	if (close(fd) && !failure)
+		failure = errno;
+	if (failure)
+		unlinkat(folder, name, 0);
+	return failure;
+}
+
+int write_file_at(int folder, const char *name, struct span bytes, bool *created)
+{
+	int failure = create_file_at(folder, name, bytes);
+
+	*created = !failure;
+	if (failure != EEXIST)
+		return failure;
+	AUTO_FREE char *temporary = temporary_name(".");
+
+	failure = create_file_at(folder, temporary, bytes);
+	if (!failure && renameat(folder, temporary, folder, name)) {
+		failure = errno;
+		unlinkat(folder, temporary, 0);
+	}
+	return failure;
+}

@@ -1,0 +1,34 @@
+/* Writing files that appear whole or not at all, and never through a symbolic link. */
+#ifndef BASE_OUTPUT_H
+#define BASE_OUTPUT_H
+
+#include <sys/uio.h>
+
+#include "base/error.h"
+
+struct output {
+	const char *path;
+	char *temporary; /* the name that the bytes have until they are whole, if any */
+	int fd;
+	bool is_stream; /* a device or FIFO, which is written in place */
+	struct iovec pending[256];
+	size_t pending_count;
+	int failure; /* the errno of the first write that failed */
+};
+
+/* On failure too, the output must be released. */
+struct error *output_init(struct output *out, const char *path, mode_t mode);
+/* Discards the file unless it was committed. */
+void output_deinit(struct output *out);
+
+/* The bytes are not copied, and must stay until the next flush or the commit. */
+void output_write(struct output *out, struct span bytes);
+struct error *output_flush(struct output *out);
+/* Puts the file in place of any other of its name. */
+struct error *output_commit(struct output *out);
+
+/* Writes a small file into an open folder, replacing any file or link of that name. Sets
+ * `created` if there was none. Gives 0 or an errno. */
+int write_file_at(int folder, const char *name, struct span bytes, bool *created);
+
+#endif

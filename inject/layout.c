@@ -1,0 +1,192 @@
+/* Gives each function's unwind tables an address. perf reads them through the recorded mappings,
+ * and the later of two mappings wins, so tables behind the code must not meet another function. */
+#include "inject/claims.h"
+
+typedef ARRAY(struct dso *) dso_array;
+
+static struct claim for_all_time(uint64_t start, uint64_t end)
+{
+	return (struct claim){start, end, 0, FOREVER};
+}
+
+/* Adds the addresses of every function, and of the tables that have a place so far. */
+static void add_everything_placed(const struct plan *plan, claim_array *claims)
+{
+	for (size_t i = 0; i < plan->dsos.count; i++) {
+		const struct dso *dso = &plan->dsos.items[i];
+
+		if (dso->claim.start < dso->claim.end)
+			array_push(claims, for_all_time(dso->claim.start, dso->claim.end));
+		if (dso->place != TABLES_UNMAPPED)
+			array_push(claims,
+				   for_all_time(dso->tables, dso->tables + dso_tables_size(dso)));
+	}
+}
+
+static void place_adjacent(const struct plan *plan, const dso_array *dsos, bool needed)
+{
+	claim_array wanted = {0}, held = {0};
+	AUTO_FREE bool *clashes = allocate(dsos->count, sizeof(*clashes));
+
+	for (size_t i = 0; i < dsos->count; i++) {
+		const struct dso *dso = dsos->items[i];
+
+		array_push(&wanted,
+			   (struct claim){dso->claim.end, dso_adjacent_end(dso), dso->claim.first,
+					  needed ? dso->claim.last : FOREVER});
+	}
+	for (size_t i = 0; i < plan->strays.count; i++)
+		array_push(&held, plan->strays.items[i]);
+	for (size_t i = 0; needed && i < plan->dsos.count; i++) {
+		const struct claim *claim = &plan->dsos.items[i].claim;
+
+		if (claim->last && claim->start < claim->end)
+			array_push(&held, *claim);
+	}
+	if (!needed)
+		add_everything_placed(plan, &held);
+	claims_find_clashes(&wanted, &held, clashes);
+	for (size_t i = 0; i < dsos->count; i++) {
+		struct dso *dso = dsos->items[i];
+
+		if (!clashes[i] && !dso->cramped && dso_adjacent_end(dso) > dso->claim.end) {
+			dso->place = TABLES_ADJACENT;
+			dso->tables = dso->claim.start + dso_adjacent_distance(dso);
+		}
+	}
+	free(wanted.items);
+	free(held.items);
+}
+
+/* Tables go above their code, since perf takes a file's lowest mapping for its base. `dsos` is
+ * sorted by the end of the code. */
+static void place_distant(const struct plan *plan, const dso_array *dsos, bool in_reservations)
+{
+	unsigned word_size = session_recording(plan->session)->target.arch->word_size;
+	claim_array taken = {0};
+
+	add_everything_placed(plan, &taken);
+	for (size_t i = 0; i < plan->mappings.count; i++) {
+		const struct mapping *mapping = plan->mappings.items[i];
+
+		if (!in_reservations || !mapping->reserved)
+			array_push(&taken, for_all_time(mapping->start, mapping->end));
+	}
+	struct gap_finder gaps = gap_finder_over(&taken, word_size == 8 ? INT64_MAX : UINT32_MAX);
+
+	for (size_t i = 0; i < dsos->count; i++) {
+		struct dso *dso = dsos->items[i];
+
+		if (dso->place != TABLES_UNMAPPED)
+			continue;
+		/* Not directly behind the code, where the file would be the adjacent one. */
+		dso->tables = gap_finder_take(&gaps, dso->claim.end + 8,
+					      dso->claim.start + GENELF_MAX_DISTANCE - 1,
+					      dso_tables_size(dso));
+		if (dso->tables)
+			dso->place = TABLES_DISTANT;
+	}
+	free(taken.items);
+}
+
+static size_t count_unmapped(const dso_array *dsos)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < dsos->count; i++)
+		count += dsos->items[i]->place == TABLES_UNMAPPED;
+	return count;
+}
+
+static int compare_ends(const void *left, const void *right)
+{
+	const struct dso *a = *(struct dso *const *)left, *b = *(struct dso *const *)right;
+
+	return a->claim.end != b->claim.end ? compare_u64(a->claim.end, b->claim.end)
+					    : compare_u64(a->code->id, b->code->id);
+}
+
+static dso_array select_dsos(const struct plan *plan, bool needed)
+{
+	dso_array dsos = {0};
+
+	for (size_t i = 0; i < plan->dsos.count; i++) {
+		struct dso *dso = &plan->dsos.items[i];
+
+		if (dso->claim.first && !!dso->claim.last == needed && dso_tables_size(dso))
+			array_push(&dsos, dso);
+	}
+	array_sort(&dsos, compare_ends);
+	return dsos;
+}
+
+/* A reservation may be made again after tables were put into it. */
+static void restore_tables(struct plan *plan)
+{
+	struct range_map tables = {0};
+
+	for (size_t i = 0; i < plan->insertions.count; i++) {
+		const struct mapping *function = plan->insertions.items[i].range.mapping;
+		const struct dso *dso = plan_dso(plan, function);
+
+		if (dso->place == TABLES_DISTANT)
+			range_map_set(&tables,
+				      (struct range){dso->tables,
+						     dso->tables + dso_tables_size(dso), function});
+	}
+	for (size_t i = 0; i < plan->mappings.count; i++) {
+		const struct mapping *cover = plan->mappings.items[i];
+		const struct range *range;
+
+		for (uint64_t at = cover->start; (range = range_map_first(&tables, at, cover->end));
+		     at = range->end) {
+			const struct claim *claim = &plan_dso(plan, range->mapping)->claim;
+
+			if (claim->first < cover->order && cover->order <= claim->last)
+				array_push(&plan->insertions,
+					   (struct insertion){{0, 0, range->mapping}, cover});
+		}
+	}
+	range_map_deinit(&tables);
+}
+
+/* Gives the number of functions whose tables found no place. */
+static size_t place_tables(struct plan *plan, bool needed)
+{
+	enum inject_layout layout = plan->options->layout;
+	dso_array dsos = select_dsos(plan, needed);
+
+	if (layout != LAYOUT_DISTANT && dsos.count)
+		place_adjacent(plan, &dsos, needed);
+	if (layout != LAYOUT_ADJACENT && count_unmapped(&dsos))
+		place_distant(plan, &dsos, false);
+	/* .NET reserves nearly all that is within reach of its code. */
+	if (layout != LAYOUT_ADJACENT && count_unmapped(&dsos)) {
+		place_distant(plan, &dsos, true);
+		if (needed)
+			restore_tables(plan);
+	}
+	size_t unmapped = count_unmapped(&dsos);
+
+	free(dsos.items);
+	return unmapped;
+}
+
+void plan_layout(struct plan *plan)
+{
+	/* The needed functions come first and alone, so that --all changes none of their files. */
+	size_t unmapped = place_tables(plan, true);
+	bool adjacent_only = plan->options->layout == LAYOUT_ADJACENT;
+
+	if (plan->options->all)
+		place_tables(plan, false);
+	if (unmapped)
+		observer_warn(
+			session_observer(plan->session),
+			"%s: the unwind tables of %zu functions are not mapped, since %s, so perf "
+			"with libunwind ends stacks there; use %s",
+			plan->options->output, unmapped,
+			adjacent_only ? "they would hide other code"
+				      : "no address within 2 GiB is free",
+			adjacent_only ? "--layout auto" : "jitperf report, which needs no mapping");
+}
