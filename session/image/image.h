@@ -1,6 +1,6 @@
 /* Symbols, lines, inlines and CFI of one ELF file, JIT function or kernel. Nothing is opened or
  * read before it is asked for. Positions are file offsets; in the kernel, its modules and memory
- * that has no file, they are addresses. */
+ * that has no file, they are addresses. A store and its images serve one thread at a time. */
 #ifndef SESSION_IMAGE_IMAGE_H
 #define SESSION_IMAGE_IMAGE_H
 
@@ -22,6 +22,8 @@ struct image_machine {
 struct image_store *image_store_create(const struct image_machine *machine,
 				       const struct observer *observer);
 void image_store_destroy(struct image_store *store);
+/* Looks for every file under `folder`, those of /proc and /sys too. Call it before any look-up. */
+void image_store_set_root(struct image_store *store, const char *folder);
 
 /* These copy their strings. `id` is the recorded build id, or NULL. */
 
@@ -42,6 +44,10 @@ struct image *image_for_kernel_symbol(struct image_store *store, const char *nam
 /* Answers just as the function's DSO at `path` does, with the code at genelf_text_offset(). */
 struct image *image_for_jit(struct image_store *store, const char *path,
 			    struct jit_function *function);
+
+/* Says that symbols will be asked for. Those of the kernel and its modules, which the kernel is
+ * slow to list, are then read by a thread in the background. Other images ignore it. */
+void image_prefetch(struct image *image);
 
 const char *image_path(const struct image *image);
 /* As perf's "Shared Object" column has it: "libc.so.6", "[kernel.kallsyms]", "[ext4]". */

@@ -1,0 +1,144 @@
+#include "session/image/binary.h"
+
+#include "session/image/debug_file.h"
+#include "session/image/plt.h"
+#include "session/image/sources.h"
+
+enum part {
+	PART_DEBUG_FILE = 1,
+	PART_SYMBOLS = 2,
+	PART_STUBS = 4,
+	PART_SOURCES = 8,
+	PART_EH_FRAME = 16,
+	PART_DEBUG_FRAME = 32,
+};
+
+struct binary {
+	struct image_context *context;
+	const char *path;
+	unsigned tried; /* the parts that are loaded, or known to be absent */
+	struct elf_file *file, *debug_file, *mini_debug_info;
+	struct ranges symbols, stubs;
+	struct source_index *sources;
+	Dwarf_CFI *eh_frame, *debug_frame;
+};
+
+struct binary *binary_create(struct image_context *context, struct elf_file *file, const char *path)
+{
+	struct binary *binary = allocate(1, sizeof(*binary));
+
+	*binary = (struct binary){.context = context, .path = path, .file = file};
+	return binary;
+}
+
+void binary_destroy(struct binary *binary)
+{
+	if (!binary)
+		return;
+	dwarf_cfi_end(binary->eh_frame);
+	source_index_destroy(binary->sources);
+	ranges_deinit(&binary->stubs);
+	ranges_deinit(&binary->symbols);
+	elf_file_destroy(binary->mini_debug_info);
+	elf_file_destroy(binary->debug_file);
+	elf_file_destroy(binary->file);
+	free(binary);
+}
+
+const struct elf_file *binary_file(const struct binary *binary)
+{
+	return binary->file;
+}
+
+static bool first_need(struct binary *binary, enum part part)
+{
+	bool first = !(binary->tried & part);
+
+	binary->tried |= part;
+	return first;
+}
+
+static struct elf_file *debug_file(struct binary *binary)
+{
+	if (first_need(binary, PART_DEBUG_FILE) && binary->path &&
+	    !(elf_has_section(binary->file, ".symtab") &&
+	      elf_has_section(binary->file, ".debug_info")))
+		binary->debug_file = find_debug_file(binary->context, binary->file, binary->path);
+	return binary->debug_file;
+}
+
+/* The binary itself or else its debug file, whichever has the section; or NULL. */
+static struct elf_file *file_with(struct binary *binary, const char *section)
+{
+	if (elf_has_section(binary->file, section))
+		return binary->file;
+	struct elf_file *debug = debug_file(binary);
+
+	return debug && elf_has_section(debug, section) ? debug : NULL;
+}
+
+static void load_symbols(struct binary *binary)
+{
+	/* A debuglink beside a .symtab may mean that only some symbols were kept. */
+	bool stripped = !elf_has_section(binary->file, ".symtab") ||
+			elf_has_section(binary->file, ".gnu_debuglink");
+	struct elf_file *more = stripped ? debug_file(binary) : NULL;
+
+	if (!more || !elf_has_section(more, ".symtab"))
+		more = binary->mini_debug_info =
+			unpack_mini_debug_info(binary->context, binary->file);
+	if (more)
+		symbols_add_elf(&binary->symbols, more);
+	symbols_add_elf(&binary->symbols, binary->file);
+	symbols_finish(&binary->symbols);
+}
+
+bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+	if (first_need(binary, PART_SYMBOLS))
+		load_symbols(binary);
+	if (symbols_find(binary->context, &binary->symbols, address, symbol))
+		return true;
+	if (!plt_holds(binary->file, address))
+		return false;
+	if (first_need(binary, PART_STUBS))
+		plt_read(binary->context, binary->file, &binary->symbols, &binary->stubs);
+	const struct range *stub = ranges_find(&binary->stubs, address);
+
+	if (stub)
+		*symbol = (struct symbol){stub->value, stub->start};
+	return stub;
+}
+
+size_t binary_sources(struct binary *binary, uint64_t address, const struct source **sources)
+{
+	if (first_need(binary, PART_SOURCES)) {
+		struct elf_file *file = file_with(binary, ".debug_info");
+
+		binary->sources = file ? source_index_create(binary->context, file) : NULL;
+	}
+	return binary->sources ? source_index_find(binary->sources, address, sources) : 0;
+}
+
+static Dwarf_Frame *frame_in(Dwarf_CFI *cfi, uint64_t address)
+{
+	Dwarf_Frame *frame;
+
+	return cfi && !dwarf_cfi_addrframe(cfi, address, &frame) ? frame : NULL;
+}
+
+Dwarf_Frame *binary_frame(struct binary *binary, uint64_t address)
+{
+	if (first_need(binary, PART_EH_FRAME))
+		binary->eh_frame = dwarf_getcfi_elf(binary->file->elf);
+	Dwarf_Frame *frame = frame_in(binary->eh_frame, address);
+
+	if (frame)
+		return frame;
+	if (first_need(binary, PART_DEBUG_FRAME)) {
+		struct elf_file *file = file_with(binary, ".debug_frame");
+
+		binary->debug_frame = file ? dwarf_getcfi(elf_dwarf(file)) : NULL;
+	}
+	return frame_in(binary->debug_frame, address);
+}

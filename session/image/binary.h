@@ -1,0 +1,23 @@
+/* An ELF file together with its debug files. Each part is loaded when it is first needed. */
+#ifndef SESSION_IMAGE_BINARY_H
+#define SESSION_IMAGE_BINARY_H
+
+#include "session/image/elf_file.h"
+#include "session/image/symbols.h"
+
+struct binary;
+
+/* Takes the file. `path` is the recorded one, from which debug files are found, and must outlive
+ * the binary; with NULL, none are looked for. */
+struct binary *binary_create(struct image_context *context, struct elf_file *file,
+			     const char *path);
+void binary_destroy(struct binary *binary);
+
+const struct elf_file *binary_file(const struct binary *binary);
+
+/* As image_symbol(), image_sources() and image_cfi_frame(), with ELF addresses. */
+bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
+size_t binary_sources(struct binary *binary, uint64_t address, const struct source **sources);
+Dwarf_Frame *binary_frame(struct binary *binary, uint64_t address);
+
+#endif

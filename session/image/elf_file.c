@@ -1,0 +1,272 @@
+#include "session/image/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/cursor.h"
+#include "base/file.h"
+
+/* Below the size at which malloc itself would make a mapping. */
+#define SMALL_FILE (64 << 10)
+
+/* Takes `elf` and `memory`. */
+static struct error *create(const char *path, Elf *elf, void *memory, struct elf_file **out)
+{
+	struct elf_file *file = allocate(1, sizeof(*file));
+	GElf_Ehdr header;
+	const void *id;
+
+	*file = (struct elf_file){.path = format_string("%s", path), .elf = elf, .memory = memory};
+	if (elf && gelf_getehdr(elf, &header))
+		file->bytes.data = (const uint8_t *)elf_rawfile(elf, &file->bytes.size);
+	if (!file->bytes.data) {
+		elf_file_destroy(file);
+		return error_create("%s: not an ELF file", path);
+	}
+	file->machine = header.e_machine;
+	file->swap = (header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN;
+	ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
+
+	if (id_size > 0)
+		file->build_id = (struct span){id, id_size};
+	*out = file;
+	return NULL;
+}
+
+struct error *elf_file_adopt(const char *name, struct buffer *bytes, struct elf_file **file)
+{
+	struct buffer taken = *bytes;
+
+	*bytes = (struct buffer){0};
+	*file = NULL;
+	elf_version(EV_CURRENT);
+	return create(name, elf_memory((char *)taken.data, taken.size), taken.data, file);
+}
+
+static struct error *read_small(const char *path, int fd, size_t size, struct elf_file **file)
+{
+	AUTO(buffer_deinit) struct buffer bytes = {.data = allocate(size + 1, 1), .capacity = size};
+
+	while (bytes.size < size) {
+		ssize_t count = read(fd, bytes.data + bytes.size, size - bytes.size);
+
+		if (count > 0)
+			bytes.size += count;
+		else if (!count)
+			break;
+		else if (errno != EINTR)
+			return error_create("%s: %m", path);
+	}
+	return elf_file_adopt(path, &bytes, file);
+}
+
+static struct error *map_large(const char *path, int fd, struct elf_file **file)
+{
+	elf_version(EV_CURRENT);
+	struct error *err = create(path, elf_begin(fd, ELF_C_READ_MMAP, NULL), NULL, file);
+
+	if (*file)
+		elf_cntl((*file)->elf, ELF_C_FDDONE);
+	return err;
+}
+
+struct error *elf_file_open(const char *path, struct elf_file **file)
+{
+	struct stat status;
+	int fd;
+	struct error *err = file_open(path, &fd, &status);
+
+	*file = NULL;
+	if (err)
+		return err;
+	if (status.st_size <= SMALL_FILE)
+		err = read_small(path, fd, status.st_size, file);
+	else
+		err = map_large(path, fd, file);
+	close(fd);
+	return err;
+}
+
+void elf_file_destroy(struct elf_file *file)
+{
+	if (!file)
+		return;
+	dwarf_end(file->dwarf);
+	elf_end(file->elf);
+	free(file->memory);
+	free(file->path);
+	free(file);
+}
+
+bool elf_next_section(const struct elf_file *file, struct elf_section *section)
+{
+	size_t names;
+
+	section->scn = elf_nextscn(file->elf, section->scn);
+	if (!section->scn || !gelf_getshdr(section->scn, &section->header))
+		return false;
+	const char *name = elf_getshdrstrndx(file->elf, &names)
+				   ? NULL
+				   : elf_strptr(file->elf, names, section->header.sh_name);
+
+	section->name = name ? name : "";
+	return true;
+}
+
+bool elf_find_section(const struct elf_file *file, const char *name, struct elf_section *section)
+{
+	for (section->scn = NULL; elf_next_section(file, section);) {
+		bool compressed = !strncmp(section->name, ".zdebug", strlen(".zdebug"));
+
+		if (section->header.sh_type != SHT_NOBITS && section->header.sh_size &&
+		    !strcmp(section->name + 2 * compressed, name + compressed))
+			return true;
+	}
+	return false;
+}
+
+bool elf_has_section(const struct elf_file *file, const char *name)
+{
+	struct elf_section section;
+
+	return elf_find_section(file, name, &section);
+}
+
+bool elf_section_at(const struct elf_file *file, uint64_t address, struct elf_section *section)
+{
+	const GElf_Shdr *header = &section->header;
+
+	for (section->scn = NULL; elf_next_section(file, section);) {
+		if ((header->sh_flags & (SHF_ALLOC | SHF_TLS)) == SHF_ALLOC &&
+		    address - header->sh_addr < header->sh_size)
+			return true;
+	}
+	return false;
+}
+
+static struct span file_bytes(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	struct cursor all = cursor_over(file->bytes, file->swap);
+
+	return cursor_slice(&all, offset, size).bytes;
+}
+
+struct span elf_section_bytes(const struct elf_file *file, const struct elf_section *section)
+{
+	if (section->header.sh_type == SHT_NOBITS)
+		return (struct span){0};
+	return file_bytes(file, section->header.sh_offset, section->header.sh_size);
+}
+
+struct span elf_named_bytes(const struct elf_file *file, const char *name)
+{
+	struct elf_section section;
+
+	return elf_find_section(file, name, &section) ? elf_section_bytes(file, &section)
+						      : (struct span){0};
+}
+
+struct span elf_strings(const struct elf_file *file, size_t section_index)
+{
+	struct elf_section section = {.scn = elf_getscn(file->elf, section_index)};
+
+	if (!gelf_getshdr(section.scn, &section.header) || section.header.sh_type != SHT_STRTAB)
+		return (struct span){0};
+	struct span strings = elf_section_bytes(file, &section);
+
+	while (strings.size && strings.data[strings.size - 1])
+		strings.size--;
+	return strings;
+}
+
+static bool next_segment(const struct elf_file *file, unsigned type, int *index, GElf_Phdr *segment)
+{
+	while (gelf_getphdr(file->elf, (*index)++, segment)) {
+		if (segment->p_type == type)
+			return true;
+	}
+	return false;
+}
+
+bool elf_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	struct elf_section section = {0};
+	GElf_Phdr segment;
+
+	for (int i = 0; next_segment(file, PT_LOAD, &i, &segment);) {
+		if (offset - segment.p_offset < segment.p_filesz) {
+			*address = offset - segment.p_offset + segment.p_vaddr;
+			return true;
+		}
+	}
+	/* Some versions of perf write DSOs whose segments miss the code, or that have none. */
+	while (elf_next_section(file, &section)) {
+		const GElf_Shdr *header = &section.header;
+
+		if (header->sh_flags & SHF_EXECINSTR && header->sh_type == SHT_PROGBITS &&
+		    offset - header->sh_offset < header->sh_size) {
+			*address = offset - header->sh_offset + header->sh_addr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_read(const struct elf_file *file, uint64_t address, void *out, size_t size)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; next_segment(file, PT_LOAD, &i, &segment);) {
+		struct cursor all =
+			cursor_over(file_bytes(file, segment.p_offset, segment.p_filesz), false);
+		struct span part = cursor_slice(&all, address - segment.p_vaddr, size).bytes;
+
+		if (part.data) {
+			memcpy(out, part.data, size);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_eh_frame_hdr(const struct elf_file *file, uint64_t *address)
+{
+	struct elf_section section;
+	GElf_Phdr segment;
+	int index = 0;
+
+	if (next_segment(file, PT_GNU_EH_FRAME, &index, &segment) && segment.p_filesz)
+		*address = segment.p_vaddr;
+	else if (elf_find_section(file, ".eh_frame_hdr", &section))
+		*address = section.header.sh_addr;
+	else
+		return false;
+	return true;
+}
+
+/* Given this section, libdw would open the file that it names, whatever kind of file that is, and
+ * keep it open. Our copy of the header is changed so that libdw passes it over. */
+static Dwarf *begin_without_altlink(struct elf_file *file)
+{
+	struct elf_section link;
+
+	if (!elf_find_section(file, ".gnu_debugaltlink", &link))
+		return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	GElf_Shdr hidden = link.header;
+
+	hidden.sh_type = SHT_NOBITS;
+	gelf_update_shdr(link.scn, &hidden);
+	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+
+	gelf_update_shdr(link.scn, &link.header);
+	return dwarf;
+}
+
+Dwarf *elf_dwarf(struct elf_file *file)
+{
+	if (!file->dwarf_tried)
+		file->dwarf = begin_without_altlink(file);
+	file->dwarf_tried = true;
+	return file->dwarf;
+}

@@ -1,0 +1,56 @@
+/* One ELF file, open without a descriptor. */
+#ifndef SESSION_IMAGE_ELF_FILE_H
+#define SESSION_IMAGE_ELF_FILE_H
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct elf_file {
+	char *path;
+	Elf *elf;
+	struct span bytes;
+	struct span build_id; /* whole, and empty if there is none */
+	uint16_t machine;
+	bool swap;
+
+	void *memory; /* the bytes, unless libelf has mapped them */
+	Dwarf *dwarf;
+	bool dwarf_tried;
+};
+
+/* Small files are read, not mapped, as there may be more of them than a process can map. */
+struct error *elf_file_open(const char *path, struct elf_file **file);
+/* Takes the buffer's bytes, even if it fails. */
+struct error *elf_file_adopt(const char *name, struct buffer *bytes, struct elf_file **file);
+void elf_file_destroy(struct elf_file *file);
+
+struct elf_section {
+	Elf_Scn *scn;
+	GElf_Shdr header;
+	const char *name;
+};
+
+/* Steps to the next section; all zeros stands before the first. */
+bool elf_next_section(const struct elf_file *file, struct elf_section *section);
+/* Finds a section that has contents. ".debug_x" also finds the compressed ".zdebug_x". */
+bool elf_find_section(const struct elf_file *file, const char *name, struct elf_section *section);
+bool elf_has_section(const struct elf_file *file, const char *name);
+/* Finds the loaded section that holds an address. */
+bool elf_section_at(const struct elf_file *file, uint64_t address, struct elf_section *section);
+/* The bytes as the file has them; empty if they are not there. */
+struct span elf_section_bytes(const struct elf_file *file, const struct elf_section *section);
+struct span elf_named_bytes(const struct elf_file *file, const char *name);
+/* A string table up to its last terminator. */
+struct span elf_strings(const struct elf_file *file, size_t section_index);
+
+bool elf_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
+bool elf_read(const struct elf_file *file, uint64_t address, void *out, size_t size);
+bool elf_eh_frame_hdr(const struct elf_file *file, uint64_t *address);
+
+/* NULL if there is none. The first call decompresses every debug section. */
+Dwarf *elf_dwarf(struct elf_file *file);
+
+#endif

@@ -1,0 +1,305 @@
+/* The store, and the kinds of image that it hands out. */
+#include "session/image/image.h"
+
+#include "session/image/cfi.h"
+#include "session/image/kernel.h"
+#include "session/image/origin.h"
+#include "session/jit/dump.h"
+
+enum image_kind {
+	IMAGE_FILE,
+	IMAGE_JIT,
+	IMAGE_MEMORY,
+	IMAGE_KERNEL,
+	IMAGE_MODULE,
+	IMAGE_KERNEL_SYMBOL,
+};
+
+struct image {
+	struct image_store *store;
+	struct image *next;
+	const char *path, *short_name;
+	enum image_kind kind;
+	struct build_id id;
+	bool opened, described; /* the attempt was made */
+
+	/* Where the one symbol of a JIT function or a kernel symbol is; for the kernel and its
+	 * modules, the recorded address by which to relocate. */
+	uint64_t start, size;
+	const char *symbol;
+
+	struct jit_function *function;
+	/* That of a JIT function has no lines, which are costly to decode, and seldom needed. */
+	struct binary *binary, *binary_with_lines;
+	struct kernel_symbols kernel_symbols;
+};
+
+struct image_store {
+	struct image_context context;
+	struct image *first;
+	struct interner known; /* images by kind, id and path */
+	struct kernel *kernel;
+};
+
+struct image_store *image_store_create(const struct image_machine *machine,
+				       const struct observer *observer)
+{
+	struct image_store *store = allocate(1, sizeof(*store));
+
+	image_context_init(&store->context, machine, observer);
+	return store;
+}
+
+void image_store_destroy(struct image_store *store)
+{
+	if (!store)
+		return;
+	kernel_destroy(store->kernel);
+	for (struct image *image = store->first; image; image = image->next) {
+		binary_destroy(image->binary);
+		binary_destroy(image->binary_with_lines);
+	}
+	interner_deinit(&store->known);
+	image_context_deinit(&store->context);
+	free(store);
+}
+
+void image_store_set_root(struct image_store *store, const char *folder)
+{
+	store->context.root = arena_string(&store->context.arena, folder);
+}
+
+static struct image *add_image(struct image_store *store, enum image_kind kind, const char *path)
+{
+	struct image *image = arena_allocate(&store->context.arena, sizeof(*image));
+
+	*image = (struct image){.store = store, .next = store->first, .kind = kind};
+	image->path = arena_string(&store->context.arena, path);
+	image->short_name = path_base(image->path);
+	store->first = image;
+	return image;
+}
+
+static struct image *find_or_add(struct image_store *store, enum image_kind kind, const char *path,
+				 const struct build_id *recorded, uint64_t start)
+{
+	struct build_id id = {0};
+	AUTO(buffer_deinit) struct buffer key = {0};
+
+	if (recorded)
+		id = build_id_of((struct span){recorded->bytes, recorded->size});
+	buffer_uint(&key, kind, 1);
+	buffer_uint(&key, start, 8);
+	buffer_bytes(&key, id.bytes, sizeof(id.bytes));
+	buffer_text(&key, path);
+	struct interned *entry = intern(&store->known, key.data, key.size);
+
+	if (!entry->value) {
+		struct image *image = add_image(store, kind, path);
+
+		image->id = id;
+		image->start = start;
+		entry->value = image;
+	}
+	return entry->value;
+}
+
+struct image *image_for_file(struct image_store *store, const char *path, const struct build_id *id)
+{
+	return find_or_add(store, IMAGE_FILE, path, id, 0);
+}
+
+struct image *image_for_memory(struct image_store *store, const char *name)
+{
+	return find_or_add(store, IMAGE_MEMORY, name, NULL, 0);
+}
+
+struct image *image_for_kernel(struct image_store *store, const struct build_id *id,
+			       const char *reference, uint64_t address)
+{
+	struct image *image = find_or_add(store, IMAGE_KERNEL, "[kernel.kallsyms]", id, address);
+
+	if (!store->kernel)
+		store->kernel =
+			kernel_create(&store->context, &image->id, reference ? reference : "");
+	return image;
+}
+
+struct image *image_for_module(struct image_store *store, const char *path,
+			       const struct build_id *id, uint64_t start)
+{
+	struct image *image = find_or_add(store, IMAGE_MODULE, path, id, start);
+	AUTO_FREE char *name = kernel_module_name(path);
+
+	image->short_name = intern_string(&store->context.strings, name);
+	return image;
+}
+
+struct image *image_for_kernel_symbol(struct image_store *store, const char *name, uint64_t start,
+				      uint64_t size)
+{
+	struct image *image = add_image(store, IMAGE_KERNEL_SYMBOL, name);
+
+	image->symbol = image->short_name = image->path;
+	image->start = start;
+	image->size = size;
+	return image;
+}
+
+struct image *image_for_jit(struct image_store *store, const char *path,
+			    struct jit_function *function)
+{
+	struct image *image = add_image(store, IMAGE_JIT, path);
+
+	image->function = function;
+	image->symbol = function->name;
+	image->start = genelf_text_offset(store->context.machine.target.arch, function->address);
+	image->size = function->code.size;
+	return image;
+}
+
+const char *image_path(const struct image *image)
+{
+	return image->path;
+}
+
+const char *image_short_name(const struct image *image)
+{
+	return image->short_name;
+}
+
+/* A recording may have modules and no mapping of the kernel itself. */
+static struct kernel *kernel_of(struct image_store *store)
+{
+	if (!store->kernel)
+		store->kernel = kernel_create(&store->context, &(struct build_id){0}, "");
+	return store->kernel;
+}
+
+void image_prefetch(struct image *image)
+{
+	if (image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE)
+		kernel_prefetch(kernel_of(image->store));
+}
+
+static struct binary *generate_without_lines(struct image *image)
+{
+	struct image_context *context = &image->store->context;
+	struct genelf_function function = {
+		.target = context->machine.target,
+		.name = image->function->name,
+		.address = image->function->address,
+		.code = image->function->code,
+		.eh_frame = jit_function_eh_frame(image->function),
+	};
+
+	return open_generated(context, image->path, &function);
+}
+
+static struct binary *binary_of(struct image *image)
+{
+	if (image->opened || (image->kind != IMAGE_FILE && image->kind != IMAGE_JIT))
+		return image->binary;
+	image->opened = true;
+	image->binary = image->kind == IMAGE_JIT
+				? generate_without_lines(image)
+				: open_recorded(&image->store->context, image->path, &image->id);
+	return image->binary;
+}
+
+/* A JIT function's lines take the same way as those of its DSO, so the two cannot disagree. */
+static struct binary *binary_with_lines(struct image *image)
+{
+	if (image->kind != IMAGE_JIT)
+		return binary_of(image);
+	if (!image->described) {
+		const struct genelf_function *function = jit_function_describe(image->function);
+
+		image->described = true;
+		if (function->line_count || function->inline_count)
+			image->binary_with_lines =
+				open_generated(&image->store->context, image->path, function);
+	}
+	return image->binary_with_lines;
+}
+
+static bool locate(const struct binary *binary, uint64_t position, uint64_t *address)
+{
+	return binary && elf_address_of(binary_file(binary), position, address);
+}
+
+static bool kernel_symbol(struct image *image, uint64_t position, struct symbol *symbol)
+{
+	struct kernel_symbols *symbols = &image->kernel_symbols;
+	struct kernel *kernel = kernel_of(image->store);
+
+	if (!image->opened)
+		*symbols = image->kind == IMAGE_KERNEL
+				   ? kernel_core_symbols(kernel, image->start)
+				   : kernel_module_symbols(kernel, image->short_name, &image->id,
+							   image->start);
+	image->opened = true;
+	if (!symbols->table || !symbols_find(&image->store->context, symbols->table,
+					     position + symbols->shift, symbol))
+		return false;
+	symbol->start -= symbols->shift;
+	return true;
+}
+
+bool image_symbol(struct image *image, uint64_t position, struct symbol *symbol)
+{
+	uint64_t address;
+
+	if (image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE)
+		return kernel_symbol(image, position, symbol);
+	if (image->symbol) {
+		if (position - image->start >= image->size)
+			return false;
+		*symbol = (struct symbol){image_demangle(&image->store->context, image->symbol),
+					  image->start};
+		return true;
+	}
+	if (!image_address(image, position, &address) ||
+	    !binary_symbol(image->binary, address, symbol))
+		return false;
+	symbol->start += position - address;
+	return true;
+}
+
+size_t image_sources(struct image *image, uint64_t position, const struct source **sources)
+{
+	struct binary *binary = binary_with_lines(image);
+	uint64_t address;
+
+	*sources = NULL;
+	return locate(binary, position, &address) ? binary_sources(binary, address, sources) : 0;
+}
+
+Dwarf_Frame *image_cfi_frame(struct image *image, uint64_t position)
+{
+	uint64_t address;
+
+	if (image->kind == IMAGE_JIT && !jit_function_eh_frame(image->function).size)
+		return NULL;
+	return image_address(image, position, &address) ? binary_frame(image->binary, address)
+							: NULL;
+}
+
+bool image_address(struct image *image, uint64_t position, uint64_t *elf_address)
+{
+	return locate(binary_of(image), position, elf_address);
+}
+
+bool image_read(struct image *image, uint64_t elf_address, void *out, size_t size)
+{
+	const struct binary *binary = binary_of(image);
+
+	return binary && elf_read(binary_file(binary), elf_address, out, size);
+}
+
+bool image_eh_frame_hdr(struct image *image, uint64_t *elf_address)
+{
+	const struct binary *binary = binary_of(image);
+
+	return binary && elf_eh_frame_hdr(binary_file(binary), elf_address);
+}

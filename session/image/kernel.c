@@ -1,0 +1,212 @@
+#include "session/image/kernel.h"
+
+#include <elf.h>
+#include <pthread.h>
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "session/image/kallsyms.h"
+
+struct kernel {
+	struct image_context *context;
+	struct build_id id;
+	const char *reference;
+	bool started, settled, usable;
+
+	bool threaded; /* until it is joined, the thread owns what follows `cancel` */
+	pthread_t thread;
+	atomic_bool cancel;
+	struct error *error;
+	struct kallsyms kallsyms;
+};
+
+struct kernel *kernel_create(struct image_context *context, const struct build_id *id,
+			     const char *reference)
+{
+	struct kernel *kernel = allocate(1, sizeof(*kernel));
+
+	kernel->context = context;
+	kernel->id = *id;
+	kernel->reference = arena_string(&context->arena, reference);
+	return kernel;
+}
+
+static void join(struct kernel *kernel)
+{
+	if (kernel->threaded)
+		pthread_join(kernel->thread, NULL);
+	kernel->threaded = false;
+}
+
+void kernel_destroy(struct kernel *kernel)
+{
+	if (!kernel)
+		return;
+	kernel->cancel = true;
+	join(kernel);
+	error_destroy(kernel->error);
+	kallsyms_deinit(&kernel->kallsyms);
+	free(kernel);
+}
+
+static struct span note_field(struct cursor *in, uint32_t size)
+{
+	struct span field = cursor_bytes(in, size);
+
+	cursor_bytes(in, min_u64(align_up(size, 4) - size, cursor_left(in)));
+	return field;
+}
+
+/* The id in a file of ELF notes; of size 0 if there is none. */
+static struct build_id id_in_notes(const char *path)
+{
+	AUTO(buffer_deinit) struct buffer notes = {0};
+
+	error_destroy(read_kernel_file(path, NULL, &notes));
+	for (struct cursor in = cursor_over(buffer_span(&notes), false); cursor_left(&in);) {
+		uint32_t name_size = cursor_u32(&in), size = cursor_u32(&in);
+		uint32_t type = cursor_u32(&in);
+		struct span name = note_field(&in, name_size), value = note_field(&in, size);
+
+		if (type == NT_GNU_BUILD_ID && name.size == sizeof("GNU") &&
+		    !memcmp(name.data, "GNU", name.size))
+			return build_id_of(value);
+	}
+	return (struct build_id){0};
+}
+
+static bool is_recorded_kernel(const struct kernel *kernel)
+{
+	AUTO_FREE char *path = format_string("%s/sys/kernel/notes", kernel->context->root);
+	struct build_id running = id_in_notes(path);
+
+	if (kernel->id.size && running.size)
+		return build_id_equal(&kernel->id, &running);
+	return image_same_release(kernel->context);
+}
+
+static struct error *read_symbols(struct kernel *kernel)
+{
+	AUTO_FREE char *path = format_string("%s/proc/kallsyms", kernel->context->root);
+
+	if (!is_recorded_kernel(kernel))
+		return error_create(
+			"%s: the running kernel is not the recorded one, so kernel code "
+			"has no names; run this under the kernel that was recorded",
+			path);
+	struct error *cause = read_kernel_file(path, &kernel->cancel, &kernel->kallsyms.text);
+
+	if (cause) {
+		struct error *err =
+			error_create("%s, so kernel code has no names; mount /proc, on a "
+				     "kernel with CONFIG_KALLSYMS",
+				     cause->message);
+
+		error_destroy(cause);
+		return err;
+	}
+	kallsyms_parse(&kernel->kallsyms, kernel->reference);
+	if (!kernel->kallsyms.core.count)
+		return error_create(
+			"%s: its addresses are hidden, so kernel code has no names; run as "
+			"root, or: sysctl kernel.kptr_restrict=0 "
+			"kernel.perf_event_paranoid=1",
+			path);
+	return NULL;
+}
+
+static void *load(void *argument)
+{
+	struct kernel *kernel = argument;
+
+	kernel->error = read_symbols(kernel);
+	return NULL;
+}
+
+void kernel_prefetch(struct kernel *kernel)
+{
+	if (!kernel->started)
+		kernel->started = kernel->threaded =
+			!pthread_create(&kernel->thread, NULL, load, kernel);
+}
+
+static bool await_symbols(struct kernel *kernel)
+{
+	if (kernel->settled)
+		return kernel->usable;
+	if (!kernel->started)
+		load(kernel);
+	join(kernel);
+	kernel->started = kernel->settled = true;
+	kernel->usable = !kernel->error;
+	if (kernel->error)
+		observer_warn_error(kernel->context->observer, kernel->error);
+	kernel->error = NULL;
+	return kernel->usable;
+}
+
+struct kernel_symbols kernel_core_symbols(struct kernel *kernel, uint64_t reference_address)
+{
+	if (!await_symbols(kernel))
+		return (struct kernel_symbols){0};
+	uint64_t now = kernel->kallsyms.reference_address;
+
+	/* Without both addresses, all that can be assumed is the same boot. */
+	return (struct kernel_symbols){&kernel->kallsyms.core,
+				       now && reference_address ? now - reference_address : 0};
+}
+
+/* A line of /proc/modules reads "NAME SIZE USES USERS STATE 0xADDRESS". Gives 0 if not listed. */
+static uint64_t module_address(const char *root, const char *bare_name)
+{
+	AUTO_FREE char *path = format_string("%s/proc/modules", root);
+	AUTO_FREE char *line_start = format_string("\n%s ", bare_name);
+	AUTO(buffer_deinit) struct buffer text = {0};
+
+	buffer_text(&text, "\n");
+	error_destroy(read_kernel_file(path, NULL, &text));
+	const char *line = strstr((const char *)text.data, line_start);
+	const char *address = line ? strstr(line, " 0x") : NULL;
+
+	return address && address < strchrnul(line + 1, '\n') ? strtoull(address, NULL, 16) : 0;
+}
+
+struct kernel_symbols kernel_module_symbols(struct kernel *kernel, const char *name,
+					    const struct build_id *id, uint64_t start)
+{
+	if (!await_symbols(kernel))
+		return (struct kernel_symbols){0};
+	const char *root = kernel->context->root;
+	AUTO_FREE char *bare = format_string("%.*s", (int)strlen(name) - 2, name + 1);
+	AUTO_FREE char *notes =
+		format_string("%s/sys/module/%s/notes/.note.gnu.build-id", root, bare);
+	const struct ranges *table = kallsyms_module(&kernel->kallsyms, name);
+	struct build_id loaded = id_in_notes(notes);
+
+	if (!table || (id->size && loaded.size && !build_id_equal(id, &loaded))) {
+		image_warn(
+			kernel->context, table ? TROUBLE_OTHER_BUILD : TROUBLE_UNREADABLE,
+			error_create("%s: %s, so its code has no names; load the recorded module",
+				     name,
+				     table ? "the loaded module has another build id"
+					   : "the module is not loaded"));
+		return (struct kernel_symbols){0};
+	}
+	uint64_t now = module_address(root, bare);
+
+	return (struct kernel_symbols){table, now && start ? now - start : 0};
+}
+
+char *kernel_module_name(const char *path)
+{
+	const char *base = path_base(path);
+
+	base += *base == '[';
+	const char *suffix = strstr(base, ".ko");
+	int length = suffix ? (size_t)(suffix - base) : strcspn(base, "]");
+	char *name = format_string("[%.*s]", length, base);
+
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return name;
+}

@@ -1,0 +1,29 @@
+/* The running kernel's symbols, for a recording that was made under it. */
+#ifndef SESSION_IMAGE_KERNEL_H
+#define SESSION_IMAGE_KERNEL_H
+
+#include "session/image/symbols.h"
+
+struct kernel;
+
+struct kernel_symbols {
+	const struct ranges *table; /* NULL, after a warning, if there are none to be had */
+	uint64_t shift;		    /* from a recorded address to today's */
+};
+
+/* `reference` names the symbol that tells where the kernel was loaded. */
+struct kernel *kernel_create(struct image_context *context, const struct build_id *id,
+			     const char *reference);
+void kernel_destroy(struct kernel *kernel);
+
+/* Starts to read the symbols in the background. */
+void kernel_prefetch(struct kernel *kernel);
+struct kernel_symbols kernel_core_symbols(struct kernel *kernel, uint64_t reference_address);
+/* `name` is in brackets, and `start` is where the module was. */
+struct kernel_symbols kernel_module_symbols(struct kernel *kernel, const char *name,
+					    const struct build_id *id, uint64_t start);
+
+/* From "/lib/modules/.../snd-pcm.ko.xz" to "[snd_pcm]". Allocated. */
+char *kernel_module_name(const char *path);
+
+#endif

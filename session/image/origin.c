@@ -1,0 +1,129 @@
+#include "session/image/origin.h"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+#define DELETED " (deleted)"
+
+static struct error *copy_own_vdso(struct elf_file **file)
+{
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	struct buffer bytes = {0};
+
+	*file = NULL;
+	if (!header)
+		return error_create("[vdso]: this process has none");
+	/* The kernel maps the whole file, and the section headers come last. */
+	buffer_bytes(&bytes, header, header->e_shoff + header->e_shnum * header->e_shentsize);
+	return elf_file_adopt("[vdso]", &bytes, file);
+}
+
+static struct error *check_id(const struct elf_file *file, const struct build_id *recorded,
+			      const char *remedy)
+{
+	struct build_id actual = build_id_of(file->build_id);
+
+	if (build_id_equal(&actual, recorded))
+		return NULL;
+	AUTO_FREE char *now = hex_string(file->build_id);
+	AUTO_FREE char *then = hex_string((struct span){recorded->bytes, recorded->size});
+
+	return error_create("%s: its build id is %s, but %s was recorded, so it is not used; %s",
+			    file->path, *now ? now : "absent", then, remedy);
+}
+
+static struct error *check_vdso(const struct image_context *context, const struct elf_file *file,
+				const struct build_id *id)
+{
+	static const char remedy[] = "run this under the kernel that made the recording";
+
+	if (id->size)
+		return check_id(file, id, remedy);
+	if (image_same_release(context))
+		return NULL;
+	return error_create("[vdso]: the recording is not known to be from this kernel, so its "
+			    "vDSO is not used; %s",
+			    remedy);
+}
+
+static struct error *check_file(const struct image_context *context, const struct elf_file *file,
+				const struct build_id *id, bool deleted)
+{
+	static const char remedy[] = "restore the recorded file, or record again";
+	const struct arch *arch = context->machine.target.arch;
+
+	if (id->size)
+		return check_id(file, id, remedy);
+	if (deleted)
+		return error_create(
+			"%s: replaced while in use, and no build id was recorded, so it "
+			"is not used; restart the program and record again",
+			file->path);
+	/* A 64-bit kernel also runs the 32-bit programs of another ELF machine. */
+	if (arch && gelf_getclass(file->elf) == ELFCLASS64 && arch->word_size == 8 &&
+	    file->machine != arch->elf_machine)
+		return error_create("%s: not built for %s, so it is not used; %s", file->path,
+				    arch->name, remedy);
+	return NULL;
+}
+
+static struct error *open_under_root(const struct image_context *context, const char *path,
+				     struct elf_file **file)
+{
+	AUTO_FREE char *full = format_string("%s%s", context->root, path);
+
+	return elf_file_open(full, file);
+}
+
+/* The kernel adds " (deleted)" to the path of a file that is gone. Another may be in its place. */
+static struct error *open_file(struct image_context *context, const char **path,
+			       struct elf_file **file)
+{
+	struct error *err = open_under_root(context, *path, file);
+	ptrdiff_t length = (ptrdiff_t)strlen(*path) - (ptrdiff_t)strlen(DELETED);
+
+	if (!err || length <= 0 || strcmp(*path + length, DELETED) != 0)
+		return err;
+	error_destroy(err);
+	*path = intern(&context->strings, *path, length)->key;
+	return open_under_root(context, *path, file);
+}
+
+struct binary *open_recorded(struct image_context *context, const char *path,
+			     const struct build_id *id)
+{
+	bool vdso = !strcmp(path, "[vdso]");
+	const char *found = path;
+	struct elf_file *file;
+	struct error *err = vdso ? copy_own_vdso(&file) : open_file(context, &found, &file);
+
+	if (err) {
+		image_warn(
+			context, TROUBLE_UNREADABLE,
+			error_create("%s; restore it to name and unwind its code", err->message));
+		error_destroy(err);
+		return NULL;
+	}
+	err = vdso ? check_vdso(context, file, id) : check_file(context, file, id, found != path);
+	if (!err)
+		return binary_create(context, file, found);
+	image_warn(context, TROUBLE_OTHER_BUILD, err);
+	elf_file_destroy(file);
+	return NULL;
+}
+
+struct binary *open_generated(struct image_context *context, const char *path,
+			      const struct genelf_function *function)
+{
+	uint64_t distance = genelf_adjacent_distance(function->address, function->code.size);
+	AUTO(buffer_deinit) struct buffer bytes = {0};
+	struct elf_file *file = NULL;
+	struct error *err = genelf_build(function, distance, &bytes, NULL);
+
+	if (!err)
+		err = elf_file_adopt(path, &bytes, &file);
+	if (!err)
+		return binary_create(context, file, NULL);
+	image_warn(context, TROUBLE_DEBUG_INFO, err);
+	return NULL;
+}

@@ -1,0 +1,16 @@
+/* Gets hold of the ELF file behind an image. Each call gives a new binary, or warns and gives NULL.
+ * The paths must outlive the binaries. */
+#ifndef SESSION_IMAGE_ORIGIN_H
+#define SESSION_IMAGE_ORIGIN_H
+
+#include "genelf/genelf.h"
+#include "session/image/binary.h"
+
+/* The file or vDSO of that name on this machine, unless it is known not to be the recorded one. */
+struct binary *open_recorded(struct image_context *context, const char *path,
+			     const struct build_id *id);
+/* The DSO that `jitperf inject` would write. */
+struct binary *open_generated(struct image_context *context, const char *path,
+			      const struct genelf_function *function);
+
+#endif

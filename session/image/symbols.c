@@ -1,0 +1,153 @@
+#include "session/image/symbols.h"
+
+#include <string.h>
+
+#include "session/image/elf_file.h"
+
+/* What a symbol needs to know of its section. */
+struct home {
+	uint64_t start, size; /* no size if the section is not loaded */
+	bool code;
+};
+
+struct symbol_source {
+	const struct elf_file *file;
+	struct span names; /* ends with a NUL */
+	struct home *homes;
+	size_t home_count;
+};
+
+static void read_homes(struct symbol_source *source)
+{
+	struct elf_section section = {0};
+
+	if (elf_getshdrnum(source->file->elf, &source->home_count))
+		source->home_count = 0;
+	source->homes = allocate(source->home_count + 1, sizeof(*source->homes));
+	while (elf_next_section(source->file, &section)) {
+		const GElf_Shdr *header = &section.header;
+
+		if (header->sh_flags & SHF_ALLOC && elf_ndxscn(section.scn) < source->home_count)
+			source->homes[elf_ndxscn(section.scn)] = (struct home){
+				header->sh_addr, header->sh_size, header->sh_flags & SHF_EXECINSTR};
+	}
+}
+
+static void add_symbol(struct ranges *symbols, const struct symbol_source *source,
+		       const GElf_Sym *entry)
+{
+	unsigned type = GELF_ST_TYPE(entry->st_info), binding = GELF_ST_BIND(entry->st_info);
+	unsigned flags = binding == STB_GLOBAL ? SYMBOL_GLOBAL : 0;
+	uint64_t start = entry->st_value, size = entry->st_size;
+
+	if (!entry->st_name || entry->st_name >= source->names.size ||
+	    entry->st_shndx >= source->home_count || entry->st_shndx >= SHN_LORESERVE)
+		return;
+	const struct home *home = &source->homes[entry->st_shndx];
+	const char *name = (const char *)source->names.data + entry->st_name;
+
+	if (type == STT_NOTYPE) {
+		/* Arm and RISC-V mark runs of code and data with names such as "$x". */
+		if (!home->code || name[0] == '$')
+			return;
+		flags |= SYMBOL_LABEL;
+	} else if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT) {
+		return;
+	} else if (type != STT_OBJECT && source->file->machine == EM_ARM) {
+		start &= ~UINT64_C(1); /* the mark of Thumb code */
+	}
+	if (start - home->start >= home->size)
+		return;
+	if (!size) {
+		size = home->size - (start - home->start);
+		flags |= SYMBOL_SIZELESS;
+	}
+	ranges_add(symbols, start, size, name, flags | (binding == STB_WEAK ? SYMBOL_WEAK : 0));
+}
+
+static void add_table(struct ranges *symbols, struct symbol_source *source, unsigned type)
+{
+	struct elf_section section = {0};
+	GElf_Sym entry;
+
+	while (elf_next_section(source->file, &section)) {
+		Elf_Data *data =
+			section.header.sh_type == type ? elf_getdata(section.scn, NULL) : NULL;
+
+		if (!data || !data->d_buf)
+			continue;
+		source->names = elf_strings(source->file, section.header.sh_link);
+		ranges_reserve(symbols, data->d_size / gelf_fsize(source->file->elf, ELF_T_SYM, 1,
+								  EV_CURRENT));
+		for (int i = 1; gelf_getsym(data, i, &entry); i++)
+			add_symbol(symbols, source, &entry);
+		return;
+	}
+}
+
+void symbols_add_elf(struct ranges *symbols, struct elf_file *file)
+{
+	struct symbol_source source = {.file = file};
+
+	read_homes(&source);
+	add_table(symbols, &source, SHT_SYMTAB);
+	add_table(symbols, &source, SHT_DYNSYM);
+	free(source.homes);
+}
+
+void symbols_finish(struct ranges *symbols)
+{
+	uint64_t next_start = UINT64_MAX;
+
+	ranges_sort(symbols);
+	for (size_t i = symbols->count; i--;) {
+		struct range *symbol = &symbols->items[i];
+
+		if (i + 1 < symbols->count && symbol[1].start != symbol->start)
+			next_start = symbol[1].start;
+		if (symbol->flags & SYMBOL_SIZELESS)
+			symbol->size = min_u64(symbol->size, next_start - symbol->start);
+	}
+	ranges_link(symbols);
+}
+
+static unsigned rank(const struct range *symbol)
+{
+	unsigned flags = symbol->flags;
+
+	return !(flags & SYMBOL_SIZELESS) * 8 + !(flags & SYMBOL_LABEL) * 4 +
+	       !(flags & SYMBOL_WEAK) * 2 + !!(flags & SYMBOL_GLOBAL);
+}
+
+/* Whether an alias is to be shown instead of one that comes later in the table. */
+static bool outranks(struct image_context *context, const struct range *earlier,
+		     const struct range *later)
+{
+	if (rank(earlier) != rank(later))
+		return rank(earlier) > rank(later);
+	const char *a = image_demangle(context, earlier->value);
+	const char *b = image_demangle(context, later->value);
+
+	if (strspn(a, "_") != strspn(b, "_"))
+		return strspn(a, "_") < strspn(b, "_");
+	return strlen(a) >= strlen(b);
+}
+
+bool symbols_find(struct image_context *context, const struct ranges *symbols, uint64_t address,
+		  struct symbol *symbol)
+{
+	const unsigned bare_label = SYMBOL_LABEL | SYMBOL_SIZELESS;
+	const struct range *best = ranges_find(symbols, address);
+
+	if (!best)
+		return false;
+	for (const struct range *other = best; (other = range_next(other, address));) {
+		/* A label inside a function is a place to jump to, and no function itself. */
+		if (other->start != best->start && (best->flags & bare_label) != bare_label)
+			break;
+		if (other->start != best->start || outranks(context, other, best))
+			best = other;
+	}
+	*symbol = (struct symbol){image_demangle(context, best->value), best->start};
+	return true;
+}

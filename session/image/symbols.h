@@ -1,0 +1,25 @@
+/* Symbol tables: ranges whose values are names, still mangled. */
+#ifndef SESSION_IMAGE_SYMBOLS_H
+#define SESSION_IMAGE_SYMBOLS_H
+
+#include "session/image/context.h"
+#include "session/image/ranges.h"
+
+struct elf_file;
+
+enum symbol_flag {
+	SYMBOL_GLOBAL = 1,
+	SYMBOL_WEAK = 2,
+	SYMBOL_LABEL = 4,    /* neither a function nor an object */
+	SYMBOL_SIZELESS = 8, /* it ends at the next symbol; the size given is only a limit */
+};
+
+/* Adds the file's .symtab and .dynsym. The names stay in the file. */
+void symbols_add_elf(struct ranges *symbols, struct elf_file *file);
+/* Makes the table ready for look-ups. */
+void symbols_finish(struct ranges *symbols);
+/* The innermost symbol, under the best of its names. The start is an address. */
+bool symbols_find(struct image_context *context, const struct ranges *symbols, uint64_t address,
+		  struct symbol *symbol);
+
+#endif
