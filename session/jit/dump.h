@@ -11,12 +11,16 @@ struct jit_dump;
 struct jit_function {
 	struct jit_dump *dump;
 	const char *name; /* never empty */
-	struct span code; /* may be empty; address + size does not wrap */
+	struct span code; /* may be empty; zeros if the dump omits it; its end does not wrap */
 	uint64_t address;
 	uint64_t time; /* as the dump has it */
 	uint64_t index;
 	uint32_t pid, tid; /* as the dump has them */
-			   /* NNN: private fields for lazily decoded records go here */
+
+	/* Private: where its records are, and what has been decoded of them. */
+	size_t record_offset, debug_offset, unwinding_offset; /* 0: it has none */
+	uint64_t load_address;
+	struct jit_details *details;
 };
 
 /* Maps the file and indexes its loads and moves. A file with no usable header is an error; later
@@ -33,7 +37,8 @@ bool jit_dump_counts_cycles(const struct jit_dump *dump);
 struct jit_function *jit_dump_functions(struct jit_dump *dump, size_t *count);
 
 /* The function's unwinding data in normal form, or nothing. Malformed data is dropped, with one
- * warning for each dump. Decoded on first use; lives as long as the dump. */
+ * warning for each dump. Decoded on first use, so one thread at a time may ask about a dump's
+ * functions; lives as long as the dump. */
 struct span jit_function_eh_frame(struct jit_function *function);
 /* The same with lines and inlined calls too. */
 const struct genelf_function *jit_function_describe(struct jit_function *function);

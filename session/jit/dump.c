@@ -1,0 +1,119 @@
+#include <sys/mman.h>
+
+#include "session/jit/internal.h"
+
+struct jit_details {
+	struct genelf_function description;
+	bool has_sources;
+};
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct jit_function *a = left, *b = right;
+
+	return a->time != b->time ? compare_u64(a->time, b->time)
+				  : compare_u64(a->record_offset, b->record_offset);
+}
+
+static void sort_functions(struct jit_dump *dump)
+{
+	for (size_t i = 1; i < dump->functions.count; i++) {
+		if (dump->functions.items[i].time < dump->functions.items[i - 1].time) {
+			array_sort(&dump->functions, compare_functions);
+			return;
+		}
+	}
+}
+
+struct error *jit_dump_create(const char *path, struct target target,
+			      const struct observer *observer, struct jit_dump **dump)
+{
+	struct jit_dump *made = allocate(1, sizeof(*made));
+	struct error *err = mapped_file_init(&made->file, path);
+
+	*dump = NULL;
+	if (!err)
+		err = jit_reader_init(&made->reader, made->file.bytes, path);
+	if (err) {
+		jit_dump_destroy(made);
+		return err;
+	}
+	made->path = arena_string(&made->arena, path);
+	made->target = target;
+	made->observer = observer;
+	jit_index_functions(made);
+	sort_functions(made);
+	*dump = made;
+	return NULL;
+}
+
+void jit_dump_destroy(struct jit_dump *dump)
+{
+	if (!dump)
+		return;
+	if (dump->zeros)
+		munmap(dump->zeros, JIT_MAX_OMITTED_CODE);
+	table_deinit(&dump->inlines.records);
+	mapped_file_deinit(&dump->inlines.file);
+	mapped_file_deinit(&dump->file);
+	buffer_deinit(&dump->scratch);
+	arena_deinit(&dump->arena);
+	free(dump->functions.items);
+	free(dump);
+}
+
+const char *jit_dump_path(const struct jit_dump *dump)
+{
+	return dump->path;
+}
+
+const struct stat *jit_dump_status(const struct jit_dump *dump)
+{
+	return &dump->file.status;
+}
+
+bool jit_dump_counts_cycles(const struct jit_dump *dump)
+{
+	return dump->reader.header.flags & JITDUMP_FLAG_ARCH_TIMESTAMP;
+}
+
+struct jit_function *jit_dump_functions(struct jit_dump *dump, size_t *count)
+{
+	*count = dump->functions.count;
+	return dump->functions.items;
+}
+
+static struct jit_details *details_of(struct jit_function *function)
+{
+	if (!function->details) {
+		function->details =
+			arena_allocate(&function->dump->arena, sizeof(struct jit_details));
+		function->details->description = (struct genelf_function){
+			.target = function->dump->target,
+			.name = function->name,
+			.address = function->address,
+			.code = function->code,
+			.eh_frame = jit_decode_unwinding(function),
+		};
+	}
+	return function->details;
+}
+
+struct span jit_function_eh_frame(struct jit_function *function)
+{
+	if (!function->unwinding_offset)
+		return (struct span){0};
+	return details_of(function)->description.eh_frame;
+}
+
+const struct genelf_function *jit_function_describe(struct jit_function *function)
+{
+	struct jit_details *details = details_of(function);
+
+	if (!details->has_sources) {
+		jit_decode_lines(function, &details->description);
+		jit_decode_inlines(function, &details->description);
+		details->has_sources = true;
+	}
+	return &details->description;
+}
