@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#define DUMP_PREFIX "jit-"
-#define DUMP_SUFFIX ".dump"
+#include "jitdump_format.h"
+
 #define DSO_PREFIX "jitted-"
 
 void jit_catalog_deinit(struct jit_catalog *catalog)
@@ -84,9 +84,9 @@ struct jit_source *jit_catalog_open(struct jit_catalog *catalog, const char *map
 	const char *name = path_base(mapped_path);
 	size_t length = strlen(mapped_path);
 
-	if (!fnmatch(DUMP_PREFIX "*" DUMP_SUFFIX DELETED_MARK, name, 0))
+	if (!fnmatch(JITDUMP_FILE_PREFIX "*" JITDUMP_FILE_SUFFIX DELETED_MARK, name, 0))
 		length -= strlen(DELETED_MARK);
-	else if (fnmatch(DUMP_PREFIX "*" DUMP_SUFFIX, name, 0))
+	else if (fnmatch(JITDUMP_FILE_PREFIX "*" JITDUMP_FILE_SUFFIX, name, 0))
 		return NULL;
 	struct interned *known = intern(&catalog->by_path, mapped_path, length);
 
@@ -96,7 +96,7 @@ struct jit_source *jit_catalog_open(struct jit_catalog *catalog, const char *map
 
 		if (err)
 			observer_warn_error(catalog->options->observer, err);
-		source->pid = strtoul(name + strlen(DUMP_PREFIX), NULL, 10);
+		source->pid = strtoul(name + strlen(JITDUMP_FILE_PREFIX), NULL, 10);
 		array_push(&catalog->sources, source);
 		known->value = source;
 	}

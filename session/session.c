@@ -19,6 +19,7 @@ struct session {
 	struct space *space;
 	struct jit_catalog catalog;
 	struct jit_timeline timeline;
+	bool expects_symbols;
 	struct buffer path; /* scratch */
 	uint64_t data_end;  /* of the records so far */
 	uint64_t lost_samples, lost_records;
@@ -74,6 +75,11 @@ const struct observer *session_observer(const struct session *session)
 	return session->options->observer;
 }
 
+void session_expect_symbols(struct session *session)
+{
+	session->expects_symbols = true;
+}
+
 const struct jit_catalog *session_jit_catalog(const struct session *session)
 {
 	return &session->catalog;
@@ -96,6 +102,8 @@ static void add_mapping(struct session *session, struct process *process,
 	if (mapping->start >= mapping->end)
 		return;
 	mapping = process_map(process, mapping);
+	if (session->expects_symbols)
+		image_prefetch(mapping->image);
 	if (session->consumer->mapping)
 		session->consumer->mapping(session->consumer->context, mapping, process);
 }
@@ -103,7 +111,7 @@ static void add_mapping(struct session *session, struct process *process,
 /* Loads the functions that precede the record at `offset`, whose time is `now`. */
 static void load_functions(struct session *session, uint64_t now, uint64_t offset)
 {
-	struct jit_load load;
+	struct due_code load;
 
 	while (jit_timeline_next(&session->timeline, now, &load)) {
 		struct jit_function *function = load.code->function;

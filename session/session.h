@@ -33,6 +33,9 @@ void session_destroy(struct session *session);
 struct recording *session_recording(struct session *session);
 const struct observer *session_observer(const struct session *session);
 
+/* Says that frames will be named, so that slow sources of symbols are read meanwhile. */
+void session_expect_symbols(struct session *session);
+
 /* Goes through the recording; once. A consumer with only a `record` callback opens no dumps. */
 struct error *session_run(struct session *session, const struct session_consumer *consumer);
 

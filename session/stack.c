@@ -29,6 +29,7 @@ struct error *stack_walker_create(struct session *session, enum unwinder_kind ki
 		return err;
 	struct stack_walker *walker = allocate(1, sizeof(*walker));
 
+	session_expect_symbols(session);
 	walker->session = session;
 	walker->target = target;
 	walker->unwinder = unwinder;

@@ -140,9 +140,9 @@ static bool is_outgrown(const struct jit_timeline *timeline, const struct feed *
 
 /* A record's ids are those of the writer's PID namespace, and at times garbage. They count only
  * where they name the process itself, or a child that writes to the dump which it inherited. */
-static struct jit_load load_of(const struct feed *feed)
+static struct due_code load_of(const struct feed *feed)
 {
-	struct jit_load load = {&feed->source->codes[feed->next], feed->process, feed->tid,
+	struct due_code load = {&feed->source->codes[feed->next], feed->process, feed->tid,
 				feed->due};
 	uint32_t pid = load.code->function->pid;
 
@@ -157,7 +157,7 @@ static struct jit_load load_of(const struct feed *feed)
 	return load;
 }
 
-bool jit_timeline_next(struct jit_timeline *timeline, uint64_t now, struct jit_load *load)
+bool jit_timeline_next(struct jit_timeline *timeline, uint64_t now, struct due_code *load)
 {
 	if (!timeline->start)
 		timeline->start = now;

@@ -6,7 +6,7 @@
 #include "session/perfdata/clock.h"
 
 /* A function that has become due. */
-struct jit_load {
+struct due_code {
 	struct jit_code *code;
 	struct process *process;
 	uint32_t tid;
@@ -31,7 +31,7 @@ void jit_timeline_deinit(struct jit_timeline *timeline);
 void jit_timeline_attach(struct jit_timeline *timeline, struct jit_source *source,
 			 const struct thread *thread, uint64_t time);
 /* Takes the earliest function that is due by `now`, if there is one. */
-bool jit_timeline_next(struct jit_timeline *timeline, uint64_t now, struct jit_load *load);
+bool jit_timeline_next(struct jit_timeline *timeline, uint64_t now, struct due_code *load);
 /* At the recording's end: warns about each dump whose functions all lie beyond it. */
 void jit_timeline_report_unused(const struct jit_timeline *timeline);
 
