@@ -11,6 +11,7 @@ enum part {
 	PART_SOURCES = 8,
 	PART_EH_FRAME = 16,
 	PART_DEBUG_FRAME = 32,
+	PART_EXPORTS = 64,
 };
 
 struct binary {
@@ -18,7 +19,7 @@ struct binary {
 	const char *path;
 	unsigned tried; /* the parts that are loaded, or known to be absent */
 	struct elf_file *file, *debug_file, *mini_debug_info;
-	struct ranges symbols, stubs;
+	struct ranges symbols, exports, stubs;
 	struct source_index *sources;
 	Dwarf_CFI *eh_frame, *debug_frame;
 };
@@ -38,6 +39,7 @@ void binary_destroy(struct binary *binary)
 	dwarf_cfi_end(binary->eh_frame);
 	source_index_destroy(binary->sources);
 	ranges_deinit(&binary->stubs);
+	ranges_deinit(&binary->exports);
 	ranges_deinit(&binary->symbols);
 	elf_file_destroy(binary->mini_debug_info);
 	elf_file_destroy(binary->debug_file);
@@ -88,9 +90,34 @@ static void load_symbols(struct binary *binary)
 		more = binary->mini_debug_info =
 			unpack_mini_debug_info(binary->context, binary->file);
 	if (more)
-		symbols_add_elf(&binary->symbols, more);
-	symbols_add_elf(&binary->symbols, binary->file);
+		symbols_add_elf(&binary->symbols, more, SHT_SYMTAB);
+	symbols_add_elf(&binary->symbols, binary->file, SHT_SYMTAB);
+	/* A full .symtab repeats .dynsym, which can then wait until a look-up fails. */
+	if (binary->mini_debug_info || !binary->symbols.count) {
+		symbols_add_elf(&binary->symbols, binary->file, SHT_DYNSYM);
+		binary->tried |= PART_EXPORTS;
+	}
 	symbols_finish(&binary->symbols);
+}
+
+static bool find_export(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+	if (first_need(binary, PART_EXPORTS)) {
+		symbols_add_elf(&binary->exports, binary->file, SHT_DYNSYM);
+		symbols_finish(&binary->exports);
+	}
+	return symbols_find(binary->context, &binary->exports, address, symbol);
+}
+
+static bool find_stub(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+	if (first_need(binary, PART_STUBS))
+		plt_read(binary->context, binary->file, &binary->symbols, &binary->stubs);
+	const struct range *stub = ranges_find(&binary->stubs, address);
+
+	if (stub)
+		*symbol = (struct symbol){stub->value, stub->start};
+	return stub;
 }
 
 bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
@@ -99,15 +126,8 @@ bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbo
 		load_symbols(binary);
 	if (symbols_find(binary->context, &binary->symbols, address, symbol))
 		return true;
-	if (!plt_holds(binary->file, address))
-		return false;
-	if (first_need(binary, PART_STUBS))
-		plt_read(binary->context, binary->file, &binary->symbols, &binary->stubs);
-	const struct range *stub = ranges_find(&binary->stubs, address);
-
-	if (stub)
-		*symbol = (struct symbol){stub->value, stub->start};
-	return stub;
+	return plt_holds(binary->file, address) ? find_stub(binary, address, symbol)
+						: find_export(binary, address, symbol);
 }
 
 size_t binary_sources(struct binary *binary, uint64_t address, const struct source **sources)

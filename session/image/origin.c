@@ -10,11 +10,10 @@ static struct error *copy_own_vdso(struct elf_file **file)
 	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	struct buffer bytes = {0};
 
-	*file = NULL;
-	if (!header)
-		return error_create("[vdso]: this process has none");
 	/* The kernel maps the whole file, and the section headers come last. */
-	buffer_bytes(&bytes, header, header->e_shoff + header->e_shnum * header->e_shentsize);
+	if (header)
+		buffer_bytes(&bytes, header,
+			     header->e_shoff + header->e_shnum * header->e_shentsize);
 	return elf_file_adopt("[vdso]", &bytes, file);
 }
 

@@ -288,7 +288,7 @@ static struct source call_site(struct source_index *index, struct unit *unit, Dw
 	Dwarf_Files *files;
 	size_t count;
 
-	if (dwarf_getsrcfiles(&unit->die, &files, &count) || file >= count)
+	if (!site.line || dwarf_getsrcfiles(&unit->die, &files, &count) || file >= count)
 		return site;
 	const char *path = dwarf_filesrc(files, file, NULL, NULL);
 

@@ -85,28 +85,45 @@ static void add_table(struct ranges *symbols, struct symbol_source *source, unsi
 	}
 }
 
-void symbols_add_elf(struct ranges *symbols, struct elf_file *file)
+void symbols_add_elf(struct ranges *symbols, const struct elf_file *file, unsigned type)
 {
 	struct symbol_source source = {.file = file};
 
 	read_homes(&source);
-	add_table(symbols, &source, SHT_SYMTAB);
-	add_table(symbols, &source, SHT_DYNSYM);
+	add_table(symbols, &source, type);
 	free(source.homes);
+}
+
+/* `sized_end` is as far as the sized symbols up to here reach. */
+static void end_sizeless(struct range *symbol, uint64_t next_start, uint64_t sized_end)
+{
+	uint64_t end = next_start;
+
+	/* A label inside a function is a place to jump to, and no function itself. */
+	if (symbol->start < sized_end)
+		end = symbol->flags & SYMBOL_LABEL ? symbol->start : min_u64(end, sized_end);
+	symbol->size = min_u64(symbol->size, end - symbol->start);
 }
 
 void symbols_finish(struct ranges *symbols)
 {
-	uint64_t next_start = UINT64_MAX;
+	uint64_t sized_end = 0;
 
 	ranges_sort(symbols);
-	for (size_t i = symbols->count; i--;) {
-		struct range *symbol = &symbols->items[i];
+	struct range *items = symbols->items;
 
-		if (i + 1 < symbols->count && symbol[1].start != symbol->start)
-			next_start = symbol[1].start;
-		if (symbol->flags & SYMBOL_SIZELESS)
-			symbol->size = min_u64(symbol->size, next_start - symbol->start);
+	for (size_t first = 0, next = 0; first < symbols->count; first = next) {
+		for (; next < symbols->count && items[next].start == items[first].start; next++) {
+			if (!(items[next].flags & SYMBOL_SIZELESS))
+				sized_end =
+					max_u64(sized_end, items[next].start + items[next].size);
+		}
+		uint64_t next_start = next < symbols->count ? items[next].start : UINT64_MAX;
+
+		for (size_t i = first; i < next; i++) {
+			if (items[i].flags & SYMBOL_SIZELESS)
+				end_sizeless(&items[i], next_start, sized_end);
+		}
 	}
 	ranges_link(symbols);
 }
@@ -136,16 +153,13 @@ static bool outranks(struct image_context *context, const struct range *earlier,
 bool symbols_find(struct image_context *context, const struct ranges *symbols, uint64_t address,
 		  struct symbol *symbol)
 {
-	const unsigned bare_label = SYMBOL_LABEL | SYMBOL_SIZELESS;
 	const struct range *best = ranges_find(symbols, address);
 
 	if (!best)
 		return false;
-	for (const struct range *other = best; (other = range_next(other, address));) {
-		/* A label inside a function is a place to jump to, and no function itself. */
-		if (other->start != best->start && (best->flags & bare_label) != bare_label)
-			break;
-		if (other->start != best->start || outranks(context, other, best))
+	for (const struct range *other = range_next(best, address);
+	     other && other->start == best->start; other = range_next(other, address)) {
+		if (outranks(context, other, best))
 			best = other;
 	}
 	*symbol = (struct symbol){image_demangle(context, best->value), best->start};

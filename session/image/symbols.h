@@ -14,8 +14,8 @@ enum symbol_flag {
 	SYMBOL_SIZELESS = 8, /* it ends at the next symbol; the size given is only a limit */
 };
 
-/* Adds the file's .symtab and .dynsym. The names stay in the file. */
-void symbols_add_elf(struct ranges *symbols, struct elf_file *file);
+/* Adds the file's SHT_SYMTAB or SHT_DYNSYM. The names stay in the file. */
+void symbols_add_elf(struct ranges *symbols, const struct elf_file *file, unsigned type);
 /* Makes the table ready for look-ups. */
 void symbols_finish(struct ranges *symbols);
 /* The innermost symbol, under the best of its names. The start is an address. */
