@@ -1,0 +1,59 @@
+#include "base/text.h"
+
+static bool is_printable(uint32_t code)
+{
+	if (code < 0x20 || (code >= 0x7f && code < 0xa0))
+		return false;
+	if ((code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069))
+		return false;
+	return code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
+}
+
+/* The length of the character at `text`, or 0 if it must be escaped. */
+static size_t printable_length(const uint8_t *text)
+{
+	static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+
+	if (text[0] < 0x80)
+		return is_printable(text[0]);
+	if (text[0] < 0xc0 || text[0] >= 0xf8)
+		return 0;
+	size_t length = text[0] < 0xe0 ? 2 : text[0] < 0xf0 ? 3 : 4;
+	uint32_t code = text[0] & (0x7f >> length);
+
+	for (size_t i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (text[i] & 0x3f);
+	}
+	return code >= smallest[length] && is_printable(code) ? length : 0;
+}
+
+void text_escape(struct buffer *out, const char *text)
+{
+	const uint8_t *start = (const uint8_t *)text;
+
+	for (const uint8_t *at = start;;) {
+		size_t length = printable_length(at);
+
+		at += length;
+		if (length)
+			continue;
+		buffer_bytes(out, start, at - start);
+		if (!*at)
+			return;
+		buffer_printf(out, "\\x%02x", *at);
+		start = ++at;
+	}
+}
+
+void text_hide_separator(struct buffer *out, size_t start, const char *separator)
+{
+	size_t length = strlen(separator);
+	char stand_in = strchr(separator, '.') ? '_' : '.';
+
+	for (size_t at = start; length && at + length <= out->size; at++) {
+		if (!memcmp(out->data + at, separator, length))
+			memset(out->data + at, stand_in, length);
+	}
+}

@@ -1,0 +1,14 @@
+/* Foreign names as text that is safe to show. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include "base/buffer.h"
+
+/* Appends `text`, with \xNN in place of each byte of a control character (C0, DEL, C1), a line
+ * separator, a mark that reorders text, or anything that is not UTF-8. */
+void text_escape(struct buffer *out, const char *text);
+
+/* Turns each `separator` in the bytes from `start` on into something that is not one. */
+void text_hide_separator(struct buffer *out, size_t start, const char *separator);
+
+#endif

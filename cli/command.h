@@ -1,0 +1,23 @@
+/* A command is a file that defines one of these, and an entry in the table in main.c. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "cli/options.h"
+#include "cli/terminal.h"
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *synopsis;
+	struct option_set options;
+	/* Whether the options make sense together; an error is one of usage. May be NULL. */
+	struct error *(*check)(void);
+	struct error *(*run)(void);
+};
+
+extern const struct command inject_command, report_command, script_command;
+
+/* -v, -q and -h; every command lists them last. */
+extern const struct option general_options[];
+
+#endif

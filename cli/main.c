@@ -1,0 +1,112 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/signals.h"
+
+static const struct command *const commands[] = {
+	&script_command,
+	&inject_command,
+};
+
+static bool help_wanted;
+
+const struct option general_options[] = {
+	{"verbose", "say when each stage of the work begins", 'v', .flag = &verbosity.verbose},
+	{"quiet", "no warnings, progress or report headings", 'q', .flag = &verbosity.quiet},
+	{"help", "print this help", 'h', .flag = &help_wanted},
+	{0},
+};
+
+static enum status print_overview(void)
+{
+	struct buffer *out = &terminal_output()->text;
+
+	buffer_text(out, "usage: jitperf COMMAND [OPTIONS]\n\n"
+			 "Reads perf recordings of programs that compile code as they run.\n\n");
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		buffer_printf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+	buffer_text(out, "\n'jitperf help COMMAND' lists a command's options, and "
+			 "'jitperf --version' prints\nthe version.\n");
+	return terminal_finish(NULL);
+}
+
+static enum status print_help(const struct command *command)
+{
+	struct buffer *out = &terminal_output()->text;
+
+	buffer_printf(out, "usage: jitperf %s %s\n\n%s.\n\n", command->name, command->synopsis,
+		      command->summary);
+	options_describe(&command->options, out);
+	buffer_text(out, "\n--no-NAME turns a flag off.\n");
+	return terminal_finish(NULL);
+}
+
+static enum status run(const struct command *command, char **words)
+{
+	struct error *err = options_parse(&command->options, words);
+
+	if (!err && help_wanted)
+		return print_help(command);
+	if (!err && command->check)
+		err = command->check();
+	if (err) {
+		terminal_say("%s: %s; see 'jitperf help %s'", command->name, err->message,
+			     command->name);
+		error_destroy(err);
+		return STATUS_USAGE;
+	}
+	enum status status = terminal_finish(command->run());
+
+	if (status != STATUS_DONE)
+		signals_deliver_cancellation();
+	return status;
+}
+
+static enum status dispatch(char **words)
+{
+	const char *name = *words++;
+
+	if (!strcmp(name, "--version") || !strcmp(name, "-v") || !strcmp(name, "version")) {
+		buffer_text(&terminal_output()->text, "jitperf " JITPERF_VERSION "\n");
+		return terminal_finish(NULL);
+	}
+	if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
+		help_wanted = true;
+		if (!*words)
+			return print_overview();
+		name = *words++;
+	}
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		if (!strcmp(name, commands[i]->name))
+			return run(commands[i], words);
+	}
+	terminal_say("unknown %s '%s'; see 'jitperf help'", *name == '-' ? "option" : "command",
+		     name);
+	return STATUS_USAGE;
+}
+
+/* Otherwise a file that we write could take the number of standard error, and get its messages.
+ * Writes to the stand-ins fail, as they would have. */
+static void occupy_closed_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDONLY);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}
+
+int main(int count, char **words)
+{
+	occupy_closed_streams();
+	signals_init();
+	terminal_init();
+	if (count < 2) {
+		terminal_say("a command is needed; see 'jitperf help'");
+		return STATUS_USAGE;
+	}
+	return dispatch(words + 1);
+}

@@ -1,0 +1,217 @@
+#include "cli/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+
+#include "report/output.h"
+
+#define HELP_COLUMN 32
+
+struct parser {
+	const struct option_set *set;
+	ARRAY(const struct option *) options;
+	char **words; /* those still to come */
+};
+
+static struct error *choose(const struct option *option, const char *value)
+{
+	const char *alternative = option->argument;
+
+	for (int index = 0; *alternative; index++) {
+		size_t length = strcspn(alternative, "|");
+
+		if (length == strlen(value) && !strncmp(alternative, value, length)) {
+			*option->choice = index;
+			return NULL;
+		}
+		alternative += length + (alternative[length] == '|');
+	}
+	return error_create("'%s' is not one of %s", value, option->argument);
+}
+
+static struct error *store(const struct option *option, const char *value)
+{
+	if (option->choice)
+		return choose(option, value);
+	if (option->parse)
+		return option->parse(value);
+	*option->text = value;
+	return *value ? NULL : error_create("the argument is empty");
+}
+
+/* `value` is an argument that was joined to the option, or NULL. */
+static struct error *take_argument(struct parser *parser, const struct option *option,
+				   const char *value)
+{
+	const char *next = *parser->words;
+
+	if (!value && option->implied && (!next || *next == '-'))
+		value = option->implied;
+	if (!value && !next)
+		return error_create("--%s needs an argument: %s", option->name, option->argument);
+	struct error *cause = store(option, value ? value : *parser->words++);
+
+	if (!cause)
+		return NULL;
+	struct error *err = error_create("--%s: %s", option->name, cause->message);
+
+	error_destroy(cause);
+	return err;
+}
+
+static bool is_lacking(const struct parser *parser, const char *spelling, bool whole)
+{
+	AUTO_FREE char *word = format_string(" %s%s", spelling, whole ? " " : "");
+
+	return strstr(parser->set->lacking, word) != NULL;
+}
+
+static struct error *refuse(const struct parser *parser, const char *spelling)
+{
+	bool negated = !strncmp(spelling, "--no-", 5);
+	AUTO_FREE char *plain = format_string("%s%s", negated ? "--" : "", spelling + 5 * negated);
+
+	if (is_lacking(parser, plain, true))
+		return error_create("perf's option %s is not supported", spelling);
+	return error_create("unknown option %s", spelling);
+}
+
+/* The option that has this name, or else the only one, of ours and perf's, that begins so. */
+static const struct option *find_name(const struct parser *parser, const char *name)
+{
+	AUTO_FREE char *spelling = format_string("--%s", name);
+	const struct option *found = NULL;
+	size_t matches = is_lacking(parser, spelling, false);
+
+	for (size_t i = 0; i < parser->options.count; i++) {
+		const struct option *option = parser->options.items[i];
+
+		if (!strcmp(option->name, name))
+			return option;
+		if (!strncmp(option->name, name, strlen(name))) {
+			found = option;
+			matches++;
+		}
+	}
+	return matches == 1 ? found : NULL;
+}
+
+static struct error *parse_long(struct parser *parser, const char *word)
+{
+	const char *equals = strchr(word, '=');
+	AUTO_FREE char *spelling = format_string("%.*s", (int)strcspn(word, "="), word);
+	bool negated = !strncmp(spelling, "--no-", 5);
+	const struct option *option = find_name(parser, spelling + (negated ? 5 : 2));
+
+	if (!option || (negated && !option->flag && !option->negated))
+		return refuse(parser, spelling);
+	if (equals && (option->flag || negated))
+		return error_create("%s takes no argument", spelling);
+	if (option->flag) {
+		*option->flag = !negated;
+		return NULL;
+	}
+	return take_argument(parser, option,
+			     negated  ? option->negated
+			     : equals ? equals + 1
+				      : NULL);
+}
+
+static const struct option *find_letter(const struct parser *parser, char letter)
+{
+	for (size_t i = 0; i < parser->options.count; i++) {
+		if (parser->options.items[i]->letter == letter)
+			return parser->options.items[i];
+	}
+	return NULL;
+}
+
+static struct error *parse_letters(struct parser *parser, const char *letters)
+{
+	for (; *letters; letters++) {
+		const struct option *option = find_letter(parser, *letters);
+
+		if (!option)
+			return refuse(parser, (char[]){'-', *letters, 0});
+		if (!option->flag)
+			return take_argument(parser, option, letters[1] ? letters + 1 : NULL);
+		*option->flag = true;
+	}
+	return NULL;
+}
+
+struct error *options_parse(const struct option_set *set, char **words)
+{
+	struct parser parser = {.set = set, .words = words};
+	struct error *err = NULL;
+
+	for (const struct option *const *table = set->tables; *table; table++) {
+		for (const struct option *option = *table; option->name; option++)
+			array_push(&parser.options, option);
+	}
+	while (!err && *parser.words) {
+		const char *word = *parser.words++;
+
+		if (word[0] != '-' || !word[1])
+			err = error_create("unexpected argument '%s'", word);
+		else if (word[1] != '-')
+			err = parse_letters(&parser, word + 1);
+		else if (word[2] || *parser.words)
+			err = parse_long(&parser, word);
+	}
+	free(parser.options.items);
+	return err;
+}
+
+static void describe(const struct option *option, struct buffer *out)
+{
+	size_t start = out->size;
+
+	if (option->letter)
+		buffer_printf(out, "  -%c, --%s", option->letter, option->name);
+	else
+		buffer_printf(out, "      --%s", option->name);
+	if (option->argument)
+		buffer_printf(out, option->implied ? " [%s]" : " %s", option->argument);
+	for (const char *line = option->help; *line;) {
+		size_t length = strcspn(line, "\n");
+
+		if (out->size - start + 2 > HELP_COLUMN) {
+			buffer_text(out, "\n");
+			start = out->size;
+		}
+		pad_after(out, start, HELP_COLUMN);
+		buffer_bytes(out, line, length);
+		line += length + (line[length] == '\n');
+	}
+	buffer_text(out, "\n");
+}
+
+void options_describe(const struct option_set *set, struct buffer *out)
+{
+	for (const struct option *const *table = set->tables; *table; table++) {
+		for (const struct option *option = *table; option->name; option++)
+			describe(option, out);
+	}
+}
+
+struct error *parse_count(const char *text, size_t *count)
+{
+	char *end;
+
+	errno = 0;
+	*count = strtoul(text, &end, 10);
+	if (!isdigit((unsigned char)*text) || *end || errno)
+		return error_create("'%s' is not a whole number", text);
+	return NULL;
+}
+
+struct error *parse_percentage(const char *text, double *percentage)
+{
+	char *end;
+
+	*percentage = strtod(text, &end);
+	if (end == text || *end || !(*percentage >= 0 && *percentage <= 100))
+		return error_create("'%s' is not a number from 0 to 100", text);
+	return NULL;
+}

@@ -1,0 +1,59 @@
+#include "report/script.h"
+#include "cli/input.h"
+
+static struct script_options settings;
+
+static struct error *parse_fields(const char *text)
+{
+	return script_fields_parse(&settings.fields, text);
+}
+
+static const struct option options[] = {
+	{"fields",
+	 "comm, pid, tid, cpu, time, period, event, ip,\n"
+	 "sym, symoff, dso, srcline; +FIELD and -FIELD\n"
+	 "change the default; hw:, sw: or trace: in front\n"
+	 "limits the list to such events",
+	 'F', "FIELD,...", .parse = parse_fields},
+	{"hide-call-graph", "one line for each sample, without its stack", 'G',
+	 .flag = &settings.hide_stacks},
+	{"ns", "times in nanoseconds", .flag = &settings.nanoseconds},
+	{0},
+};
+
+static struct error *check(void)
+{
+	return script_fields_check(&settings.fields);
+}
+
+static struct error *view(struct session *session, const struct stack_options *stacks)
+{
+	return script_print(session, stacks, &settings, terminal_output());
+}
+
+static struct error *run(void)
+{
+	return input_view(view);
+}
+
+const struct command script_command = {
+	.name = "script",
+	.summary = "Print every sample with its stack",
+	.synopsis = "[-i FILE] [OPTIONS]",
+	.options.tables = (const struct option *const[]){options, input_options, view_options,
+							 general_options, NULL},
+	.options.lacking =
+		" -a --all-cpus -c --comms -C --cpu -d --debug-mode -D --dump-raw-trace -g"
+		" --gen-script -I --show-info -k --vmlinux -L --Latency -l --list -s --script -S"
+		" --symbols --addr-range --call-ret-trace --call-trace --deltatime --demangle"
+		" --demangle-kernel --dlarg --dlfilter --dsos --dump-unsorted-raw-trace"
+		" --full-source-path --graph-function --guest-code --guestkallsyms --guestmodules"
+		" --guestmount --guestvmlinux --insn-trace --itrace --kallsyms --list-dlfilters"
+		" --max-blocks --per-event-dump --pid --reltime --show-bpf-events"
+		" --show-cgroup-events --show-kernel-path --show-lost-events --show-mmap-events"
+		" --show-namespace-events --show-on-off-events --show-round-events"
+		" --show-switch-events --show-task-events --show-text-poke-events --stitch-lbr"
+		" --stop-bt --switch-off --switch-on --symfs --tid --time --xed ",
+	.check = check,
+	.run = run,
+};

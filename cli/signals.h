@@ -1,0 +1,16 @@
+/* What signals do to a command. */
+#ifndef CLI_SIGNALS_H
+#define CLI_SIGNALS_H
+
+#include <stdbool.h>
+
+/* A closed pipe and a file size limit become failed writes, and SIGBUS a message. */
+void signals_init(void);
+
+/* From here on, SIGINT, SIGTERM and SIGHUP only ask the work to stop, so that it can clean up. */
+void signals_defer_cancellation(void);
+bool signals_cancelled(void);
+/* Lets such a signal, if one came, end the process, so that a calling shell stops too. */
+void signals_deliver_cancellation(void);
+
+#endif

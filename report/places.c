@@ -1,0 +1,144 @@
+#include "report/places.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+static size_t default_depth(const struct recording *recording)
+{
+	size_t depth = PERF_MAX_STACK_DEPTH;
+
+	for (size_t i = 0; i < recording->event_count; i++)
+		depth = max_u64(depth, recording->events[i].attr.sample_max_stack);
+	return depth;
+}
+
+struct error *places_init(struct places *places, struct session *session,
+			  const struct stack_options *options)
+{
+	size_t depth = options->max_depth;
+
+	*places = (struct places){.inlines = options->inlines};
+	if (!depth)
+		depth = default_depth(session_recording(session));
+	return stack_walker_create(session, options->unwinder, min_u64(depth, STACK_MAX_DEPTH),
+				   &places->walker);
+}
+
+void places_deinit(struct places *places)
+{
+	if (places->walker)
+		stack_walker_destroy(places->walker);
+	table_deinit(&places->leaves);
+	table_deinit(&places->calls);
+	interner_deinit(&places->names);
+	arena_deinit(&places->arena);
+}
+
+static struct place *create_places(struct places *places, const struct frame *frame, size_t count)
+{
+	struct place *items = arena_allocate(&places->arena, count * sizeof(*items));
+
+	for (size_t i = 0; i < count; i++)
+		items[i] = (struct place){.id = places->count++, .frame = frame};
+	return items;
+}
+
+struct place *places_of_leaf(struct places *places, const struct frame *frame)
+{
+	struct place *place = table_get(&places->leaves, frame->id, 0);
+
+	if (!place) {
+		place = create_places(places, frame, 1);
+		table_put(&places->leaves, frame->id, 0, place);
+	}
+	return place;
+}
+
+static struct place_list expand(struct places *places, const struct frame *frame)
+{
+	const struct source *sources = NULL;
+	size_t count = 0;
+
+	if (places->inlines && frame->image)
+		count = image_sources(frame->image, frame->position, &sources);
+	if (count < 2)
+		return (struct place_list){places_of_leaf(places, frame), 1};
+	struct place *items = create_places(places, frame, count);
+
+	for (size_t i = 0; i < count; i++) {
+		items[i].inlined = i + 1 < count;
+		items[i].located = true;
+		items[i].source = arena_copy(&places->arena, &sources[i], sizeof(sources[i]));
+	}
+	return (struct place_list){items, count};
+}
+
+const struct place_list *places_of_call(struct places *places, const struct frame *frame)
+{
+	struct place_list *list = table_get(&places->calls, frame->id, 0);
+
+	if (!list) {
+		list = arena_allocate(&places->arena, sizeof(*list));
+		*list = expand(places, frame);
+		table_put(&places->calls, frame->id, 0, list);
+	}
+	return list;
+}
+
+const char *place_function(struct places *places, struct place *place)
+{
+	const struct frame *frame = place->frame;
+	struct symbol symbol;
+	const char *name = NULL;
+
+	if (place->named)
+		return place->function;
+	if (frame->image && image_symbol(frame->image, frame->position, &symbol)) {
+		name = symbol.name;
+		place->offset = frame->shown_position - symbol.start;
+	}
+	if (place->inlined)
+		name = place->source->function;
+	place->named = true;
+	place->function = name ? intern_string(&places->names, name) : NULL;
+	return place->function;
+}
+
+const struct source *place_source(struct place *place)
+{
+	const struct frame *frame = place->frame;
+	const struct source *sources;
+
+	if (!place->located && frame->image &&
+	    image_sources(frame->image, frame->position, &sources))
+		place->source = sources;
+	place->located = true;
+	return place->source && place->source->file ? place->source : NULL;
+}
+
+const char *place_short_dso(const struct place *place)
+{
+	return place->frame->image ? image_short_name(place->frame->image) : "[unknown]";
+}
+
+void place_print_line(struct buffer *out, struct place *place)
+{
+	const struct source *source = place_source(place);
+
+	if (source) {
+		text_escape(out, path_base(source->file));
+		buffer_printf(out, ":%" PRIu32, source->line);
+	} else {
+		text_escape(out, place_short_dso(place));
+		buffer_printf(out, "[%" PRIx64 "]", place->frame->shown_position);
+	}
+}
+
+bool event_has_stacks(const struct event *event)
+{
+	const uint64_t copied = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	uint64_t recorded = event->attr.sample_type;
+
+	return (recorded & PERF_SAMPLE_CALLCHAIN) || (recorded & copied) == copied;
+}

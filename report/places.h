@@ -1,0 +1,68 @@
+/* Frames -> places: the functions, real and inlined, that a frame stands for. Each is named once,
+ * and only when a view asks. Names are as the profile has them; whoever prints one escapes it. */
+#ifndef REPORT_PLACES_H
+#define REPORT_PLACES_H
+
+#include "base/buffer.h"
+#include "session/stack.h"
+
+struct stack_options {
+	enum unwinder_kind unwinder;
+	size_t max_depth; /* in real frames; 0 for the recording's own limit, at least 127 */
+	bool inlines;
+};
+
+struct place {
+	size_t id; /* counts the distinct places from 0 */
+	const struct frame *frame;
+	bool inlined;
+
+	/* Use the functions below for the rest. */
+	bool named, located;
+	const char *function;
+	uint64_t offset;
+	const struct source *source;
+};
+
+struct place_list {
+	struct place *items; /* innermost first */
+	size_t count;
+};
+
+/* Walks a session's samples and owns their places. It must not outlive the session. */
+struct places {
+	struct stack_walker *walker;
+	bool inlines;
+	size_t count;
+	struct table leaves, calls; /* by frame */
+	struct interner names;
+	struct arena arena;
+};
+
+struct error *places_init(struct places *places, struct session *session,
+			  const struct stack_options *options);
+void places_deinit(struct places *places);
+
+/* A sampled instruction: the function that holds it, with the innermost line. */
+struct place *places_of_leaf(struct places *places, const struct frame *frame);
+/* A frame of a stack: its inlined calls if they were asked for, then the real function. */
+const struct place_list *places_of_call(struct places *places, const struct frame *frame);
+
+/* NULL if not known. Equal names are equal pointers. */
+const char *place_function(struct places *places, struct place *place);
+/* From the start of the real function, once place_function() has given a name. */
+static inline uint64_t place_offset(const struct place *place)
+{
+	return place->offset;
+}
+
+/* NULL if the file is not known. */
+const struct source *place_source(struct place *place);
+const char *place_short_dso(const struct place *place);
+
+/* Appends "file.c:12", or else "libc.so.6[2724a]", escaped. */
+void place_print_line(struct buffer *out, struct place *place);
+
+bool event_has_stacks(const struct event *event);
+
+#endif

@@ -1,0 +1,151 @@
+#include "report/script_fields.h"
+
+#define LOCATION_FIELDS (FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO)
+#define TRACEPOINT_FIELDS (FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT)
+#define DEFAULT_FIELDS (TRACEPOINT_FIELDS | FIELD_PERIOD | LOCATION_FIELDS)
+
+static const struct field {
+	const char *name;
+	unsigned bit;
+	uint64_t needs; /* in the event's sample_type */
+	const char *remedy;
+} all_fields[] = {
+	{"comm", FIELD_COMM, PERF_SAMPLE_TID, ""},
+	{"pid", FIELD_PID, PERF_SAMPLE_TID, ""},
+	{"tid", FIELD_TID, PERF_SAMPLE_TID, ""},
+	{"cpu", FIELD_CPU, PERF_SAMPLE_CPU, "record with --sample-cpu, or "},
+	{"time", FIELD_TIME, PERF_SAMPLE_TIME, "record with --timestamp, or "},
+	{"period", FIELD_PERIOD, 0, ""},
+	{"event", FIELD_EVENT, 0, ""},
+	{"ip", FIELD_IP, PERF_SAMPLE_IP, ""},
+	{"sym", FIELD_SYM, 0, ""},
+	{"symoff", FIELD_SYMOFF, 0, ""},
+	{"dso", FIELD_DSO, 0, ""},
+	{"srcline", FIELD_SRCLINE, 0, ""},
+};
+
+static const char *const kind_prefixes[EVENT_KINDS] = {
+	[PERF_TYPE_HARDWARE] = "hw:",	   [PERF_TYPE_SOFTWARE] = "sw:",
+	[PERF_TYPE_TRACEPOINT] = "trace:", [PERF_TYPE_RAW] = "raw:",
+	[PERF_TYPE_BREAKPOINT] = "break:",
+};
+
+static struct error *find_field(const char *name, unsigned *bit)
+{
+	for (size_t i = 0; i < COUNT_OF(all_fields); i++) {
+		*bit = all_fields[i].bit;
+		if (!strcmp(name, all_fields[i].name))
+			return NULL;
+	}
+	return error_create("the field '%s' is not supported; choose from comm, pid, tid, cpu, "
+			    "time, period, event, ip, sym, symoff, dso and srcline",
+			    name);
+}
+
+static struct error *parse_list(const char *text, struct field_choice *choice)
+{
+	AUTO_FREE char *list = format_string("%s", text);
+	bool relative = false;
+	char *rest;
+
+	for (char *name = strtok_r(list, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
+		bool has_sign = *name == '+' || *name == '-';
+		unsigned bit;
+		struct error *err = find_field(name + has_sign, &bit);
+
+		if (err)
+			return err;
+		choice->added = *name == '-' ? choice->added & ~bit : choice->added | bit;
+		choice->removed = *name == '-' ? choice->removed | bit : choice->removed & ~bit;
+		choice->replaced |= !has_sign;
+		relative |= has_sign;
+	}
+	if (relative && choice->replaced)
+		return error_create("'%s' mixes a list of fields with +field or -field", text);
+	choice->replaced = !relative;
+	return NULL;
+}
+
+static void apply(struct field_choice *choice, const struct field_choice *change)
+{
+	if (change->replaced) {
+		*choice = *change;
+		return;
+	}
+	choice->added = (choice->added & ~change->removed) | change->added;
+	choice->removed = (choice->removed & ~change->added) | change->removed;
+}
+
+struct error *script_fields_parse(struct script_fields *fields, const char *text)
+{
+	const char *colon = strchr(text, ':');
+	struct field_choice change = {0};
+	struct error *err = parse_list(colon ? colon + 1 : text, &change);
+	bool applied = false;
+
+	if (err)
+		return err;
+	if (!colon && !change.added && !change.removed)
+		return error_create("the list of fields is empty");
+	for (size_t kind = 0; kind < EVENT_KINDS; kind++) {
+		const char *prefix = kind_prefixes[kind];
+
+		if (!colon || (prefix && !strncmp(text, prefix, colon + 1 - text))) {
+			apply(&fields->kinds[kind], &change);
+			applied = true;
+		}
+	}
+	if (!applied)
+		return error_create("the event type '%.*s' is not supported; choose from hw, sw, "
+				    "trace, raw and break",
+				    (int)(colon - text), text);
+	return NULL;
+}
+
+static unsigned resolve(const struct field_choice *choice, unsigned defaults)
+{
+	return ((choice->replaced ? 0 : defaults) | choice->added) & ~choice->removed;
+}
+
+struct error *script_fields_check(const struct script_fields *fields)
+{
+	for (size_t kind = 0; kind < EVENT_KINDS; kind++) {
+		const struct field_choice *choice = &fields->kinds[kind];
+		unsigned chosen = resolve(choice, DEFAULT_FIELDS);
+
+		if ((choice->added & FIELD_SYMOFF) && !(chosen & FIELD_SYM))
+			return error_create("the field 'symoff' needs 'sym'");
+		if ((choice->added & FIELD_SRCLINE) && !(chosen & FIELD_IP))
+			return error_create("the field 'srcline' needs 'ip'");
+	}
+	return NULL;
+}
+
+struct error *script_fields_of_event(const struct script_fields *fields,
+				     const struct recording *recording, const struct event *event,
+				     bool stacks, unsigned *chosen)
+{
+	uint32_t type = event->attr.type;
+	const struct field_choice *choice = &fields->kinds[min_u64(type, PERF_TYPE_MAX)];
+	unsigned defaults = DEFAULT_FIELDS;
+
+	if (type == PERF_TYPE_TRACEPOINT)
+		defaults = TRACEPOINT_FIELDS | (stacks ? LOCATION_FIELDS : 0);
+	*chosen = resolve(choice, defaults);
+	/* perf adds this event for its side records; it has no samples to lack a field. */
+	if (type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY)
+		return NULL;
+	for (size_t i = 0; i < COUNT_OF(all_fields); i++) {
+		const struct field *field = &all_fields[i];
+
+		if (!field->needs || (event->attr.sample_type & field->needs))
+			continue;
+		if (choice->added & field->bit)
+			return error_create("%s: the samples of '%s' have no %s; %sleave the field "
+					    "out of -F",
+					    recording->path, event->name, field->name,
+					    field->remedy);
+		*chosen &= ~field->bit;
+	}
+	return NULL;
+}

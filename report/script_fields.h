@@ -1,0 +1,42 @@
+/* Which fields `script` prints for each event: perf's -F language. */
+#ifndef REPORT_SCRIPT_FIELDS_H
+#define REPORT_SCRIPT_FIELDS_H
+
+#include "session/perfdata/recording.h"
+
+enum script_field {
+	FIELD_COMM = 1 << 0,
+	FIELD_PID = 1 << 1,
+	FIELD_TID = 1 << 2,
+	FIELD_CPU = 1 << 3,
+	FIELD_TIME = 1 << 4,
+	FIELD_PERIOD = 1 << 5,
+	FIELD_EVENT = 1 << 6,
+	FIELD_IP = 1 << 7,
+	FIELD_SYM = 1 << 8,
+	FIELD_SYMOFF = 1 << 9,
+	FIELD_DSO = 1 << 10,
+	FIELD_SRCLINE = 1 << 11,
+};
+
+/* One for each of the kernel's fixed event types, and one for all others. */
+#define EVENT_KINDS (PERF_TYPE_MAX + 1)
+
+/* All zeros is the default. */
+struct script_fields {
+	struct field_choice {
+		bool replaced; /* the defaults do not count */
+		unsigned added, removed;
+	} kinds[EVENT_KINDS];
+};
+
+/* Takes in one argument of -F: "[KIND:]FIELD,..." or "[KIND:]+FIELD,-FIELD,...". */
+struct error *script_fields_parse(struct script_fields *fields, const char *text);
+/* Fails if a field was chosen without the one that it belongs to. */
+struct error *script_fields_check(const struct script_fields *fields);
+/* Fails if a field that was asked for is not in the event's samples. */
+struct error *script_fields_of_event(const struct script_fields *fields,
+				     const struct recording *recording, const struct event *event,
+				     bool stacks, unsigned *chosen);
+
+#endif
