@@ -89,11 +89,10 @@ bool plt_holds(const struct elf_file *file, uint64_t address)
 
 static const char *indirect_target(struct plt_reader *reader, uint64_t resolver)
 {
-	struct symbol symbol;
+	const char *known = symbols_indirect(reader->context, reader->symbols, resolver);
 
-	if (symbols_find(reader->context, reader->symbols, resolver, &symbol) &&
-	    symbol.start == resolver)
-		return symbol.name;
+	if (known)
+		return known;
 	AUTO_FREE char *name = format_string("*ABS*+%#" PRIx64, resolver);
 
 	return intern_string(&reader->context->strings, name);

@@ -6,14 +6,14 @@
 
 #include "base/memory.h"
 
-#define RANGES_MAX (1U << 28)
+#define RANGES_MAX (1U << 27)
 
 struct range {
 	uint64_t start;
 	const void *value;
 	uint32_t size;
-	uint32_t flags : 4;  /* the caller's */
-	uint32_t outer : 28; /* how far back the nearest range is that covers `start`; 0: none */
+	uint32_t flags : 5;  /* the caller's */
+	uint32_t outer : 27; /* how far back the nearest range is that covers `start`; 0: none */
 };
 
 /* All zeros is an empty set. Add, sort, link, and then look up. */

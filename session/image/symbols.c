@@ -62,7 +62,9 @@ static void add_symbol(struct ranges *symbols, const struct symbol_source *sourc
 		size = home->size - (start - home->start);
 		flags |= SYMBOL_SIZELESS;
 	}
-	ranges_add(symbols, start, size, name, flags | (binding == STB_WEAK ? SYMBOL_WEAK : 0));
+	flags |= binding == STB_WEAK ? SYMBOL_WEAK : 0;
+	flags |= type == STT_GNU_IFUNC ? SYMBOL_INDIRECT : 0;
+	ranges_add(symbols, start, size, name, flags);
 }
 
 static void add_table(struct ranges *symbols, struct symbol_source *source, unsigned type)
@@ -150,18 +152,36 @@ static bool outranks(struct image_context *context, const struct range *earlier,
 	return strlen(a) >= strlen(b);
 }
 
+/* The best of the aliases of `first` that have the `required` flags, or NULL. */
+static const struct range *best_alias(struct image_context *context, const struct range *first,
+				      uint64_t address, unsigned required)
+{
+	const struct range *best = NULL;
+
+	for (const struct range *alias = first; alias && alias->start == first->start;
+	     alias = range_next(alias, address)) {
+		if ((alias->flags & required) == required &&
+		    (!best || outranks(context, alias, best)))
+			best = alias;
+	}
+	return best;
+}
+
 bool symbols_find(struct image_context *context, const struct ranges *symbols, uint64_t address,
 		  struct symbol *symbol)
 {
-	const struct range *best = ranges_find(symbols, address);
+	const struct range *best = best_alias(context, ranges_find(symbols, address), address, 0);
 
-	if (!best)
-		return false;
-	for (const struct range *other = range_next(best, address);
-	     other && other->start == best->start; other = range_next(other, address)) {
-		if (outranks(context, other, best))
-			best = other;
-	}
-	*symbol = (struct symbol){image_demangle(context, best->value), best->start};
-	return true;
+	if (best)
+		*symbol = (struct symbol){image_demangle(context, best->value), best->start};
+	return best;
+}
+
+const char *symbols_indirect(struct image_context *context, const struct ranges *symbols,
+			     uint64_t resolver)
+{
+	const struct range *best =
+		best_alias(context, ranges_find(symbols, resolver), resolver, SYMBOL_INDIRECT);
+
+	return best && best->start == resolver ? best->value : NULL;
 }

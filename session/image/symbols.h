@@ -10,8 +10,9 @@ struct elf_file;
 enum symbol_flag {
 	SYMBOL_GLOBAL = 1,
 	SYMBOL_WEAK = 2,
-	SYMBOL_LABEL = 4,    /* neither a function nor an object */
-	SYMBOL_SIZELESS = 8, /* it ends at the next symbol; the size given is only a limit */
+	SYMBOL_LABEL = 4,     /* neither a function nor an object */
+	SYMBOL_SIZELESS = 8,  /* it ends at the next symbol; the size given is only a limit */
+	SYMBOL_INDIRECT = 16, /* its code only chooses the function that has this name */
 };
 
 /* Adds the file's SHT_SYMTAB or SHT_DYNSYM. The names stay in the file. */
@@ -21,5 +22,8 @@ void symbols_finish(struct ranges *symbols);
 /* The innermost symbol, under the best of its names. The start is an address. */
 bool symbols_find(struct image_context *context, const struct ranges *symbols, uint64_t address,
 		  struct symbol *symbol);
+/* The name of the indirect function that the code at `resolver` chooses, or NULL. */
+const char *symbols_indirect(struct image_context *context, const struct ranges *symbols,
+			     uint64_t resolver);
 
 #endif

@@ -1,12 +1,14 @@
-"""Names in real recordings, beside those that stock perf gives."""
+"""Names in whole recordings, beside those that stock perf gives."""
 
 from pathlib import Path
 
 import pytest
 
 from image.asking import build
-from support.perf import jitperf, record
+from support.dumps import Dump
+from support.perf import inject, jitperf, record
 from support.script import FIELDS, jitperf_script, perf_script
+from support.views import recording_of, slot
 
 WORKLOAD = """
 #include <cstring>
@@ -74,3 +76,22 @@ def test_rebuilt_binary(scratch: Path) -> None:
     result = jitperf("script", "-i", recording, "-F", FIELDS + ",srcline", cwd=scratch)
     assert f"[unknown] ({program})" in result.stdout and "work::step" not in result.stdout
     assert result.stderr.count(f"{program}: its build id is") == 1
+
+
+def test_jit_function_answers_as_its_dso(scratch: Path) -> None:
+    names = {"_ZN3jit4bodyEi": "jit::body", "$x": "$x", "JS:*f a.js:1:2": "JS:*f a.js:1:2"}
+    files = ["a.js", "lib/b.js", "/srv/c.js", "file:///srv/d.mjs"]
+    dump = Dump()
+    for index, name in enumerate(names, 1):
+        dump.load(10, name, slot(index) + index,
+                  lines=[(16 * i, file, 10 + i) for i, file in enumerate(files)])
+    recording = recording_of(dump, scratch)
+    for index in range(1, len(names) + 1):
+        for offset in range(15, 64, 16):
+            recording.sample(100 * index + offset, slot(index) + index + offset)
+    raw = recording.write(scratch / "perf.data")
+    for path in raw, inject(raw):
+        leaves = [sample.frames[0] for sample in jitperf_script(path, fields=FIELDS + ",srcline")]
+        assert [(leaf.symbol, leaf.offset, leaf.srcline) for leaf in leaves] == [
+            (name, 15 + 16 * i, f"{Path(file).name}:{10 + i}")
+            for name in names.values() for i, file in enumerate(files)]

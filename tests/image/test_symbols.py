@@ -97,8 +97,8 @@ CALLER = """
 #include <stdio.h>
 #include <stdlib.h>
 static int real(void) { return 1; }
-static void *choose(void) { return real; }
-__attribute__((ifunc("choose"), visibility("hidden"))) int chosen_late(void);
+static void *choose_an_implementation(void) { return real; }
+__attribute__((ifunc("choose_an_implementation"), visibility("hidden"))) int chosen_late(void);
 int _ZN5space4callEi(int);
 int main(void) { return chosen_late() + _ZN5space4callEi(rand()) + puts("x") + (long)puts; }
 """
