@@ -52,7 +52,7 @@ static void summarize(const struct plan *plan, struct inject_summary *summary)
 	}
 }
 
-static struct error *carry_out(struct plan *plan, struct output *out)
+static struct error *carry_out(struct plan *plan, struct output_file *out)
 {
 	struct error *err = plan_survey(plan);
 
@@ -65,7 +65,7 @@ static struct error *carry_out(struct plan *plan, struct output *out)
 	if (!err)
 		err = plan_write_recording(plan, out);
 	if (!err)
-		err = output_commit(out);
+		err = output_file_commit(out);
 	if (err)
 		plan_remove_dsos(plan);
 	return err;
@@ -85,7 +85,8 @@ static void make_folders(const char *path, path_array *made)
 		array_push(made, format_string("%s", path));
 }
 
-static struct error *carry_out_in_folder(struct plan *plan, struct output *out, const char *folder)
+static struct error *carry_out_in_folder(struct plan *plan, struct output_file *out,
+					 const char *folder)
 {
 	path_array made = {0};
 
@@ -113,11 +114,11 @@ struct error *inject_jit(struct session *session, const struct inject_options *o
 			 struct inject_summary *summary)
 {
 	AUTO(plan_deinit) struct plan plan = {.session = session, .options = options};
-	AUTO(output_deinit) struct output out = {.fd = -1};
+	AUTO(output_file_deinit) struct output_file out = {.fd = -1};
 	struct error *err = protect_inputs(&plan);
 
 	if (!err)
-		err = output_init(&out, options->output, RECORDING_MODE);
+		err = output_file_init(&out, options->output, RECORDING_MODE);
 	if (!err)
 		err = options->dso_folder ? carry_out_in_folder(&plan, &out, options->dso_folder)
 					  : carry_out(&plan, &out);

@@ -6,7 +6,7 @@
 #ifndef INJECT_PLAN_H
 #define INJECT_PLAN_H
 
-#include "base/output.h"
+#include "base/output_file.h"
 #include "inject/inject.h"
 #include "session/catalog.h"
 
@@ -66,7 +66,7 @@ void plan_layout(struct plan *plan);
 struct error *plan_write_dsos(struct plan *plan);
 /* Removes the files that plan_write_dsos created. */
 void plan_remove_dsos(const struct plan *plan);
-struct error *plan_write_recording(struct plan *plan, struct output *out);
+struct error *plan_write_recording(struct plan *plan, struct output_file *out);
 
 static inline struct dso *plan_dso(const struct plan *plan, const struct mapping *function)
 {

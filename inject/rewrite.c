@@ -19,7 +19,7 @@ struct edit {
 struct rewrite {
 	struct plan *plan;
 	const struct recording *input;
-	struct output *out;
+	struct output_file *out;
 	ARRAY(struct edit) edits;
 	struct buffer added; /* what the edits add, in their order */
 	struct buffer path, build_ids, aux_index, head, tail;
@@ -198,11 +198,12 @@ static struct error *copy_until(struct rewrite *rewrite, uint64_t end)
 	while (!err && rewrite->copied < end) {
 		uint64_t size = min_u64(end - rewrite->copied, COPY_STEP);
 
-		output_write(rewrite->out, (struct span){file->bytes.data + rewrite->copied, size});
+		output_file_write(rewrite->out,
+				  (struct span){file->bytes.data + rewrite->copied, size});
 		rewrite->copied += size;
 		if (rewrite->copied - rewrite->released < COPY_STEP)
 			continue;
-		err = output_flush(rewrite->out);
+		err = output_file_flush(rewrite->out);
 		mapped_file_release(file, rewrite->released, rewrite->copied);
 		rewrite->released = rewrite->copied;
 		if (!err)
@@ -224,13 +225,13 @@ static struct error *write_data(struct rewrite *rewrite)
 
 		if (err)
 			return err;
-		output_write(rewrite->out, cursor_bytes(&added, edit->added));
+		output_file_write(rewrite->out, cursor_bytes(&added, edit->added));
 		rewrite->copied += edit->removed;
 	}
 	return NULL;
 }
 
-struct error *plan_write_recording(struct plan *plan, struct output *out)
+struct error *plan_write_recording(struct plan *plan, struct output_file *out)
 {
 	const struct recording *input = session_recording(plan->session);
 	const struct buffer empty = {.swap = input->target.swap};
@@ -256,11 +257,11 @@ struct error *plan_write_recording(struct plan *plan, struct output *out)
 
 	encode_head(input, data_size, features, &rewrite.head);
 	encode_features(input, data_size, features, &rewrite.tail);
-	output_write(out, buffer_span(&rewrite.head));
+	output_file_write(out, buffer_span(&rewrite.head));
 	struct error *err = write_data(&rewrite);
 
 	if (err)
 		return err;
-	output_write(out, buffer_span(&rewrite.tail));
-	return output_flush(out);
+	output_file_write(out, buffer_span(&rewrite.tail));
+	return output_file_flush(out);
 }

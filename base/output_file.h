@@ -1,12 +1,12 @@
 /* Writing files that appear whole or not at all, and never through a symbolic link. */
-#ifndef BASE_OUTPUT_H
-#define BASE_OUTPUT_H
+#ifndef BASE_OUTPUT_FILE_H
+#define BASE_OUTPUT_FILE_H
 
 #include <sys/uio.h>
 
 #include "base/error.h"
 
-struct output {
+struct output_file {
 	const char *path;
 	char *temporary; /* the name that the bytes have until they are whole, if any */
 	int fd;
@@ -17,15 +17,15 @@ struct output {
 };
 
 /* On failure too, the output must be released. */
-struct error *output_init(struct output *out, const char *path, mode_t mode);
+struct error *output_file_init(struct output_file *out, const char *path, mode_t mode);
 /* Discards the file unless it was committed. */
-void output_deinit(struct output *out);
+void output_file_deinit(struct output_file *out);
 
 /* The bytes are not copied, and must stay until the next flush or the commit. */
-void output_write(struct output *out, struct span bytes);
-struct error *output_flush(struct output *out);
+void output_file_write(struct output_file *out, struct span bytes);
+struct error *output_file_flush(struct output_file *out);
 /* Puts the file in place of any other of its name. */
-struct error *output_commit(struct output *out);
+struct error *output_file_commit(struct output_file *out);
 
 /* Writes a small file into an open folder, replacing any file or link of that name. Sets
  * `created` if there was none. Gives 0 or an errno. */

@@ -1,4 +1,4 @@
-#include "base/output.h"
+#include "base/output_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,11 +47,11 @@ static struct error *cannot_write(const char *path, int number)
 				    : "name a file in a folder that you may write to");
 }
 
-struct error *output_init(struct output *out, const char *path, mode_t mode)
+struct error *output_file_init(struct output_file *out, const char *path, mode_t mode)
 {
 	struct stat status;
 
-	*out = (struct output){.path = path, .fd = -1};
+	*out = (struct output_file){.path = path, .fd = -1};
 	out->is_stream = !lstat(path, &status) && !S_ISREG(status.st_mode);
 	if (out->is_stream && S_ISLNK(status.st_mode))
 		return error_create("%s: it is a symbolic link, which is never followed; name the "
@@ -79,24 +79,24 @@ struct error *output_init(struct output *out, const char *path, mode_t mode)
 	return NULL;
 }
 
-void output_deinit(struct output *out)
+void output_file_deinit(struct output_file *out)
 {
 	if (out->fd >= 0)
 		close(out->fd);
 	if (out->temporary)
 		unlink(out->temporary);
 	free(out->temporary);
-	*out = (struct output){.fd = -1};
+	*out = (struct output_file){.fd = -1};
 }
 
-static void write_pending(struct output *out)
+static void write_pending(struct output_file *out)
 {
 	if (!out->failure)
 		out->failure = write_all(out->fd, out->pending, out->pending_count);
 	out->pending_count = 0;
 }
 
-void output_write(struct output *out, struct span bytes)
+void output_file_write(struct output_file *out, struct span bytes)
 {
 	if (!bytes.size)
 		return;
@@ -113,15 +113,15 @@ void output_write(struct output *out, struct span bytes)
 	out->pending[out->pending_count++] = (struct iovec){(void *)bytes.data, bytes.size};
 }
 
-struct error *output_flush(struct output *out)
+struct error *output_file_flush(struct output_file *out)
 {
 	write_pending(out);
 	return out->failure ? cannot_write(out->path, out->failure) : NULL;
 }
 
-struct error *output_commit(struct output *out)
+struct error *output_file_commit(struct output_file *out)
 {
-	struct error *err = output_flush(out);
+	struct error *err = output_file_flush(out);
 
 	if (err || out->is_stream)
 		return err;
