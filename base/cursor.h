@@ -10,6 +10,12 @@
 
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
+static inline bool is_zeros(struct span bytes)
+{
+	return !bytes.size ||
+	       (!bytes.data[0] && !memcmp(bytes.data, bytes.data + 1, bytes.size - 1));
+}
+
 struct cursor {
 	struct span bytes;
 	size_t offset;

@@ -47,6 +47,20 @@ void text_escape(struct buffer *out, const char *text)
 	}
 }
 
+void text_quote_json(struct buffer *out, const char *text)
+{
+	AUTO(buffer_deinit) struct buffer escaped = {0};
+
+	text_escape(&escaped, text);
+	buffer_text(out, "\"");
+	for (size_t i = 0; i < escaped.size; i++) {
+		if (escaped.data[i] == '"' || escaped.data[i] == '\\')
+			buffer_text(out, "\\");
+		buffer_bytes(out, &escaped.data[i], 1);
+	}
+	buffer_text(out, "\"");
+}
+
 void text_hide_separator(struct buffer *out, size_t start, const char *separator)
 {
 	size_t length = strlen(separator);

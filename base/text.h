@@ -8,7 +8,15 @@
  * separator, a mark that reorders text, or anything that is not UTF-8. */
 void text_escape(struct buffer *out, const char *text);
 
+/* Appends the escaped text as a JSON string, with its quotes. */
+void text_quote_json(struct buffer *out, const char *text);
+
 /* Turns each `separator` in the bytes from `start` on into something that is not one. */
 void text_hide_separator(struct buffer *out, size_t start, const char *separator);
+
+static inline const char *plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}
 
 #endif

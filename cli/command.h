@@ -15,7 +15,8 @@ struct command {
 	struct error *(*run)(void);
 };
 
-extern const struct command inject_command, report_command, script_command;
+extern const struct command inject_command, report_command, script_command, check_command,
+	dump_command;
 
 /* -v, -q and -h; every command lists them last. */
 extern const struct option general_options[];

@@ -1,4 +1,5 @@
 #include "inject/inject.h"
+#include "base/text.h"
 #include "cli/input.h"
 #include "cli/signals.h"
 
@@ -24,11 +25,6 @@ static struct error *check(void)
 	if (!settings.output || !strcmp(settings.output, "-"))
 		return error_create("-o needs to name the file to write");
 	return NULL;
-}
-
-static const char *plural(size_t count)
-{
-	return count == 1 ? "" : "s";
 }
 
 static void say_summary(const struct inject_summary *summary)

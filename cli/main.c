@@ -7,6 +7,8 @@
 static const struct command *const commands[] = {
 	&script_command,
 	&inject_command,
+	&check_command,
+	&dump_command,
 };
 
 static bool help_wanted;

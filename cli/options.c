@@ -152,7 +152,9 @@ struct error *options_parse(const struct option_set *set, char **words)
 	while (!err && *parser.words) {
 		const char *word = *parser.words++;
 
-		if (word[0] != '-' || !word[1])
+		if (word[0] != '-' && set->operand && !*set->operand)
+			*set->operand = word;
+		else if (word[0] != '-' || !word[1])
 			err = error_create("unexpected argument '%s'", word);
 		else if (word[1] != '-')
 			err = parse_letters(&parser, word + 1);

@@ -24,10 +24,11 @@ struct option_set {
 	const struct option *const *tables; /* up to a NULL */
 	/* The flags of perf's that this command lacks, as " -b --branch-stack ... ". */
 	const char *lacking;
+	const char **operand; /* takes one word that is not an option; may be NULL */
 };
 
 /* Takes perf's forms: -ab, -oX, -o X, --name=X, --name X, --no-name, and a name's unambiguous
- * beginning. `words` ends with NULL. Any word that is not an option is an error. */
+ * beginning. `words` ends with NULL.  */
 struct error *options_parse(const struct option_set *set, char **words);
 void options_describe(const struct option_set *set, struct buffer *out);
 

@@ -8,8 +8,6 @@ enum {
 	PC_BEGIN_OFFSET = 8, /* in an FDE */
 	TABLE_OFFSET = 12,   /* in the header */
 	ROW_SIZE = 8,
-	/* Producers round a function's size up, at most to the next one's alignment. */
-	MAX_PADDING = 15,
 };
 
 struct piece {
@@ -43,7 +41,7 @@ static const char *collect_pieces(struct normalizer *n, uint64_t address, uint64
 		    fde.start >= address + code_size)
 			continue;
 		n->fault_offset = fde.offset;
-		if (fde.start < address || end > code_size + MAX_PADDING)
+		if (fde.start < address || end > code_size + EH_FRAME_MAX_PADDING)
 			return "an FDE reaches outside the function";
 		array_push(&n->pieces, (struct piece){fde, start, min_u64(end, code_size), 0});
 	}

@@ -12,6 +12,9 @@
 #include "base/error.h"
 #include "genelf/eh_reader.h"
 
+/* Producers round a function's size up, at most to the next one's alignment. */
+#define EH_FRAME_MAX_PADDING 15
+
 /* Replaces what `out` held with the normal form of the FDEs for the code at `address`; with
  * nothing if there are none, or on an error. Other functions' FDEs are passed over. */
 struct error *eh_frame_normalize(const struct eh_section *section, uint64_t address,

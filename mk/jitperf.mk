@@ -1,6 +1,6 @@
 # The jitperf command, and the unit tests of its parts.
 
-CORE_SOURCES := $(shell find base genelf session inject report -name '*.c')
+CORE_SOURCES := $(shell find base genelf session inject report check -name '*.c')
 CLI_SOURCES := $(wildcard cli/*.c)
 CORE_LIBS := -ldw -lelf -lunwind-generic -lunwind -lcrypto -llzma -liberty -pthread
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))

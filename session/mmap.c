@@ -23,7 +23,9 @@ static bool names_memory(const struct mmap_record *mmap)
 	}
 	if (mmap->flags & MAP_SHARED && strstr(mmap->path, DELETED_MARK))
 		return true;
-	return mmap->path[0] != '/' && strcmp(mmap->path, "[vdso]") != 0;
+	/* The vDSO of a 32-bit process is not the one that we can read. */
+	return mmap->path[0] != '/' &&
+	       (strcmp(mmap->path, "[vdso]") != 0 || mmap->start <= UINT32_MAX);
 }
 
 struct mapping mapping_from_record(struct recording *recording, struct image_store *images,

@@ -24,10 +24,10 @@ static bool is_near(const struct parser *parser, uint64_t offset)
 	return offset + JIT_ENTRY_REACH <= parser->owner->code_size + 2 * JIT_ENTRY_REACH;
 }
 
-static bool has_control_bytes(const uint8_t *bytes, size_t size)
+static bool has_byte_in(const uint8_t *bytes, size_t size, uint8_t low, uint8_t high)
 {
 	for (size_t i = 0; i < size; i++) {
-		if (bytes[i] < ' ' && bytes[i] != '\t')
+		if (bytes[i] >= low && bytes[i] <= high)
 			return true;
 	}
 	return false;
@@ -83,9 +83,9 @@ static const char *file_in(struct parser *parser, struct span field, const char 
 		size--;
 	if (size == 1 && *text == *JITDUMP_SAME_FILE)
 		return previous;
-	bool is_garbage = has_control_bytes(field.data, size);
-	/* Garbage of a few bytes may pass for a name, but hardly for one with a suffix. */
-	bool is_suspect = size && size <= sizeof(uint64_t) && !memchr(text, '.', size);
+	bool is_garbage = has_byte_in(field.data, size, 0, ' ' - 1);
+	/* A name shorter than a pointer is overwritten with no NUL, and may pass for UTF-8. */
+	bool is_suspect = size < 8 && has_byte_in(field.data, size, 0x7f, 0xff);
 	const char *recovered = is_garbage || is_suspect ? recover_file(parser, field) : NULL;
 
 	return recovered ? recovered : is_garbage ? unknown_file : text;

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "genelf/genelf.h"
+#include "session/jit/reader.h"
 
 struct jit_dump;
 
@@ -33,6 +34,8 @@ const char *jit_dump_path(const struct jit_dump *dump);
 const struct stat *jit_dump_status(const struct jit_dump *dump);
 /* Whether times are counts of the cycle counter instead of CLOCK_MONOTONIC. */
 bool jit_dump_counts_cycles(const struct jit_dump *dump);
+/* What the producer adds to every line's address, judged by the dump's contents. */
+unsigned jit_dump_line_bias(struct jit_dump *dump);
 /* By time, then by position in the file. */
 struct jit_function *jit_dump_functions(struct jit_dump *dump, size_t *count);
 
@@ -42,5 +45,11 @@ struct jit_function *jit_dump_functions(struct jit_dump *dump, size_t *count);
 struct span jit_function_eh_frame(struct jit_function *function);
 /* The same with lines and inlined calls too. */
 const struct genelf_function *jit_function_describe(struct jit_function *function);
+
+/* Whether the data is one for all the functions of an object, which are loaded after it. */
+bool jit_unwinding_is_shared(const struct jit_dump *dump, const struct jit_unwinding *unwinding);
+/* Where the .eh_frame of such data was in memory. */
+uint64_t jit_shared_address(const struct jit_function *function,
+			    const struct jit_unwinding *unwinding);
 
 #endif

@@ -50,8 +50,6 @@ struct jit_dump {
 
 /* Fills `functions`, in the order of the file. */
 void jit_index_functions(struct jit_dump *dump);
-/* Whether the data is one for all the functions of an object, which are loaded after it. */
-bool jit_unwinding_is_shared(const struct jit_dump *dump, const struct jit_unwinding *unwinding);
 
 /* These allocate in the dump's arena. */
 struct span jit_decode_unwinding(const struct jit_function *function);

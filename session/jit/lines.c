@@ -85,6 +85,14 @@ static unsigned detect_bias(const struct jit_dump *dump)
 		       : 0;
 }
 
+unsigned jit_dump_line_bias(struct jit_dump *dump)
+{
+	if (!dump->line_bias_is_known)
+		dump->line_bias = detect_bias(dump);
+	dump->line_bias_is_known = true;
+	return dump->line_bias;
+}
+
 static int compare_entries(const void *left, const void *right)
 {
 	const struct jit_entry *a = left, *b = right;
@@ -141,10 +149,7 @@ void jit_decode_lines(const struct jit_function *function, struct genelf_functio
 
 	if (!function->debug_offset || !function->code.size)
 		return;
-	if (!dump->line_bias_is_known)
-		dump->line_bias = detect_bias(dump);
-	dump->line_bias_is_known = true;
-
+	unsigned bias = jit_dump_line_bias(dump);
 	struct jit_entry *entries = read_entries(function, &count, &is_whole);
 	struct genelf_line *lines = arena_allocate(&dump->arena, count * sizeof(*lines));
 
@@ -158,5 +163,5 @@ void jit_decode_lines(const struct jit_function *function, struct genelf_functio
 	sort_entries(entries, count);
 	description->lines = lines;
 	description->line_count =
-		convert(entries, count, dump->line_bias, (int64_t)function->code.size, lines);
+		convert(entries, count, bias, (int64_t)function->code.size, lines);
 }

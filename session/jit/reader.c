@@ -45,11 +45,6 @@ struct error *jit_reader_init(struct jit_reader *reader, struct span bytes, cons
 	return NULL;
 }
 
-static bool is_zeros(const uint8_t *bytes, size_t size)
-{
-	return !bytes[0] && !memcmp(bytes, bytes + 1, size - 1);
-}
-
 /* Readers disagree about a padded load, so the padding may be on either side of the code. */
 static void skip_leading_padding(struct cursor *in, uint64_t code_size)
 {
@@ -58,7 +53,8 @@ static void skip_leading_padding(struct cursor *in, uint64_t code_size)
 	const uint8_t *rest = in->bytes.data + in->offset;
 	size_t padding = cursor_left(in) - code_size;
 
-	if (is_zeros(rest, padding) && !is_zeros(rest + code_size, padding))
+	if (is_zeros((struct span){rest, padding}) &&
+	    !is_zeros((struct span){rest + code_size, padding}))
 		cursor_bytes(in, padding);
 }
 
@@ -168,4 +164,14 @@ enum jit_read jit_reader_at(const struct jit_reader *reader, size_t offset,
 
 	cursor_bytes(&again.in, offset);
 	return jit_reader_next(&again, record);
+}
+
+bool jit_header_is_first(const struct jit_unwinding *unwinding, bool swap)
+{
+	const uint8_t header_version = 1;
+	struct cursor in = cursor_over(unwinding->data, swap);
+	bool starts_with_cie = cursor_u32(&in) < unwinding->data.size && !cursor_u32(&in);
+
+	return unwinding->header_size >= JIT_HEADER_POINTER_OFFSET + 4 &&
+	       unwinding->data.data[0] == header_version && !starts_with_cie;
 }

@@ -54,4 +54,10 @@ enum jit_read jit_reader_next(struct jit_reader *reader, struct jit_record *reco
 enum jit_read jit_reader_at(const struct jit_reader *reader, size_t offset,
 			    struct jit_record *record);
 
+/* Where .eh_frame_hdr holds the address of .eh_frame. */
+#define JIT_HEADER_POINTER_OFFSET 4
+
+/* The specification puts the header first; perf and most producers put it last. */
+bool jit_header_is_first(const struct jit_unwinding *unwinding, bool swap);
+
 #endif

@@ -3,41 +3,21 @@
 #include "genelf/eh_frame.h"
 #include "session/jit/internal.h"
 
-enum {
-	HEADER_VERSION = 1,
-	HEADER_POINTER_OFFSET = 4,
-};
-
-static struct cursor cursor_on(const struct jit_dump *dump, const struct jit_unwinding *unwinding)
-{
-	return cursor_over(unwinding->data, dump->reader.in.swap);
-}
-
-/* The specification puts the header first; perf and most producers put it last. */
-static bool header_is_first(const struct jit_dump *dump, const struct jit_unwinding *unwinding)
-{
-	struct cursor in = cursor_on(dump, unwinding);
-	bool starts_with_cie = cursor_u32(&in) < unwinding->data.size && !cursor_u32(&in);
-
-	return unwinding->header_size >= HEADER_POINTER_OFFSET + 4 &&
-	       unwinding->data.data[0] == HEADER_VERSION && !starts_with_cie;
-}
-
 /* LLVM's ORC describes a whole object, under a header with .eh_frame's absolute address. */
 bool jit_unwinding_is_shared(const struct jit_dump *dump, const struct jit_unwinding *unwinding)
 {
-	return header_is_first(dump, unwinding) &&
+	return jit_header_is_first(unwinding, dump->reader.in.swap) &&
 	       (unwinding->data.data[1] & ~DW_EH_PE_FORMAT) == DW_EH_PE_absptr;
 }
 
-static uint64_t shared_address(const struct jit_function *function,
-			       const struct jit_unwinding *unwinding)
+uint64_t jit_shared_address(const struct jit_function *function,
+			    const struct jit_unwinding *unwinding)
 {
-	struct cursor in = cursor_on(function->dump, unwinding);
+	struct cursor in = cursor_over(unwinding->data, function->dump->reader.in.swap);
 	uint8_t format = unwinding->data.data[1];
 
-	cursor_bytes(&in, HEADER_POINTER_OFFSET);
-	if (unwinding->header_size >= HEADER_POINTER_OFFSET + 8 && format != DW_EH_PE_udata4 &&
+	cursor_bytes(&in, JIT_HEADER_POINTER_OFFSET);
+	if (unwinding->header_size >= JIT_HEADER_POINTER_OFFSET + 8 && format != DW_EH_PE_udata4 &&
 	    format != DW_EH_PE_sdata4)
 		return cursor_word(&in, function->dump->target.arch->word_size);
 	/* Some versions leave room for only half of it. The section is near the code. */
@@ -67,11 +47,11 @@ static struct error *normalize(const struct jit_function *function,
 
 	if (dump->reader.in.swap != dump->target.swap)
 		return error_create("its byte order is not the recording's");
-	if (header_is_first(dump, unwinding)) {
+	if (jit_header_is_first(unwinding, dump->reader.in.swap)) {
 		section.bytes.data += unwinding->header_size;
 		if (jit_unwinding_is_shared(dump, unwinding))
-			return normalize_at(function, &section, shared_address(function, unwinding),
-					    0);
+			return normalize_at(function, &section,
+					    jit_shared_address(function, unwinding), 0);
 		/* In memory the two may be in this order too, or in perf's. */
 		struct error *err =
 			normalize_at(function, &section, tables + unwinding->header_size, tables);
@@ -82,10 +62,10 @@ static struct error *normalize(const struct jit_function *function,
 		error_destroy(err);
 	}
 	struct error *err = normalize_at(function, &section, tables, tables + section.bytes.size);
-	struct eh_reader reader = {.section = &section};
-	struct eh_fde fde;
+	struct cursor in = cursor_over(section.bytes, dump->target.swap);
+	bool has_entries = cursor_u32(&in) || cursor_u64(&in);
 
-	if (!err && !dump->scratch.size && function->code.size && eh_reader_next(&reader, &fde))
+	if (!err && !dump->scratch.size && function->code.size && has_entries)
 		return error_create("no FDE covers the code");
 	return err;
 }

@@ -1,0 +1,15 @@
+/* A dump's records as text, with lines, inlined calls and CFI decoded. */
+#ifndef CHECK_LISTING_H
+#define CHECK_LISTING_H
+
+#include "check/subject.h"
+#include "report/output.h"
+
+/* Lists what can be read. Damage that ends the reading is an error. */
+struct error *listing_print(struct subject *subject, struct output *out);
+/* As +0x10 or -0x10. */
+void listing_add_offset(int64_t offset, struct buffer *out);
+/* The FDEs of a section, with their ranges counted from `code`. */
+void listing_add_cfi(const struct eh_section *section, uint64_t code, struct buffer *out);
+
+#endif

@@ -1,0 +1,68 @@
+/* The commands that take a dump by itself. */
+#include "check/check.h"
+#include "check/listing.h"
+#include "check/verdict.h"
+#include "cli/command.h"
+
+#define PLACES_SHOWN 5
+
+static const char *path;
+static bool json, all;
+
+static const struct option options[] = {
+	{"json", "print the findings, all of them, as JSON", .flag = &json},
+	{"all", "list every place that breaks a rule, not the first five", .flag = &all},
+	{0},
+};
+
+static struct error *need_path(void)
+{
+	return path ? NULL : error_create("a dump needs to be named");
+}
+
+static struct error *run_check(void)
+{
+	AUTO(subject_deinit) struct subject subject = {0};
+	AUTO(findings_deinit) struct findings findings = {0};
+	struct error *err = subject_init(&subject, path);
+
+	if (err)
+		return err;
+	check_dump(&subject, &findings);
+	err = json ? verdict_print_json(path, &findings, terminal_output())
+		   : verdict_print(path, &findings, all ? SIZE_MAX : PLACES_SHOWN,
+				   terminal_output());
+	if (!err && findings.errors)
+		return error_create("%s: the dump fails the check", path);
+	return err;
+}
+
+static struct error *run_dump(void)
+{
+	AUTO(subject_deinit) struct subject subject = {0};
+	struct error *err = subject_init(&subject, path);
+
+	if (!err)
+		err = listing_print(&subject, terminal_output());
+	if (subject.side_file_fault)
+		terminal_observer.warning(terminal_observer.context, subject.side_file_fault);
+	return err;
+}
+
+const struct command check_command = {
+	.name = "check",
+	.summary = "Find the faults in a jitdump file, and say how to mend them",
+	.synopsis = "[OPTIONS] DUMP",
+	.options = {(const struct option *const[]){options, general_options, NULL}, "", &path},
+	.check = need_path,
+	.run = run_check,
+};
+
+const struct command dump_command = {
+	.name = "dump",
+	.summary = "List the records of a jitdump file, with lines and CFI decoded",
+	.synopsis = "[OPTIONS] DUMP",
+	.options = {(const struct option *const[]){general_options, NULL}, "", &path},
+	.check = need_path,
+	.run = run_dump,
+};
