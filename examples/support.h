@@ -13,7 +13,7 @@
 /* Defines a string that holds a file, whose path counts from the project's root. */
 #define EMBED_TEXT(name, path)                                                                     \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");    \
-	extern const char name[] __attribute__((visibility("hidden")))
+	extern const char(name)[] __attribute__((visibility("hidden")))
 
 __attribute__((noreturn, format(printf, 1, 2))) void die(const char *format, ...);
 /* Passes on the result of an allocation, unless it failed. */

@@ -29,14 +29,16 @@ bool jd_buffer_grow(struct jd_buffer *buffer, size_t extra)
 
 void jd_put_uleb(struct jd_buffer *buffer, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
-		jd_put_u8(buffer, (value & 0x7f) | 0x80);
-	jd_put_u8(buffer, value);
+	uint8_t *at = jd_extend(buffer, JD_MAX_LEB_SIZE);
+
+	if (at)
+		jd_trim(buffer, jd_store_uleb(at, value));
 }
 
 void jd_put_sleb(struct jd_buffer *buffer, int64_t value)
 {
-	for (; value < -0x40 || value >= 0x40; value >>= 7)
-		jd_put_u8(buffer, (value & 0x7f) | 0x80);
-	jd_put_u8(buffer, value & 0x7f);
+	uint8_t *at = jd_extend(buffer, JD_MAX_LEB_SIZE);
+
+	if (at)
+		jd_trim(buffer, jd_store_sleb(at, value));
 }

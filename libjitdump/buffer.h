@@ -38,20 +38,24 @@ static inline struct jd_span jd_buffer_span(const struct jd_buffer *buffer)
 	return (struct jd_span){buffer->data, buffer->size};
 }
 
+/* Adds at least one byte for the caller to fill. NULL on failure. */
+static inline uint8_t *jd_extend(struct jd_buffer *buffer, size_t size)
+{
+	if (size > buffer->capacity - buffer->size && !jd_buffer_grow(buffer, size))
+		return NULL;
+	buffer->size += size;
+	return buffer->data + buffer->size - size;
+}
+
 static inline void jd_put(struct jd_buffer *buffer, const void *data, size_t size)
 {
-	if (!size || (size > buffer->capacity - buffer->size && !jd_buffer_grow(buffer, size)))
-		return;
-	memcpy(buffer->data + buffer->size, data, size);
-	buffer->size += size;
+	uint8_t *room = size ? jd_extend(buffer, size) : NULL;
+
+	if (room)
+		memcpy(room, data, size);
 }
 
 static inline void jd_put_u8(struct jd_buffer *buffer, uint8_t value)
-{
-	jd_put(buffer, &value, sizeof(value));
-}
-
-static inline void jd_put_u32(struct jd_buffer *buffer, uint32_t value)
 {
 	jd_put(buffer, &value, sizeof(value));
 }
@@ -68,9 +72,50 @@ static inline void jd_patch(struct jd_buffer *buffer, size_t offset, const void 
 		memcpy(buffer->data + offset, data, size);
 }
 
-static inline void jd_patch_u32(struct jd_buffer *buffer, size_t offset, uint32_t value)
+/*
+ * Where speed matters, extend the buffer once by the most that may be needed, store through the
+ * pointer, and trim. Each store returns the place after it. A put would reload the buffer's size
+ * after every byte that it wrote, since the two might alias.
+ */
+
+#define JD_MAX_LEB_SIZE 10
+
+static inline void jd_trim(struct jd_buffer *buffer, const uint8_t *end)
 {
-	jd_patch(buffer, offset, &value, sizeof(value));
+	buffer->size = end - buffer->data;
+}
+
+static inline uint8_t *jd_store(uint8_t *at, const void *data, size_t size)
+{
+	if (size)
+		memcpy(at, data, size);
+	return at + size;
+}
+
+static inline uint8_t *jd_store_u32(uint8_t *at, uint32_t value)
+{
+	return jd_store(at, &value, sizeof(value));
+}
+
+static inline uint8_t *jd_store_u64(uint8_t *at, uint64_t value)
+{
+	return jd_store(at, &value, sizeof(value));
+}
+
+static inline uint8_t *jd_store_uleb(uint8_t *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = (value & 0x7f) | 0x80;
+	*at = value;
+	return at + 1;
+}
+
+static inline uint8_t *jd_store_sleb(uint8_t *at, int64_t value)
+{
+	for (; value < -0x40 || value >= 0x40; value >>= 7)
+		*at++ = (value & 0x7f) | 0x80;
+	*at = value & 0x7f;
+	return at + 1;
 }
 
 #endif

@@ -5,7 +5,8 @@
 #include "libjitdump/cfi.h"
 #include "libjitdump/dwarf.h"
 
-#define JD_DATA_ALIGNMENT (-8)
+#define JD_SLOT_BYTES 8
+#define JD_DATA_ALIGNMENT (-JD_SLOT_BYTES)
 
 static const uint8_t jd_x86_64_entry[] = {JD_CFA_DEF_CFA, 7, 8, JD_CFA_OFFSET | 16, 1};
 static const uint8_t jd_aarch64_entry[] = {JD_CFA_DEF_CFA, 31, 0};
@@ -122,7 +123,7 @@ static struct jd_buffer *advance(struct jitdump_cfi *cfi)
 	cfi->encoded_at = cfi->at;
 	if (delta > UINT8_MAX) {
 		jd_put_u8(out, JD_CFA_ADVANCE_LOC4);
-		jd_put_u32(out, delta);
+		jd_put(out, &delta, sizeof(delta));
 	} else if (delta > JD_CFA_OPERAND_MASK) {
 		jd_put_u8(out, JD_CFA_ADVANCE_LOC1);
 		jd_put_u8(out, delta);
@@ -221,7 +222,7 @@ void jd_cfi_set_register(struct jitdump_cfi *cfi, int reg, struct jd_rule rule)
 		put_register_opcode(out, JD_CFA_SAME_VALUE, reg);
 	} else if (rule.kind == JD_RULE_LOST) {
 		put_register_opcode(out, JD_CFA_UNDEFINED, reg);
-	} else if (in_memory && from_cfa && rule.offset % JD_DATA_ALIGNMENT == 0) {
+	} else if (in_memory && from_cfa && rule.offset % JD_SLOT_BYTES == 0) {
 		put_stack_slot(out, reg, rule.offset / JD_DATA_ALIGNMENT);
 	} else if (!in_memory && !from_cfa && !rule.offset) {
 		put_register_opcode(out, JD_CFA_REGISTER, reg);

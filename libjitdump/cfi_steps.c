@@ -50,7 +50,7 @@ int jitdump_cfi_grow(struct jitdump_cfi *cfi, uint32_t at, int32_t bytes)
 
 int jitdump_cfi_save(struct jitdump_cfi *cfi, uint32_t at, int reg, int32_t offset)
 {
-	if (!jd_cfi_begin(cfi, at) || !fits_32_bits(cfi, (int64_t)offset - cfi->frame.depth))
+	if (!cfi || !fits_32_bits(cfi, (int64_t)offset - cfi->frame.depth))
 		return jd_cfi_status(cfi);
 	return jitdump_cfi_load_register(cfi, at, reg, JITDUMP_REG_CFA, offset - cfi->frame.depth);
 }
@@ -75,8 +75,9 @@ int jitdump_cfi_push(struct jitdump_cfi *cfi, uint32_t at, int reg)
 
 int jitdump_cfi_pop(struct jitdump_cfi *cfi, uint32_t at, int reg)
 {
-	if (cfi)
-		jitdump_cfi_grow(cfi, at, -cfi->arch->push_bytes);
+	if (!cfi)
+		return jd_cfi_status(cfi);
+	jitdump_cfi_grow(cfi, at, -cfi->arch->push_bytes);
 	return jitdump_cfi_restore(cfi, at, reg);
 }
 

@@ -25,12 +25,18 @@ int jd_copy_sized(void *ours, size_t size, const void *theirs)
 	return 0;
 }
 
-int jd_copy_code(struct jitdump_code *ours, const struct jitdump_code *theirs)
+int jd_adopt_code(const struct jitdump_code **code, struct jitdump_code *copy)
 {
-	int error = theirs ? jd_copy_sized(ours, sizeof(*ours), theirs) : -EINVAL;
+	if (!*code)
+		return -EINVAL;
+	if ((*code)->size != sizeof(*copy)) {
+		int error = jd_copy_sized(copy, sizeof(*copy), *code);
 
-	if (error)
-		return error;
+		if (error)
+			return error;
+		*code = copy;
+	}
+	const struct jitdump_code *ours = *code;
 	if (ours->flags & ~(uint64_t)JITDUMP_CODE_FRAME_POINTER)
 		return -E2BIG;
 	int ways = !!ours->cfi + !!ours->eh_frame + !!(ours->flags & JITDUMP_CODE_FRAME_POINTER);
@@ -120,11 +126,11 @@ int jd_collect_fdes(const struct jitdump_code *code, struct jd_buffer *storage,
 	if (code->eh_frame) {
 		error = jd_import_eh_frame(code, storage);
 	} else if (code->cfi) {
-		struct jd_fde fde;
+		struct jd_fde *fde = (void *)jd_extend(storage, sizeof(*fde));
 
-		error = jd_cfi_to_fde(code->cfi, code->length, &fde);
-		if (!error && code->length)
-			jd_put(storage, &fde, sizeof(fde));
+		error = fde ? jd_cfi_to_fde(code->cfi, code->length, fde) : -ENOMEM;
+		if (!code->length)
+			jd_buffer_clear(storage);
 	}
 	*fdes = (struct jd_fdes){(const void *)storage->data,
 				 storage->size / sizeof(struct jd_fde)};
@@ -136,17 +142,17 @@ int jitdump_room_needed(const struct jitdump_code *code, size_t *room)
 	struct jd_buffer storage = {0}, tables = {0};
 	struct jitdump_code copy;
 	struct jd_fdes fdes;
-	int error = room ? jd_copy_code(&copy, code) : -EINVAL;
+	int error = room ? jd_adopt_code(&code, &copy) : -EINVAL;
 
 	if (error)
 		return error;
 	*room = 0;
-	error = jd_collect_fdes(&copy, &storage, &fdes);
+	error = jd_collect_fdes(code, &storage, &fdes);
 	if (!error && fdes.count) {
-		jd_put_tables(&tables, fdes, copy.length);
+		jd_put_tables(&tables, fdes, code->length);
 		error = jd_buffer_error(&tables);
 		if (!error)
-			*room = jd_room_for_tables(copy.length, tables.size);
+			*room = jd_room_for_tables(code->length, tables.size);
 	}
 	jd_buffer_deinit(&storage);
 	jd_buffer_deinit(&tables);

@@ -7,7 +7,8 @@
 /* Copies a struct that begins with its size, and may be older or newer than ours. */
 JD_INTERNAL int jd_copy_sized(void *ours, size_t size, const void *theirs);
 
-JD_INTERNAL int jd_copy_code(struct jitdump_code *ours, const struct jitdump_code *theirs);
+/* If *code is of another version, converts it into `copy` and points it there. */
+JD_INTERNAL int jd_adopt_code(const struct jitdump_code **code, struct jitdump_code *copy);
 JD_INTERNAL int jd_check_code(const struct jitdump_code *code);
 
 /* The function's FDEs, if any. They last until `storage` or the description changes. */

@@ -1,57 +1,13 @@
 #include "libjitdump/dump.h"
+#include "libjitdump/clock.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/statvfs.h>
-#include <time.h>
 #include <unistd.h>
 
 #define JD_CLOSE_SIZE sizeof(struct jitdump_record_header)
 #define JD_MARKER_SIZE sizeof(struct jitdump_file_header)
-
-#if defined(__x86_64__) || defined(__i386__)
-#define JD_HAS_CYCLE_COUNTER true
-static uint64_t read_cycle_counter(void)
-{
-	/* Without the fence, the counter may be read before the lock is taken. */
-	uint32_t low, high;
-
-	__asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high) : : "memory");
-	return (uint64_t)high << 32 | low;
-}
-#elif defined(__aarch64__)
-#define JD_HAS_CYCLE_COUNTER true
-static uint64_t read_cycle_counter(void)
-{
-	uint64_t count;
-
-	__asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(count) : : "memory");
-	return count;
-}
-#else
-#define JD_HAS_CYCLE_COUNTER false
-static uint64_t read_cycle_counter(void)
-{
-	return 0;
-}
-#endif
-
-static bool wants_cycle_counter(void)
-{
-	const char *value = secure_getenv("JITDUMP_USE_ARCH_TIMESTAMP");
-
-	return JD_HAS_CYCLE_COUNTER && value && *value && strcmp(value, "0") != 0;
-}
-
-uint64_t jd_dump_time(const struct jd_dump *dump)
-{
-	struct timespec now;
-
-	if (dump->counts_cycles)
-		return read_cycle_counter();
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 int jd_dump_path(const struct jd_dump *dump, const char *suffix, char *path, size_t capacity)
 {
@@ -85,49 +41,51 @@ void jd_dump_forget_files(struct jd_dump *dump)
 
 /* An executable mapping of the dump is perf's only pointer to it. It outlives the writers, since
  * their code may still run when a recorder attaches. */
-static int map_marker(struct jd_dump *dump)
+static int map_marker(int fd, void **marker)
 {
-	void *marker =
-		mmap(NULL, JD_MARKER_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE, dump->records.fd, 0);
 	struct statvfs mount;
 
-	if (marker != MAP_FAILED) {
-		dump->marker = marker;
+	*marker = mmap(NULL, JD_MARKER_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+	if (*marker != MAP_FAILED)
 		return 0;
-	}
 	int error = jd_errno();
-	return !fstatvfs(dump->records.fd, &mount) && mount.f_flag & ST_NOEXEC ? -ENOEXEC : error;
+	return !fstatvfs(fd, &mount) && mount.f_flag & ST_NOEXEC ? -ENOEXEC : error;
 }
 
+/* If this fails, a dump that was closed earlier can still be continued. */
 static int create_dump(struct jd_dump *dump, const char *path)
 {
-	char side_path[JD_PATH_SIZE];
-
-	if (dump->marker)
-		munmap(dump->marker, JD_MARKER_SIZE);
-	forget_dump(dump);
-	dump->counts_cycles = wants_cycle_counter();
-	dump->created = jd_dump_time(dump);
+	bool counts_cycles = jd_wants_cycle_counter();
 	struct jitdump_file_header header = {
 		.magic = JITDUMP_MAGIC,
 		.version = JITDUMP_FORMAT_VERSION,
 		.total_size = sizeof(header),
 		.elf_mach = JD_HOST_MACHINE,
 		.pid = dump->pid,
-		.timestamp = dump->created,
-		.flags = dump->counts_cycles ? JITDUMP_FLAG_ARCH_TIMESTAMP : 0,
+		.timestamp = jd_read_clock(counts_cycles),
+		.flags = counts_cycles ? JITDUMP_FLAG_ARCH_TIMESTAMP : 0,
 	};
-	int error = jd_output_create(&dump->records, path,
+	struct jd_output records = {0};
+	char side_path[JD_PATH_SIZE];
+	void *marker;
+	int error = jd_output_create(&records, path,
 				     (struct jd_span){(const void *)&header, sizeof(header)});
+
 	if (error)
 		return error;
-	error = map_marker(dump);
+	error = map_marker(records.fd, &marker);
 	if (error) {
-		jd_output_close(&dump->records);
-		forget_dump(dump);
+		jd_output_close(&records);
 		unlink(path);
 		return error;
 	}
+	if (dump->marker)
+		munmap(dump->marker, JD_MARKER_SIZE);
+	forget_dump(dump);
+	dump->records = records;
+	dump->marker = marker;
+	dump->counts_cycles = counts_cycles;
+	dump->created = header.timestamp;
 	/* If an old side file has to stay, readers see from its header that it is stale. */
 	if (!jd_dump_path(dump, JITDUMP_INLINES_SUFFIX, side_path, sizeof(side_path)))
 		jd_remove_stale(side_path);
@@ -226,7 +184,7 @@ int jd_dump_leave(struct jd_dump *dump)
 		return 0;
 	if (dump->records.is_open) {
 		struct jitdump_record_header record = {JITDUMP_CODE_CLOSE, JD_CLOSE_SIZE,
-						       jd_dump_time(dump)};
+						       jd_read_clock(dump->counts_cycles)};
 
 		error = jd_output_append(&dump->records,
 					 (struct jd_span){(const void *)&record, sizeof(record)},

@@ -15,6 +15,7 @@ struct jd_dump {
 	uint64_t generation; /* rises in each forked child */
 	uint32_t pid;
 	uint32_t writers;
+	bool must_ask_pid; /* only fork handlers clear that page */
 
 	uint64_t last_index;	 /* the first code_index is 1 */
 	uint64_t outdated_index; /* up to this, loads went to some other dump */
@@ -50,7 +51,6 @@ JD_INTERNAL void jd_dump_close_files(struct jd_dump *dump);
 /* Drops all knowledge of the files, without touching them or their descriptors. */
 JD_INTERNAL void jd_dump_forget_files(struct jd_dump *dump);
 
-JD_INTERNAL uint64_t jd_dump_time(const struct jd_dump *dump);
 JD_INTERNAL int jd_dump_path(const struct jd_dump *dump, const char *suffix, char *path,
 			     size_t capacity);
 

@@ -1,11 +1,11 @@
 #include "libjitdump/functions.h"
 
-/* Pages are scattered, but a page's functions stay close, so filling an arena misses few caches. */
+/* Runs of 256 KiB are scattered, but neighbours stay close, so filling an arena misses no cache. */
 static uint32_t *bucket_of(const struct jd_functions *table, uintptr_t start)
 {
-	uint32_t page = (uint64_t)(start >> 12) * 0x9e3779b97f4a7c15 >> 32;
+	uint32_t run = (uint64_t)(start >> 18) * 0x9e3779b97f4a7c15 >> 32;
 
-	return &table->buckets[(page + (start & 0xfff) / 16) & (table->capacity - 1)];
+	return &table->buckets[(run + (start & 0x3ffff) / 32) & (table->capacity - 1)];
 }
 
 /* The link that leads to this function, or the 0 that ends its chain. */
@@ -87,11 +87,12 @@ struct jd_function *jd_functions_move(struct jd_functions *table, uintptr_t from
 
 void jd_functions_remove(struct jd_functions *table, uintptr_t start)
 {
-	struct jd_function *function = jd_functions_find(table, start);
+	uint32_t *link = table->count ? link_to(table, start) : NULL;
 
-	if (!function)
+	if (!link || !*link)
 		return;
-	*link_to(table, start) = function->next;
+	struct jd_function *function = &table->items[*link - 1];
+	*link = function->next;
 	function_deinit(function);
 	const struct jd_function *last = &table->items[--table->count];
 	if (function != last) {
@@ -103,8 +104,8 @@ void jd_functions_remove(struct jd_functions *table, uintptr_t start)
 void jd_functions_deinit(struct jd_functions *table)
 {
 	/* Newest first, because libgcc searches a list that begins with the newest. */
-	while (table->count)
-		function_deinit(&table->items[--table->count]);
+	for (uint32_t i = table->count; i > 0; i--)
+		function_deinit(&table->items[i - 1]);
 	free(table->items);
 	free(table->buckets);
 	*table = (struct jd_functions){0};

@@ -117,25 +117,21 @@ int jd_output_cut(struct jd_output *output, uint64_t size)
 }
 
 /* One system call, unless it falls short. Then writing the rest finishes the job or tells why. */
-static int write_whole(struct jd_output *output, struct iovec parts[2], uint64_t end)
+static int write_whole(struct jd_output *output, struct iovec *parts, int count, uint64_t end)
 {
 	while (end <= output->limit) {
-		ssize_t written = writev(output->fd, parts, 2);
+		ssize_t written = writev(output->fd, parts, count);
 
 		if (written < 0 && errno == EINTR)
 			continue;
 		if (written <= 0)
 			return written ? jd_errno() : -EIO;
-		if ((size_t)written == parts[0].iov_len + parts[1].iov_len)
+		for (; count && (size_t)written >= parts->iov_len; parts++, count--)
+			written -= parts->iov_len;
+		if (!count)
 			return 0;
-		for (int i = 0; i < 2 && written; i++) {
-			size_t done = (size_t)written < parts[i].iov_len ? (size_t)written
-									 : parts[i].iov_len;
-
-			parts[i].iov_base = (char *)parts[i].iov_base + done;
-			parts[i].iov_len -= done;
-			written -= done;
-		}
+		parts->iov_base = (char *)parts->iov_base + written;
+		parts->iov_len -= written;
 		output->limit = file_size_limit();
 	}
 	return -EFBIG;
@@ -154,7 +150,7 @@ int jd_output_append(struct jd_output *output, struct jd_span head, struct jd_sp
 		output->limit = file_size_limit();
 	if (end > cap || end > output->limit)
 		return -EFBIG;
-	error = write_whole(output, parts, end);
+	error = write_whole(output, parts, tail.size ? 2 : 1, end);
 	output->is_torn = error != 0;
 	if (error)
 		jd_output_cut(output, output->size);

@@ -15,6 +15,11 @@ static pthread_once_t jd_fork_once = PTHREAD_ONCE_INIT;
 static int jd_fork_error;
 static bool jd_owned_at_fork;
 
+static bool belongs_here(const struct jd_dump *dump)
+{
+	return *dump->is_ours && (!dump->must_ask_pid || dump->pid == (uint32_t)getpid());
+}
+
 static void lock_copy(void)
 {
 	int state;
@@ -37,7 +42,7 @@ static void before_fork(void)
 	pthread_mutex_lock(&jd_copy_lock);
 	if (jd_shared_dump) {
 		pthread_mutex_lock(&jd_shared_dump->lock);
-		jd_owned_at_fork = *jd_shared_dump->is_ours;
+		jd_owned_at_fork = belongs_here(jd_shared_dump);
 		pthread_mutex_unlock(&jd_shared_dump->lock);
 	}
 }
@@ -66,7 +71,7 @@ static void watch_forks(void)
 }
 
 /* The kernel clears this page in a child, which catches forks that run no handlers (_Fork, clone)
- * without a getpid() for each function. Before Linux 4.14 only the handler clears it. */
+ * without a getpid() for each function. Linux before 4.14 and QEMU cannot do that. */
 static int map_fork_detector(struct jd_dump *dump)
 {
 	void *page = mmap(NULL, sizeof(*dump->is_ours), PROT_READ | PROT_WRITE,
@@ -74,7 +79,9 @@ static int map_fork_detector(struct jd_dump *dump)
 
 	if (page == MAP_FAILED)
 		return jd_errno();
-	madvise(page, sizeof(*dump->is_ours), MADV_WIPEONFORK);
+	/* QEMU accepts any advice and ignores it, which nonsense reveals. */
+	dump->must_ask_pid = !madvise(page, sizeof(*dump->is_ours), -1) ||
+			     madvise(page, sizeof(*dump->is_ours), MADV_WIPEONFORK);
 	dump->is_ours = page;
 	return 0;
 }
@@ -90,7 +97,7 @@ int jd_process_init(void)
 	lock_copy();
 	if (!jd_shared_dump)
 		error = jd_rendezvous(sizeof(struct jd_dump), &memory);
-	if (memory) {
+	if (!error && memory) {
 		/* A zeroed mutex is an initialised one, in glibc and musl alike. */
 		struct jd_dump *dump = memory;
 
@@ -110,7 +117,7 @@ struct jd_dump *jd_process_lock(void)
 	struct jd_dump *dump = jd_shared_dump;
 
 	pthread_mutex_lock(&dump->lock);
-	if (!*dump->is_ours) {
+	if (!belongs_here(dump)) {
 		*dump->is_ours = 1;
 		dump->pid = getpid();
 		dump->generation++;

@@ -3,98 +3,110 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Fills in the size of the record that began at `start`. Both files keep it in the same place. */
-static void end_record(struct jd_buffer *out, size_t start, size_t still_to_come)
+/* The records of a function are stored field by field, in the order of jitdump_format.h: copying a
+ * struct that was just filled stalls the processor. */
+
+static uint8_t *store_header(uint8_t *at, enum jitdump_record_id id, size_t size, uint64_t time)
 {
-	jd_patch_u32(out, start + offsetof(struct jitdump_record_header, total_size),
-		     out->size - start + still_to_come);
+	return jd_store_u64(jd_store_u32(jd_store_u32(at, id), size), time);
+}
+
+/* `previous` is the file of the entry before. */
+static struct jd_span file_of(const struct jitdump_line *line, struct jd_span previous)
+{
+	if (!line->file || line->file == (const char *)previous.data)
+		return previous;
+	return (struct jd_span){(const void *)line->file, strlen(line->file) + 1};
+}
+
+static inline uint8_t *store_debug_entry(uint8_t *at, uint64_t address, struct jitdump_line line,
+					 struct jd_span file)
+{
+	at = jd_store_u32(jd_store_u32(jd_store_u64(at, address), line.line), line.column);
+	return jd_store(at, file.data, file.size);
 }
 
 static void put_debug_record(struct jd_buffer *out, const struct jitdump_code *code, uint64_t time)
 {
-	struct jitdump_debug_record record = {
-		.header = {.id = JITDUMP_DEBUG_INFO, .timestamp = time},
-		.code_addr = (uintptr_t)code->start,
-		.nr_entry = code->line_count + 1,
-	};
-	struct jitdump_debug_entry entry = {0};
-	size_t start = out->size, file_size = 0;
-	const char *file = NULL;
+	const struct jitdump_line *lines = code->lines;
+	size_t count = code->line_count;
+	uint64_t size = sizeof(struct jitdump_debug_record), address = (uintptr_t)code->start;
+	struct jd_span file = {0};
 
-	jd_put(out, &record, sizeof(record));
-	for (size_t i = 0; i < code->line_count; i++) {
-		const struct jitdump_line *line = &code->lines[i];
-
-		if (line->file && line->file != file) {
-			file = line->file;
-			file_size = strlen(file) + 1;
-		}
-		entry = (struct jitdump_debug_entry){record.code_addr + line->offset, line->line,
-						     line->column};
-		jd_put(out, &entry, sizeof(entry));
-		jd_put(out, file, file_size);
+	for (size_t i = 0; i < count; i++) {
+		file = file_of(&lines[i], file);
+		size += sizeof(struct jitdump_debug_entry) + file.size;
 	}
-	/* perf ends the line table at the last entry, and would lose that entry's code. */
-	entry.addr = record.code_addr + code->length;
-	jd_put(out, &entry, sizeof(entry));
-	jd_put(out, file, file_size);
-	end_record(out, start, 0);
+	/* perf ends the line table at the last entry, so that is repeated at the code's end. */
+	size += sizeof(struct jitdump_debug_entry) + file.size;
+
+	uint8_t *at = jd_extend(out, size < SIZE_MAX ? size : SIZE_MAX);
+	if (!at)
+		return;
+	at = store_header(at, JITDUMP_DEBUG_INFO, size, time);
+	at = jd_store_u64(jd_store_u64(at, address), count + 1);
+	for (size_t i = 0; i < count; i++) {
+		file = file_of(&lines[i], file);
+		at = store_debug_entry(at, address + lines[i].offset, lines[i], file);
+	}
+	store_debug_entry(at, address + code->length, lines[count - 1], file);
 }
 
 static void put_unwinding_record(struct jd_buffer *out, const struct jitdump_code *code,
 				 struct jd_fdes fdes, uint64_t time)
 {
-	struct jitdump_unwinding_record record = {
-		.header = {.id = JITDUMP_UNWINDING_INFO, .timestamp = time},
-	};
-	size_t start = out->size;
+	size_t start = out->size, fixed = sizeof(struct jitdump_unwinding_record);
 
-	jd_put(out, &record, sizeof(record));
-	record.eh_frame_hdr_size =
+	jd_extend(out, fixed);
+	size_t header_size =
 		fdes.count ? jd_put_tables(out, fdes, code->length) : jd_put_empty_table(out);
-	record.header.total_size = out->size - start;
-	record.unwinding_size = out->size - start - sizeof(record);
-	/* perf maps this much after the code, over any function that lies there. */
-	if (fdes.count && code->reserved >= jd_room_for_tables(code->length, record.unwinding_size))
-		record.mapped_size = record.unwinding_size;
-	jd_patch(out, start, &record, sizeof(record));
+	if (out->failed)
+		return;
+	size_t size = out->size - start - fixed;
+	/* perf maps `mapped_size` bytes after the code, over any function that lies there. */
+	bool has_room = fdes.count && code->reserved >= jd_room_for_tables(code->length, size);
+	uint8_t *at = store_header(out->data + start, JITDUMP_UNWINDING_INFO, fixed + size, time);
+	jd_store_u64(jd_store_u64(jd_store_u64(at, size), header_size), has_room ? size : 0);
+}
+
+static void put_load_record(struct jd_buffer *out, const struct jitdump_code *code,
+			    const struct jd_stamp *stamp)
+{
+	size_t name_size = strlen(code->name) + 1;
+	size_t size = sizeof(struct jitdump_load_record) + name_size;
+	uint8_t *at = jd_extend(out, size);
+
+	if (!at)
+		return;
+	at = store_header(at, JITDUMP_CODE_LOAD, size + code->length, stamp->time);
+	at = jd_store_u32(jd_store_u32(at, stamp->pid), stamp->tid);
+	at = jd_store_u64(jd_store_u64(at, (uintptr_t)code->start), (uintptr_t)code->start);
+	at = jd_store_u64(jd_store_u64(at, code->length), stamp->index);
+	jd_store(at, code->name, name_size);
 }
 
 void jd_put_function(struct jd_buffer *out, const struct jitdump_code *code, struct jd_fdes fdes,
-		     struct jd_stamp stamp)
+		     const struct jd_stamp *stamp)
 {
-	struct jitdump_load_record load = {
-		.header = {.id = JITDUMP_CODE_LOAD, .timestamp = stamp.time},
-		.pid = stamp.pid,
-		.tid = stamp.tid,
-		.vma = (uintptr_t)code->start,
-		.code_addr = (uintptr_t)code->start,
-		.code_size = code->length,
-		.code_index = stamp.index,
-	};
-
 	if (code->line_count)
-		put_debug_record(out, code, stamp.time);
+		put_debug_record(out, code, stamp->time);
 	if (fdes.count || code->flags & JITDUMP_CODE_FRAME_POINTER)
-		put_unwinding_record(out, code, fdes, stamp.time);
-	size_t start = out->size;
-	jd_put(out, &load, sizeof(load));
-	jd_put_string(out, code->name);
-	end_record(out, start, code->length);
+		put_unwinding_record(out, code, fdes, stamp->time);
+	put_load_record(out, code, stamp);
 }
 
 void jd_put_move(struct jd_buffer *out, uintptr_t from, uintptr_t to, size_t length,
-		 struct jd_stamp stamp)
+		 const struct jd_stamp *stamp)
 {
 	struct jitdump_move_record move = {
-		.header = {JITDUMP_CODE_MOVE, sizeof(move), stamp.time},
-		.pid = stamp.pid,
-		.tid = stamp.tid,
+		.header = {JITDUMP_CODE_MOVE, sizeof(move), stamp->time},
+		.pid = stamp->pid,
+		.tid = stamp->tid,
 		.vma = to,
 		.old_code_addr = from,
 		.new_code_addr = to,
 		.code_size = length,
-		.code_index = stamp.index,
+		.code_index = stamp->index,
 	};
 
 	jd_put(out, &move, sizeof(move));
@@ -122,7 +134,9 @@ void jd_put_inlined_calls(struct jd_buffer *out, const struct jitdump_code *code
 		jd_put_string(out, call->name);
 		jd_put_string(out, call->call_file ? call->call_file : "");
 	}
-	end_record(out, start, 0);
+	uint32_t size = out->size - start;
+	jd_patch(out, start + offsetof(struct jitdump_inlines_record, total_size), &size,
+		 sizeof(size));
 }
 
 void jd_put_map_line(struct jd_buffer *out, uintptr_t start, size_t length, const char *name)

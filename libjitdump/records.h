@@ -14,9 +14,9 @@ struct jd_stamp {
 
 /* Appends the function's debug, unwinding and load records, up to where its code follows. */
 JD_INTERNAL void jd_put_function(struct jd_buffer *out, const struct jitdump_code *code,
-				 struct jd_fdes fdes, struct jd_stamp stamp);
+				 struct jd_fdes fdes, const struct jd_stamp *stamp);
 JD_INTERNAL void jd_put_move(struct jd_buffer *out, uintptr_t from, uintptr_t to, size_t length,
-			     struct jd_stamp stamp);
+			     const struct jd_stamp *stamp);
 JD_INTERNAL void jd_put_inlined_calls(struct jd_buffer *out, const struct jitdump_code *code,
 				      uint64_t index);
 JD_INTERNAL void jd_put_map_line(struct jd_buffer *out, uintptr_t start, size_t length,

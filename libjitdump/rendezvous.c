@@ -6,6 +6,7 @@
 #include "libjitdump/rendezvous.h"
 #include "libjitdump/proc.h"
 
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -18,8 +19,14 @@
 #define JD_MEMFD_PATH(name) "/memfd:" name " (deleted)"
 #define JD_CLAIM_ATTEMPTS 1000
 
+/* The kernel already orders the mapping before its discovery. `ready` tells race detectors so. */
+struct jd_meeting_place {
+	atomic_uint ready;
+	_Alignas(64) char memory[];
+};
+
 struct jd_tags {
-	void *state;
+	struct jd_meeting_place *state;
 	unsigned claims;
 };
 
@@ -51,11 +58,15 @@ static int try_claim(size_t size, void **memory)
 {
 	size_t page = sysconf(_SC_PAGESIZE);
 	struct jd_tags tags = {0};
+
+	size += sizeof(struct jd_meeting_place);
 	char *region =
 		mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (region == MAP_FAILED)
 		return jd_errno();
+	struct jd_meeting_place *place = (void *)(region + page);
+	atomic_store(&place->ready, 1);
 	int error = put_up_tag(region, page, JD_CLAIM_TAG);
 	if (!error)
 		error = jd_for_each_mapping(note_tag, &tags);
@@ -65,9 +76,12 @@ static int try_claim(size_t size, void **memory)
 		error = 0;
 	if (error || tags.state)
 		munmap(region, page + size);
-	if (!error)
-		*memory = tags.state ? tags.state : region + page;
-	return error;
+	if (error)
+		return error;
+	if (tags.state)
+		place = tags.state;
+	*memory = place->memory;
+	return atomic_load(&place->ready) ? 0 : -EAGAIN;
 }
 
 int jd_rendezvous(size_t size, void **memory)

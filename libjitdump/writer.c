@@ -1,4 +1,5 @@
 /* The public calls on a writer. */
+#include "libjitdump/clock.h"
 #include "libjitdump/description.h"
 #include "libjitdump/functions.h"
 #include "libjitdump/process.h"
@@ -121,7 +122,8 @@ static struct jd_stamp begin_addition(struct jitdump_writer *writer, const struc
 	jd_buffer_clear(&writer->records);
 	jd_buffer_clear(&writer->inlines);
 	jd_buffer_clear(&writer->map);
-	return (struct jd_stamp){jd_dump_time(dump), index, dump->pid, jd_thread_id()};
+	return (struct jd_stamp){jd_read_clock(dump->counts_cycles), index, dump->pid,
+				 jd_thread_id()};
 }
 
 static int commit_addition(struct jitdump_writer *writer, struct jd_dump *dump,
@@ -155,7 +157,7 @@ static int write_load(struct jitdump_writer *writer, struct jd_dump *dump,
 			return -ENOMEM;
 	}
 	struct jd_stamp stamp = begin_addition(writer, dump, ++dump->last_index);
-	jd_put_function(&writer->records, code, fdes, stamp);
+	jd_put_function(&writer->records, code, fdes, &stamp);
 	if (code->inlined_call_count)
 		jd_put_inlined_calls(&writer->inlines, code, stamp.index);
 	error = commit_addition(writer, dump, function, bytes);
@@ -188,13 +190,13 @@ __attribute__((noinline)) static int write_code(struct jitdump_writer *writer,
 						const struct jitdump_code *code)
 {
 	struct jitdump_code copy;
-	int error = jd_copy_code(&copy, code);
+	int error = jd_adopt_code(&code, &copy);
 
 	if (!error)
-		error = jd_check_code(&copy);
+		error = jd_check_code(code);
 	if (error)
 		return error;
-	error = add_function(writer, jd_process_lock(), &copy);
+	error = add_function(writer, jd_process_lock(), code);
 	jd_process_unlock();
 	return error;
 }
@@ -216,7 +218,7 @@ static int move_function(struct jitdump_writer *writer, struct jd_dump *dump, ui
 		return -ENOENT;
 	/* The function is in this dump, which is therefore open. */
 	struct jd_stamp stamp = begin_addition(writer, dump, function->index);
-	jd_put_move(&writer->records, from, to, function->length, stamp);
+	jd_put_move(&writer->records, from, to, function->length, &stamp);
 	return commit_addition(writer, dump, function, (struct jd_span){0});
 }
 

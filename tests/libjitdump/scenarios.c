@@ -207,7 +207,7 @@ static void jit_init(struct jit *jit, const struct scenario *scenario)
 	jit->level2 = program_find(&jit->program, "level2");
 	jit->leaf = program_find(&jit->program, scenario->inlined ? "outer" : "hot_leaf");
 	jit->arena = scenario->shared ? arena_create(ARENA_SIZE, WRITABLE, MAP_SHARED)
-				      : arena_create(ARENA_SIZE, WRITABLE | RUNNABLE, MAP_PRIVATE);
+				      : arena_create(ARENA_SIZE, WRITABLE | PROT_EXEC, MAP_PRIVATE);
 	check(jitdump_open(NULL, &jit->writer));
 }
 
