@@ -1,0 +1,48 @@
+# The programs that test and time libjitdump. MINIJIT_COMPILER comes from examples.mk.
+
+LIBJITDUMP_UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/libjitdump/*_test.c))
+LIBJITDUMP_TOOLS := $(addprefix $(BUILD)/tests/,libjitdump/single_step libjitdump/stress write_bench)
+LIBJITDUMP_WRAPPED := malloc calloc realloc strdup opendir fopen64 mmap64 __getdelim open64 \
+	memfd_create ftruncate64 geteuid fstatvfs64 writev
+CMOCKA_LIBS := -lcmocka
+
+.PHONY: bench-programs libjitdump-tests libjitdump-portable-tests libjitdump-aarch64 libjitdump-tsan
+
+test-programs: libjitdump-tests
+bench-programs: $(BUILD)/tests/write_bench
+libjitdump-tests: libjitdump-portable-tests libjitdump-tsan amalgamation $(LIBJITDUMP_TOOLS) \
+	$(BUILD)/tests/scenarios
+libjitdump-portable-tests: libjitdump $(LIBJITDUMP_UNITS) $(BUILD)/examples/minijit \
+	$(BUILD)/tests/libjitdump/stress
+
+$(LIBJITDUMP_UNITS): $(BUILD)/%: $(call objects,%.c tests/unit/libjitdump/fixture.c)
+$(LIBJITDUMP_UNITS): TEST_LIBS = $(CMOCKA_LIBS)
+$(BUILD)/tests/unit/libjitdump/faults_test: TEST_LIBS += $(LIBJITDUMP_WRAPPED:%=-Wl,--wrap=%)
+$(BUILD)/tests/unit/libjitdump/unwind_test: $(MINIJIT_COMPILER) \
+	$(call objects,$(addprefix tests/unit/libjitdump/,stepper.c frames_x86_64.c frames_aarch64.c))
+
+$(BUILD)/tests/libjitdump/single_step: $(call objects,tests/libjitdump/single_step.c) \
+	$(MINIJIT_COMPILER)
+$(BUILD)/tests/libjitdump/single_step: TEST_LIBS = -lunwind-ptrace -lunwind-generic
+$(BUILD)/tests/libjitdump/stress: $(call objects,tests/libjitdump/stress.c)
+$(BUILD)/tests/write_bench: $(call objects,tests/bench/write_bench.c)
+
+$(call objects,tests/libjitdump/single_step.c tests/unit/libjitdump/unwind_test.c): \
+	tests/libjitdump/calls.mini
+
+$(LIBJITDUMP_UNITS) $(LIBJITDUMP_TOOLS): $(BUILD)/libjitdump.a
+	@mkdir -p $(@D)
+	$(LINK) $(SANITIZERS) -o $@ $(filter %.o,$^) $(BUILD)/libjitdump.a $(TEST_LIBS) -pthread -ldl
+
+libjitdump-tsan: | $(AFTER_DEPS)
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/tsan SANITIZERS=-fsanitize=thread \
+		$(BUILD)/tsan/libjitdump.so $(BUILD)/tsan/tests/libjitdump/stress
+
+ifneq ($(shell uname -m),aarch64)
+libjitdump-tests: libjitdump-aarch64
+endif
+
+libjitdump-aarch64: | $(AFTER_DEPS)
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/aarch64 SANITIZERS= CC=aarch64-linux-gnu-gcc \
+		AR=aarch64-linux-gnu-ar CFLAGS=-O2 CPPFLAGS=-Itests/libjitdump/cross LDFLAGS= \
+		CMOCKA_LIBS= libjitdump-portable-tests
