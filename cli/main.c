@@ -5,10 +5,7 @@
 #include "cli/signals.h"
 
 static const struct command *const commands[] = {
-	&script_command,
-	&inject_command,
-	&check_command,
-	&dump_command,
+	&report_command, &script_command, &inject_command, &check_command, &dump_command,
 };
 
 static bool help_wanted;

@@ -1,0 +1,202 @@
+#include "report/report.h"
+#include "cli/input.h"
+#include "report/stats.h"
+
+enum order {
+	ORDER_DEFAULT,
+	ORDER_CALLER,
+	ORDER_CALLEE,
+};
+
+static struct report_options settings = {
+	.rows = {.keys = {SORT_COMM, SORT_DSO, SORT_SYMBOL}, .key_count = 3, .children = true},
+	.graph.tree.threshold = 0.5,
+};
+static enum order order;
+static bool stdio, stats, inverted, graph_asked;
+
+/* As in perf, a word may be cut short, and the first that begins so is meant. */
+static size_t find_word(const char *const *words, size_t count, const char *beginning)
+{
+	size_t i = 0;
+
+	while (i < count && strncmp(words[i], beginning, strlen(beginning)) != 0)
+		i++;
+	return i;
+}
+
+static struct error *parse_sort(const char *text)
+{
+	static const char *const names[SORT_KEY_COUNT] = {
+		[SORT_COMM] = "comm",	  [SORT_PID] = "pid",	      [SORT_TID] = "tid",
+		[SORT_TGID] = "tgid",	  [SORT_CPU] = "cpu",	      [SORT_DSO] = "dso",
+		[SORT_SYMBOL] = "symbol", [SORT_SRCLINE] = "srcline",
+	};
+	struct histogram_options *rows = &settings.rows;
+	AUTO_FREE char *list = format_string("%s", text + (*text == '+'));
+	char *rest;
+
+	if (*text != '+')
+		rows->key_count = 0;
+	for (char *name = strtok_r(list, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
+		enum sort_key key = find_word(names, SORT_KEY_COUNT, name);
+
+		if (key == SORT_KEY_COUNT)
+			return error_create("the key '%s' is not supported; choose from comm, pid, "
+					    "tid, tgid, cpu, dso, symbol and srcline",
+					    name);
+		if (!histogram_sorts_by(rows, key))
+			rows->keys[rows->key_count++] = key;
+	}
+	return rows->key_count ? NULL : error_create("the list of keys is empty");
+}
+
+static bool set_graph_word(const char *word)
+{
+	static const char *const styles[] = {
+		[GRAPH_TREE] = "graph",
+		[GRAPH_FLAT] = "flat",
+		[GRAPH_FOLDED] = "folded",
+		[GRAPH_NONE] = "none",
+		"fractal",
+	};
+	static const char *const orders[] = {"caller", "callee"};
+	static const char *const keys[] = {"function", "srcline", "address"};
+	static const char *const values[] = {"percent", "period", "count"};
+	struct graph_options *graph = &settings.graph;
+	size_t style = find_word(styles, COUNT_OF(styles), word);
+	size_t direction = find_word(orders, COUNT_OF(orders), word);
+	size_t key = find_word(keys, COUNT_OF(keys), word);
+	size_t value = find_word(values, COUNT_OF(values), word);
+
+	if (style < COUNT_OF(styles)) {
+		graph->tree.relative = style > GRAPH_NONE;
+		graph->style = graph->tree.relative ? GRAPH_TREE : style;
+	} else if (direction < COUNT_OF(orders)) {
+		order = ORDER_CALLER + direction;
+	} else if (key < COUNT_OF(keys)) {
+		graph->tree.key = key;
+	} else if (value < COUNT_OF(values)) {
+		graph->value = value;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static struct error *parse_graph(const char *text)
+{
+	AUTO_FREE char *list = format_string("%s", text);
+	struct error *err = NULL;
+	size_t numbers = 0;
+	char *rest;
+
+	graph_asked = true;
+	for (char *word = strtok_r(list, ",", &rest); word && !err;
+	     word = strtok_r(NULL, ",", &rest)) {
+		if (set_graph_word(word))
+			continue;
+		if (!strchr("0123456789.", *word) || numbers == 2)
+			err = error_create("'%s' is not supported", word);
+		else if (numbers++)
+			err = parse_count(word, &settings.graph.limit);
+		else
+			err = parse_percentage(word, &settings.graph.tree.threshold);
+	}
+	return err;
+}
+
+static struct error *parse_limit(const char *text)
+{
+	struct error *err = parse_percentage(text, &settings.percent_limit);
+
+	settings.graph.tree.threshold = settings.percent_limit;
+	return err;
+}
+
+static const struct option options[] = {
+	{"stdio", "print text (always so)", .flag = &stdio},
+	{"sort",
+	 "comm, pid, tid, tgid, cpu, dso, symbol, srcline\n"
+	 "(default: comm,dso,symbol; +KEY adds to that)",
+	 's', "KEY,...", .parse = parse_sort},
+	{"children", "count a sample for its callers too (default)",
+	 .flag = &settings.rows.children},
+	{"call-graph",
+	 "graph, fractal, flat, folded or none; the least\n"
+	 "percentage to show, then the most branches; caller\n"
+	 "or callee; function, srcline or address; percent,\n"
+	 "period or count (default: graph,0.5,function,percent,\n"
+	 "and caller, but callee under --no-children)",
+	 'g', "WORD,...", .implied = "graph,0.5,caller,function,percent", .negated = "none",
+	 .parse = parse_graph},
+	{"inverted", "the same as -g caller", 'G', .flag = &inverted},
+	{"percent-limit", "leave out rows and branches below this", 0, "PERCENT",
+	 .parse = parse_limit},
+	{"show-nr-samples", "add a column of sample counts", 'n',
+	 .flag = &settings.columns.samples},
+	{"show-total-period", "add a column of periods", .flag = &settings.columns.period},
+	{"field-separator", "put this between columns", 't', "TEXT",
+	 .text = &settings.columns.separator},
+	{"stats", "count the records of each type instead", .flag = &stats},
+	{0},
+};
+
+static bool has_stacks(const struct recording *recording)
+{
+	for (size_t i = 0; i < recording->event_count; i++) {
+		if (event_has_stacks(&recording->events[i]))
+			return true;
+	}
+	return false;
+}
+
+static struct error *view(struct session *session, const struct stack_options *stacks)
+{
+	const struct recording *recording = session_recording(session);
+	struct histogram_options *rows = &settings.rows;
+	struct output *out = terminal_output();
+
+	if (stats)
+		return stats_print(session, &out->text);
+	rows->paths = settings.graph.style != GRAPH_NONE;
+	rows->callers_first = inverted || (order ? order == ORDER_CALLER : rows->children);
+	if (!has_stacks(recording)) {
+		if (graph_asked && rows->paths)
+			return error_create("%s: the samples have no stacks for -g to show; record "
+					    "with -g or --call-graph dwarf",
+					    recording->path);
+		rows->children = rows->paths = false;
+	}
+	settings.headings = !verbosity.quiet;
+	if (settings.headings && !input_header_wanted())
+		buffer_text(&out->text, "# To display the perf.data header info, please use "
+					"--header/--header-only options.\n#\n");
+	return report_print(session, stacks, &settings, out);
+}
+
+static struct error *run(void)
+{
+	return input_view(view);
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "Show where the time went, by function and by caller",
+	.synopsis = "[-i FILE] [OPTIONS]",
+	.options.tables = (const struct option *const[]){options, input_options, view_options,
+							 general_options, NULL},
+	.options.lacking =
+		" -b --branch-stack -c --comms -C --cpu -d --dsos -D --dump-raw-trace -F --fields"
+		" -I --show-info -k --vmlinux -M --disassembler-style -m --modules -p --parent -S"
+		" --symbols -T --threads -U --hide-unresolved -w --column-widths -x --exclude-other"
+		" --asm-raw --branch-history --demangle --demangle-kernel --disable-order"
+		" --full-source-path --group --group-sort-idx --gtk --hierarchy --ignore-callees"
+		" --ignore-vmlinux --itrace --kallsyms --mem-mode --mmaps --ns --objdump"
+		" --percent-type --percentage --pid --prefix --prefix-strip --pretty --raw-trace"
+		" --samples --show-cpu-utilization --show-on-off-events --show-ref-call-graph"
+		" --skip-empty --socket-filter --source --stdio-color --stitch-lbr --switch-off"
+		" --switch-on --symbol-filter --symfs --tasks --tid --time --time-quantum"
+		" --total-cycles --tui ",
+	.run = run,
+};

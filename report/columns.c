@@ -1,0 +1,196 @@
+#include "report/columns.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "report/call_graph.h"
+
+/* perf leaves room for an address beside any code that has no name. */
+#define UNNAMED_DSO_WIDTH 16
+
+struct column {
+	const char *title;
+	void (*print)(const struct histogram *histogram, const struct row *row, struct buffer *out);
+	bool number; /* it goes to the right, and does not widen its column */
+	bool ragged; /* at the end of a line, it is not padded */
+};
+
+static void print_share(const struct histogram *histogram, const struct row *row,
+			struct buffer *out)
+{
+	buffer_printf(out, "%.2f%%", percent_of(row->period, histogram->event->total.period));
+}
+
+static void print_self(const struct histogram *histogram, const struct row *row, struct buffer *out)
+{
+	buffer_printf(out, "%.2f%%", percent_of(row->self.period, histogram->event->total.period));
+}
+
+static void print_samples(const struct histogram *histogram, const struct row *row,
+			  struct buffer *out)
+{
+	(void)histogram;
+	put_number(out, row->self.samples, 10, 0, ' ');
+}
+
+static void print_period(const struct histogram *histogram, const struct row *row,
+			 struct buffer *out)
+{
+	(void)histogram;
+	put_number(out, row->self.period, 10, 0, ' ');
+}
+
+static void print_comm(const struct histogram *histogram, const struct row *row, struct buffer *out)
+{
+	(void)histogram;
+	text_escape(out, row->task->comm);
+}
+
+static void print_thread(const struct histogram *histogram, const struct row *row,
+			 struct buffer *out)
+{
+	buffer_printf(out, "%7" PRId32 ":", (int32_t)row->task->tid);
+	text_escape(out, profile_thread_name(histogram->profile, row->task->tid));
+}
+
+static void print_process(const struct histogram *histogram, const struct row *row,
+			  struct buffer *out)
+{
+	buffer_printf(out, "%7" PRId32 ":", (int32_t)row->task->pid);
+	text_escape(out, profile_process_name(histogram->profile, row->task->pid));
+}
+
+static void print_cpu(const struct histogram *histogram, const struct row *row, struct buffer *out)
+{
+	(void)histogram;
+	buffer_printf(out, "%.3" PRId32, (int32_t)row->task->cpu);
+}
+
+static void print_dso(const struct histogram *histogram, const struct row *row, struct buffer *out)
+{
+	(void)histogram;
+	text_escape(out, row->location->dso);
+}
+
+static void print_symbol(const struct histogram *histogram, const struct row *row,
+			 struct buffer *out)
+{
+	const struct location *location = row->location;
+
+	(void)histogram;
+	buffer_text(out, location->kernel ? "[k] " : "[.] ");
+	if (location->function)
+		text_escape(out, location->function);
+	else
+		buffer_printf(out, "0x%016" PRIx64, location->position);
+	buffer_text(out, location->inlined ? " (inlined)" : "");
+}
+
+static void print_srcline(const struct histogram *histogram, const struct row *row,
+			  struct buffer *out)
+{
+	(void)histogram;
+	buffer_text(out, row->location->line);
+}
+
+static const struct column children_column = {"Children", print_share, .number = true};
+static const struct column self_column = {"    Self", print_self, .number = true};
+static const struct column overhead_column = {"Overhead", print_self, .number = true};
+static const struct column samples_column = {"     Samples", print_samples, .number = true};
+static const struct column period_column = {"      Period", print_period, .number = true};
+
+static const struct column key_columns[SORT_KEY_COUNT] = {
+	[SORT_COMM] = {.title = "Command", .print = print_comm},
+	[SORT_PID] = {.title = "    Pid:Command", .print = print_thread},
+	[SORT_TID] = {.title = "    Tid:Command", .print = print_thread},
+	[SORT_TGID] = {.title = "   Tgid:Command", .print = print_process},
+	[SORT_CPU] = {.title = "CPU", .print = print_cpu},
+	[SORT_DSO] = {.title = "Shared Object", .print = print_dso},
+	[SORT_SYMBOL] = {.title = "Symbol", .print = print_symbol, .ragged = true},
+	[SORT_SRCLINE] = {.title = "Source:Line", .print = print_srcline, .ragged = true},
+};
+
+static size_t measure(const struct histogram *histogram, const struct column *column)
+{
+	AUTO(buffer_deinit) struct buffer cell = {0};
+	size_t width = strlen(column->title);
+	bool beside_symbols = column == &key_columns[SORT_DSO] &&
+			      histogram_sorts_by(histogram->options, SORT_SYMBOL);
+
+	for (size_t i = 0; !column->number && i < histogram->rows.count; i++) {
+		const struct row *row = histogram->rows.items[i];
+
+		cell.size = 0;
+		column->print(histogram, row, &cell);
+		width = max_u64(width, cell.size);
+		if (beside_symbols && !row->location->function)
+			width = max_u64(width, UNNAMED_DSO_WIDTH);
+	}
+	return width;
+}
+
+static void add_column(struct columns *columns, const struct column *column)
+{
+	columns->kinds[columns->count] = column;
+	columns->widths[columns->count++] = measure(columns->histogram, column);
+}
+
+void columns_init(struct columns *columns, const struct histogram *histogram,
+		  const struct column_options *options)
+{
+	*columns = (struct columns){.histogram = histogram, .separator = options->separator};
+	if (histogram->options->children)
+		add_column(columns, &children_column);
+	add_column(columns, histogram->options->children ? &self_column : &overhead_column);
+	if (options->samples)
+		add_column(columns, &samples_column);
+	if (options->period)
+		add_column(columns, &period_column);
+	for (size_t i = 0; i < histogram->options->key_count; i++)
+		add_column(columns, &key_columns[histogram->options->keys[i]]);
+}
+
+void columns_print_titles(const struct columns *columns, struct buffer *out)
+{
+	for (size_t i = 0; i < columns->count; i++) {
+		buffer_text(out, !i ? "# " : columns->separator ? columns->separator : "  ");
+		size_t start = out->size;
+
+		buffer_text(out, columns->kinds[i]->title);
+		pad_after(out, start, columns->widths[i]);
+	}
+	buffer_text(out, "\n");
+	if (columns->separator)
+		return;
+	for (size_t i = 0; i < columns->count; i++) {
+		buffer_text(out, i ? "  " : "# ");
+		buffer_fill(out, '.', columns->widths[i]);
+	}
+	buffer_text(out, "\n#\n");
+}
+
+static void print_cell(const struct columns *columns, size_t index, const struct row *row,
+		       struct buffer *out)
+{
+	const struct column *column = columns->kinds[index];
+	size_t start = out->size;
+
+	if (column->number)
+		buffer_text(out, " ");
+	column->print(columns->histogram, row, out);
+	if (!column->number && columns->separator)
+		text_hide_separator(out, start, columns->separator);
+	if (column->number && !columns->separator)
+		pad_before(out, start, columns->widths[index]);
+	else if (!column->ragged || index + 1 < columns->count)
+		pad_after(out, start, columns->widths[index]);
+}
+
+void columns_print_row(const struct columns *columns, const struct row *row, struct buffer *out)
+{
+	for (size_t i = 0; i < columns->count; i++) {
+		buffer_text(out, !columns->separator ? "  " : i ? columns->separator : "");
+		print_cell(columns, i, row, out);
+	}
+	buffer_text(out, "\n");
+}

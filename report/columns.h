@@ -1,0 +1,30 @@
+/* A histogram's rows as the lines of perf's table. */
+#ifndef REPORT_COLUMNS_H
+#define REPORT_COLUMNS_H
+
+#include "report/histogram.h"
+
+struct column_options {
+	bool samples, period;
+	const char *separator; /* NULL for spaces */
+};
+
+enum {
+	MAX_COLUMNS = SORT_KEY_COUNT + 4
+};
+
+struct columns {
+	const struct histogram *histogram;
+	const char *separator;
+	const struct column *kinds[MAX_COLUMNS];
+	size_t widths[MAX_COLUMNS];
+	size_t count;
+};
+
+/* Chooses the columns and measures them. There is nothing to release. */
+void columns_init(struct columns *columns, const struct histogram *histogram,
+		  const struct column_options *options);
+void columns_print_titles(const struct columns *columns, struct buffer *out);
+void columns_print_row(const struct columns *columns, const struct row *row, struct buffer *out);
+
+#endif

@@ -1,0 +1,177 @@
+#include "report/histogram.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+bool histogram_sorts_by(const struct histogram_options *options, enum sort_key key)
+{
+	for (size_t i = 0; i < options->key_count; i++) {
+		if (options->keys[i] == key)
+			return true;
+	}
+	return false;
+}
+
+struct profile_options histogram_needs(const struct histogram_options *options)
+{
+	return (struct profile_options){
+		.comm = histogram_sorts_by(options, SORT_COMM),
+		.pid = histogram_sorts_by(options, SORT_TGID),
+		.tid = histogram_sorts_by(options, SORT_PID) ||
+		       histogram_sorts_by(options, SORT_TID),
+		.cpu = histogram_sorts_by(options, SORT_CPU),
+		.stacks = options->children || options->paths,
+	};
+}
+
+static const char *line_of(struct histogram *histogram, struct place *place)
+{
+	struct buffer *text = &histogram->scratch;
+	const char *function =
+		place_source(place) ? NULL : place_function(&histogram->profile->places, place);
+
+	text->size = 0;
+	if (function) {
+		text_escape(text, function);
+		buffer_printf(text, "+%" PRIu64, place_offset(place));
+	} else {
+		place_print_line(text, place);
+	}
+	return intern(&histogram->keys, text->data, text->size)->key;
+}
+
+static const struct location *locate(struct histogram *histogram, struct place *place)
+{
+	struct location location = {0};
+
+	if (histogram_sorts_by(histogram->options, SORT_DSO))
+		location.dso = intern_string(&histogram->keys, place_short_dso(place));
+	if (histogram_sorts_by(histogram->options, SORT_SYMBOL)) {
+		location.function = place_function(&histogram->profile->places, place);
+		location.position = location.function ? 0 : place->frame->shown_position;
+		location.kernel = place->frame->kernel;
+		location.inlined = place->inlined;
+	}
+	if (histogram_sorts_by(histogram->options, SORT_SRCLINE))
+		location.line = line_of(histogram, place);
+	return (const void *)intern(&histogram->keys, &location, sizeof(location))->key;
+}
+
+static struct row *row_of(struct histogram *histogram, const struct task *task, struct place *place)
+{
+	const struct location **location = &histogram->location_by_place[place->id];
+
+	if (!*location)
+		*location = locate(histogram, place);
+	struct row *row = table_get(&histogram->row_by_key, (uintptr_t)task, (uintptr_t)*location);
+
+	if (!row) {
+		row = arena_allocate(&histogram->arena, sizeof(*row));
+		*row = (struct row){.task = task, .location = *location};
+		table_put(&histogram->row_by_key, (uintptr_t)task, (uintptr_t)*location, row);
+		array_push(&histogram->rows, row);
+	}
+	return row;
+}
+
+/* A row that occurs again in a stack, as in a recursion, keeps its first path. */
+static void add_path(const struct histogram *histogram, struct row *row, struct path path)
+{
+	const struct profile_stack *stack = path_stack(histogram, path);
+
+	if (row->last_stack == stack)
+		return;
+	row->last_stack = stack;
+	row->period += stack->weight.period;
+	if (histogram->options->paths && stack->depth) {
+		array_push(&row->paths, path);
+		row->longest_path = max_u64(row->longest_path, stack->depth - path.skipped);
+	}
+}
+
+static void add_stack(struct histogram *histogram, uint32_t index)
+{
+	struct path path = {.stack = index};
+	const struct profile_stack *stack = path_stack(histogram, path);
+	struct row *own = row_of(histogram, stack->task, stack->leaf);
+
+	weight_add(&own->self, stack->weight);
+	add_path(histogram, own, path);
+	for (; histogram->options->children && path.skipped < stack->depth; path.skipped++)
+		add_path(histogram, row_of(histogram, stack->task, path_head(histogram, path)),
+			 path);
+}
+
+static int compare_symbols(const struct location *a, const struct location *b)
+{
+	int order = a->function && b->function ? strcmp(a->function, b->function)
+					       : !a->function - !b->function;
+
+	if (!order)
+		order = compare_u64(a->position, b->position);
+	return order ? order : compare_u64(a->kernel * 2 + a->inlined, b->kernel * 2 + b->inlined);
+}
+
+static int compare_key(enum sort_key key, const struct row *a, const struct row *b)
+{
+	switch (key) {
+	case SORT_COMM:
+		return strcmp(a->task->comm, b->task->comm);
+	case SORT_PID:
+	case SORT_TID:
+		return compare_u64(a->task->tid, b->task->tid);
+	case SORT_TGID:
+		return compare_u64(a->task->pid, b->task->pid);
+	case SORT_CPU:
+		return compare_u64(a->task->cpu, b->task->cpu);
+	case SORT_DSO:
+		return strcmp(a->location->dso, b->location->dso);
+	case SORT_SYMBOL:
+		return compare_symbols(a->location, b->location);
+	default:
+		return strcmp(a->location->line, b->location->line);
+	}
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct histogram_options *options = context;
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+	int order = compare_u64(b->period, a->period);
+
+	/* Puts a caller above a callee of the same weight. */
+	if (!order && options->children)
+		order = compare_u64(a->longest_path, b->longest_path) *
+			(options->callers_first ? -1 : 1);
+	if (!order)
+		order = compare_u64(b->self.period, a->self.period);
+	for (size_t i = 0; !order && i < options->key_count; i++)
+		order = compare_key(options->keys[i], a, b);
+	return order;
+}
+
+void histogram_init(struct histogram *histogram, struct profile *profile,
+		    const struct event_profile *event, const struct histogram_options *options)
+{
+	*histogram = (struct histogram){.profile = profile, .event = event, .options = options};
+	histogram->location_by_place =
+		allocate(profile->places.count, sizeof(*histogram->location_by_place));
+	for (size_t i = 0; i < event->stacks.count; i++)
+		add_stack(histogram, i);
+	if (histogram->rows.count)
+		qsort_r(histogram->rows.items, histogram->rows.count,
+			sizeof(*histogram->rows.items), compare_rows, (void *)options);
+}
+
+void histogram_deinit(struct histogram *histogram)
+{
+	for (size_t i = 0; i < histogram->rows.count; i++)
+		free(histogram->rows.items[i]->paths.items);
+	free(histogram->rows.items);
+	free(histogram->location_by_place);
+	table_deinit(&histogram->row_by_key);
+	interner_deinit(&histogram->keys);
+	buffer_deinit(&histogram->scratch);
+	arena_deinit(&histogram->arena);
+}

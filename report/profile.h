@@ -1,0 +1,68 @@
+/* A recording as its distinct stacks and their weights: what every aggregating view starts from. */
+#ifndef REPORT_PROFILE_H
+#define REPORT_PROFILE_H
+
+#include "report/places.h"
+
+struct weight {
+	uint64_t period, samples;
+};
+
+static inline void weight_add(struct weight *sum, struct weight more)
+{
+	sum->period += more.period;
+	sum->samples += more.samples;
+}
+
+/* What tells samples apart, besides their event and the sampled instruction. */
+struct profile_options {
+	bool comm, pid, tid, cpu;
+	bool stacks;
+};
+
+/* Where a sample was taken. Whatever was not asked for is zero. */
+struct task {
+	const char *comm;
+	uint32_t pid, tid;
+	uint64_t cpu;
+};
+
+struct profile_stack {
+	const struct task *task; /* equal tasks are equal pointers */
+	struct place *leaf;
+	struct weight weight;
+	size_t depth;		/* 0 if stacks were not recorded or not asked for */
+	struct place *places[]; /* innermost first */
+};
+
+struct event_profile {
+	const struct event *event;
+	struct weight total;
+	ARRAY(struct profile_stack *) stacks; /* in the order of their first samples */
+};
+
+struct profile {
+	struct places places;
+	struct event_profile *events;
+	size_t event_count;
+	uint64_t lost_samples;
+
+	struct profile_options options;
+	struct interner stacks, tasks;
+	struct table thread_names, process_names;
+	struct buffer key;
+	struct arena arena;
+};
+
+/* Runs the session, which must outlive the profile. On failure too, release the profile. */
+struct error *profile_init(struct profile *profile, struct session *session,
+			   const struct stack_options *stacks,
+			   const struct profile_options *options);
+void profile_deinit(struct profile *profile);
+
+/* The name at its last sample, if tids or pids were asked for. A process goes by its main thread,
+ * or else by the first that was sampled. */
+const char *profile_thread_name(const struct profile *profile, uint32_t tid);
+const char *profile_process_name(const struct profile *profile, uint32_t pid);
+
+#endif
