@@ -137,7 +137,7 @@ static const char *advance(struct cfi_decoder *decoder, const struct cfi_instruc
 		return "a CIE advances the location";
 	if (instruction->opcode == DW_CFA_set_loc) {
 		location = operand - decoder->fde->start;
-		if (operand < decoder->fde->start || location % factor)
+		if (location > decoder->fde->length || location % factor)
 			return "set_loc names no instruction of its FDE";
 	}
 	if (location < decoder->location)
