@@ -2,6 +2,7 @@
 
 #include "session/unwind/rule_cache.h"
 #include "session/unwind/sigframe.h"
+#include "session/unwind/step.h"
 
 /* A frame pointer further above the stack pointer than this is taken for some other number. */
 #define MAX_FRAME_SIZE (1 << 20)
@@ -38,7 +39,7 @@ void builtin_destroy(struct builtin *builtin)
 
 static bool at_sigframe(const struct walk *walk)
 {
-	return walk->builtin->sigframe && sigframe_is_next(walk->machine);
+	return walk->builtin->sigframe && sigframe_find(walk->machine);
 }
 
 static const struct rule *find_rule(const struct walk *walk)
@@ -61,7 +62,7 @@ static const struct rule *find_rule(const struct walk *walk)
 static inline enum stack_end follow(struct walk *walk, const struct rule *rule)
 {
 	struct machine *machine = walk->machine;
-	enum step step = rule_apply(rule, machine);
+	enum step step = step_by_rule(rule, machine);
 
 	if (step == STEP_UNKNOWN)
 		return machine->ran_out ? STACK_END_COPY : STACK_END_NO_RULE;

@@ -114,6 +114,20 @@ static void translate_registers(const struct translation *from, unsigned return_
 	}
 }
 
+/* The CFI of glibc's lazy binder for AArch64 leaves out what the PLT pushed, and so has the return
+ * address above the CFA. The caller's stack can only begin beyond that slot. */
+static void repair_stack_pointer(const struct arch *arch, struct rule *rule)
+{
+	const struct recovery *slot = &rule->return_address;
+
+	if (arch->link_register && !(rule->flags & RULE_SIGNAL) &&
+	    !(rule->saved & register_bit(arch->stack_pointer)) &&
+	    rule->cfa.kind == RECOVER_REGISTER && rule->cfa.source == arch->stack_pointer &&
+	    slot->kind == RECOVER_AT_CFA && slot->offset == WORD_SIZE)
+		rule_recover(rule, arch->stack_pointer,
+			     (struct recovery){.kind = RECOVER_CFA, .offset = 2 * WORD_SIZE});
+}
+
 const struct rule *rule_from_cfi(struct rule_store *store, struct image *image, uint64_t position)
 {
 	AUTO_FREE Dwarf_Frame *frame = image_cfi_frame(image, position);
@@ -135,5 +149,6 @@ const struct rule *rule_from_cfi(struct rule_store *store, struct image *image, 
 	    (!draft.rule.cfa.kind || !draft.rule.return_address.kind))
 		return NULL;
 	translate_registers(&from, return_column, &draft.rule);
+	repair_stack_pointer(store->arch, &draft.rule);
 	return rule_intern(store, &draft.rule);
 }

@@ -51,15 +51,15 @@ const struct rule *rule_for_frame_record(struct rule_store *store, unsigned base
 	return rule_intern(store, &draft.rule);
 }
 
-const struct rule *rule_for_no_frame(struct rule_store *store)
+const struct rule *rule_for_bare_frame(struct rule_store *store, unsigned words)
 {
 	const struct arch *arch = store->arch;
 	struct rule rule = {
 		.flags = RULE_GUESS,
 		.kept = arch->callee_saved,
-		.cfa = register_plus(arch->stack_pointer, arch->link_register ? 0 : WORD_SIZE),
-		.return_address = arch->link_register ? register_plus(arch->return_address, 0)
-						      : saved_at_cfa(-WORD_SIZE),
+		.cfa = register_plus(arch->stack_pointer, words * WORD_SIZE),
+		.return_address =
+			words ? saved_at_cfa(-WORD_SIZE) : register_plus(arch->return_address, 0),
 	};
 
 	return rule_intern(store, &rule);

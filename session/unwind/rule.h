@@ -71,17 +71,8 @@ const struct rule *rule_intern(struct rule_store *store, struct rule *draft);
 
 /* The frame pointer and the return address are saved side by side where `base` points. */
 const struct rule *rule_for_frame_record(struct rule_store *store, unsigned base);
-/* The function has no frame: it is at its first instruction or its last. */
-const struct rule *rule_for_no_frame(struct rule_store *store);
-
-enum step {
-	STEP_DONE,
-	STEP_UNKNOWN, /* the rule needs a register or a part of the stack that is not there */
-	STEP_BACKWARDS,
-};
-
-/* Turns `machine` into its caller's; the new pc is not checked. A failure changes only `ran_out`.
- */
-enum step rule_apply(const struct rule *rule, struct machine *machine);
+/* The function has changed no callee-saved register, and has `words` on the stack, of which the
+ * highest is the return address. With none, that is in the link register. */
+const struct rule *rule_for_bare_frame(struct rule_store *store, unsigned words);
 
 #endif

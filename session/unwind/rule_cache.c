@@ -14,17 +14,18 @@ void rule_cache_deinit(struct rule_cache *cache)
 	interner_deinit(&cache->store.interner);
 }
 
-/* Some producers describe a function's body and let that stand for its epilogue. At a return, a
- * rule is doubted if it still leans on a register that has been restored by then. One that counts
- * from the stack pointer may be right in saying that the return is really a jump. */
+static const struct rule *rule_for_no_frame(struct rule_store *store)
+{
+	return rule_for_bare_frame(store, store->arch->link_register ? 0 : 1);
+}
+
+/* Some producers let the rule for a function's body stand for its epilogue, where the frame pointer
+ * is the caller's again. A rule that counts from the stack pointer is trusted: it may be saying
+ * that the return is really a jump. */
 static bool may_be_stale(const struct arch *arch, const struct rule *rule)
 {
 	if (rule->flags & (RULE_OUTERMOST | RULE_SIGNAL))
 		return false;
-	for (size_t i = 0; i < rule->count; i++) {
-		if (rule->registers[i].kind == RECOVER_AT_EXPRESSION)
-			return true;
-	}
 	return rule->cfa.kind != RECOVER_REGISTER || rule->cfa.source != arch->stack_pointer;
 }
 
@@ -37,6 +38,8 @@ static const struct rule *rule_from_code(struct rule_store *store, struct image 
 	case LANDMARK_ENTRY:
 	case LANDMARK_RETURN:
 		return rule_for_no_frame(store);
+	case LANDMARK_LAZY_BINDING:
+		return rule_for_bare_frame(store, 2);
 	case LANDMARK_RECORD_SAVED:
 		return rule_for_frame_record(store, store->arch->stack_pointer);
 	default:
@@ -44,8 +47,8 @@ static const struct rule *rule_from_code(struct rule_store *store, struct image 
 	}
 }
 
-__attribute__((noinline)) static const struct rule *
-choose_rule(struct rule_cache *cache, struct image *image, uint64_t position, bool interrupted)
+static const struct rule *choose_rule(struct rule_cache *cache, struct image *image,
+				      uint64_t position, bool interrupted)
 {
 	struct rule_store *store = &cache->store;
 	const struct rule *rule = rule_from_cfi(store, image, position);
@@ -58,15 +61,11 @@ choose_rule(struct rule_cache *cache, struct image *image, uint64_t position, bo
 	return rule ? rule : cache->frame_pointer;
 }
 
-const struct rule *rule_cache_get(struct rule_cache *cache, struct image *image, uint64_t position,
+const struct rule *rule_cache_add(struct rule_cache *cache, struct image *image, uint64_t position,
 				  bool interrupted)
 {
-	uint64_t key = (uint64_t)(uintptr_t)image << 1 | interrupted;
-	const struct rule *rule = table_get(&cache->rules, key, position);
+	const struct rule *rule = choose_rule(cache, image, position, interrupted);
 
-	if (!rule) {
-		rule = choose_rule(cache, image, position, interrupted);
-		table_put(&cache->rules, key, position, (void *)rule);
-	}
+	table_put(&cache->rules, rule_cache_key(image, interrupted), position, (void *)rule);
 	return rule;
 }

@@ -14,8 +14,22 @@ struct rule_cache {
 void rule_cache_init(struct rule_cache *cache, const struct arch *arch);
 void rule_cache_deinit(struct rule_cache *cache);
 
-/* Never NULL. `interrupted` says that an instruction starts at the position. */
-const struct rule *rule_cache_get(struct rule_cache *cache, struct image *image, uint64_t position,
+const struct rule *rule_cache_add(struct rule_cache *cache, struct image *image, uint64_t position,
 				  bool interrupted);
+
+static inline uint64_t rule_cache_key(const struct image *image, bool interrupted)
+{
+	return (uintptr_t)image | interrupted;
+}
+
+/* Never NULL. `interrupted` says that an instruction starts at the position. */
+static inline const struct rule *rule_cache_get(struct rule_cache *cache, struct image *image,
+						uint64_t position, bool interrupted)
+{
+	const struct rule *rule =
+		table_get(&cache->rules, rule_cache_key(image, interrupted), position);
+
+	return rule ? rule : rule_cache_add(cache, image, position, interrupted);
+}
 
 #endif

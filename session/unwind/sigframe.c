@@ -12,6 +12,8 @@ enum {
 	FIRST_EXTENSION = 592, /* always the floating-point registers: a magic number and a size */
 	FPSIMD_MAGIC = 0x46508001,
 	FPSIMD_SIZE = 528,
+	SMALLEST_FRAME = FIRST_EXTENSION + FPSIMD_SIZE,
+	STACK_ALIGNMENT = 16,
 	RECORD_SIZE = 2 * WORD_SIZE,
 };
 
@@ -31,23 +33,43 @@ const struct rule *sigframe_rule(struct rule_store *store)
 	return rule_intern(store, &draft.rule);
 }
 
-bool sigframe_is_next(const struct machine *machine)
+/* The kernel points the frame pointer at a second copy of x29 and x30, above the context. That
+ * `record` tells a live frame from the remains of an earlier one; it is NULL if it was not copied.
+ */
+static bool is_sigframe(const struct machine *machine, uint64_t address, const uint8_t *record)
 {
-	const uint8_t *frame = machine_bytes(machine, machine_sp(machine), FIRST_EXTENSION + 8);
-	uint64_t fp;
+	const size_t heading = 2 * sizeof(uint32_t);
+	const uint8_t *frame = machine_bytes(machine, address, FIRST_EXTENSION + heading);
 
-	if (!frame || machine->sp_is_bound ||
-	    !machine_register(machine, machine->arch->frame_pointer, &fp))
+	if (!frame)
 		return false;
 	struct cursor extension =
-		cursor_over((struct span){frame + FIRST_EXTENSION, 8}, machine->swap);
+		cursor_over((struct span){frame + FIRST_EXTENSION, heading}, machine->swap);
+	uint32_t magic = cursor_u32(&extension), size = cursor_u32(&extension);
 
-	if (cursor_u32(&extension) != FPSIMD_MAGIC || cursor_u32(&extension) != FPSIMD_SIZE ||
-	    fp < machine_sp(machine) + FIRST_EXTENSION + FPSIMD_SIZE)
+	return magic == FPSIMD_MAGIC && size == FPSIMD_SIZE &&
+	       (!record || !memcmp(record, frame + SAVED_RECORD, RECORD_SIZE));
+}
+
+bool sigframe_find(struct machine *machine)
+{
+	uint64_t sp = machine_sp(machine), fp;
+
+	if (!machine_register(machine, machine->arch->frame_pointer, &fp) || fp < sp ||
+	    fp - sp < SMALLEST_FRAME)
 		return false;
-	/* The kernel points the frame pointer at a second copy of x29 and x30, above the context.
-	 * That tells a live frame from the remains of an earlier one. */
 	const uint8_t *record = machine_bytes(machine, fp, RECORD_SIZE);
 
-	return !record || !memcmp(record, frame + SAVED_RECORD, RECORD_SIZE);
+	if (!machine->sp_is_bound)
+		return is_sigframe(machine, sp, record);
+	if (!record || !machine_bytes(machine, sp, fp - sp))
+		return false;
+	for (sp = align_up(sp, STACK_ALIGNMENT); fp - sp >= SMALLEST_FRAME; sp += STACK_ALIGNMENT) {
+		if (is_sigframe(machine, sp, record)) {
+			machine->registers[machine->arch->stack_pointer] = sp;
+			machine->sp_is_bound = false;
+			return true;
+		}
+	}
+	return false;
 }

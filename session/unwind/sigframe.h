@@ -8,7 +8,8 @@
 /* The rule that restores the interrupted state; NULL where CFI describes signal frames. */
 const struct rule *sigframe_rule(struct rule_store *store);
 
-/* Whether the stack pointer is at such a frame. Only for an architecture that has the rule. */
-bool sigframe_is_next(const struct machine *machine);
+/* Whether such a frame is next on the stack. If the stack pointer was only a bound, this makes it
+ * exact. Only for an architecture that has the rule. */
+bool sigframe_find(struct machine *machine);
 
 #endif

@@ -12,6 +12,7 @@ enum landmark {
 	LANDMARK_NONE,
 	LANDMARK_ENTRY,	       /* the start of a prologue, or a stub that jumps on */
 	LANDMARK_RECORD_SAVED, /* the frame record is stored, and about to be pointed at */
+	LANDMARK_LAZY_BINDING, /* the PLT's header has pushed the return address and one word */
 	LANDMARK_RETURN,
 };
 

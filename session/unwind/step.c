@@ -1,44 +1,5 @@
-/* Applies a rule: plain ones in a few loads, and the others by the general path. */
-#include "session/unwind/rule.h"
-
-static void enter_caller(const struct rule *rule, struct machine *machine, uint64_t sp, uint64_t pc)
-{
-	const struct arch *arch = machine->arch;
-
-	machine->registers[arch->stack_pointer] = sp;
-	machine->known |= register_bit(arch->stack_pointer);
-	machine->pc = pc & arch->code_mask;
-	machine->interrupted = rule->flags & RULE_SIGNAL;
-	machine->sp_is_bound = rule->flags & RULE_SP_IS_BOUND;
-	/* Without a link register this column is the program counter, which expressions read. */
-	if (!arch->link_register) {
-		machine->registers[arch->return_address] = pc;
-		machine->known |= register_bit(arch->return_address);
-	}
-}
-
-/* Gives false, having changed nothing, unless all slots lie in the frame and in the copy. */
-static bool apply_plain(const struct rule *rule, struct machine *machine)
-{
-	uint64_t cfa;
-
-	if (machine->sp_is_bound || !machine_register(machine, rule->cfa.source, &cfa))
-		return false;
-	cfa += rule->cfa.offset;
-	const uint8_t *slots = machine_bytes(machine, cfa - rule->depth, rule->depth);
-
-	if (!slots || cfa < rule->depth || cfa - rule->depth < machine_sp(machine))
-		return false;
-	const uint8_t *top = slots + rule->depth;
-	const struct recovery *saved = rule->registers, *end = saved + rule->count;
-	bool swap = machine->swap;
-
-	for (; saved < end; saved++)
-		machine->registers[saved->target] = load_word(top + saved->offset, swap);
-	machine->known = (machine->known & rule->kept) | rule->saved;
-	enter_caller(rule, machine, cfa, load_word(top + rule->return_address.offset, swap));
-	return true;
-}
+/* The general path, for every rule that is not plain and every frame that is not. */
+#include "session/unwind/step.h"
 
 /* Compilers do not say that an epilogue has popped a register, so its rule goes on naming a slot
  * below the stack pointer. That slot was not copied, or else a signal came: then x86-64's red zone
@@ -119,6 +80,19 @@ static bool find_cfa(const struct rule *rule, struct machine *machine, uint64_t 
 	return recover(&rule->cfa, machine, NULL, cfa);
 }
 
+/* In a realigned frame, GCC says that the frame pointer is saved where it points, and does not take
+ * that back when the epilogue restores it. From then on it points outside the frame. */
+static bool is_restored_frame_pointer(const struct rule *rule, const struct recovery *recovery,
+				      struct machine *machine, uint64_t cfa)
+{
+	uint64_t slot;
+
+	return machine->interrupted && !(rule->flags & RULE_SIGNAL) &&
+	       recovery->kind == RECOVER_AT_EXPRESSION &&
+	       recovery->target == machine->arch->frame_pointer &&
+	       expression_evaluate(recovery->expression, machine, &cfa, &slot) && slot >= cfa;
+}
+
 /* Only an interrupted function can have taken no stack, and only a signal changes stacks. */
 static bool stack_shrinks(const struct rule *rule, const struct machine *machine, uint64_t sp)
 {
@@ -127,8 +101,7 @@ static bool stack_shrinks(const struct rule *rule, const struct machine *machine
 	return sp > machine_sp(machine) || (rule->flags & RULE_SIGNAL && sp < machine->stack_start);
 }
 
-__attribute__((noinline)) static enum step apply_general(const struct rule *rule,
-							 struct machine *machine)
+enum step step_general(const struct rule *rule, struct machine *machine)
 {
 	const struct recovery *sp_recovery = find_recovery(rule, machine->arch->stack_pointer);
 	uint64_t values[ARCH_MAX_REGISTERS], cfa, sp, pc;
@@ -146,20 +119,16 @@ __attribute__((noinline)) static enum step apply_general(const struct rule *rule
 	/* Every recovery reads the callee's registers, so none is changed before the last. */
 	for (size_t i = 0; i < rule->count; i++) {
 		const struct recovery *recovery = &rule->registers[i];
+		uint64_t *value = &values[recovery->target];
 
-		if (recover(recovery, machine, &cfa, &values[recovery->target]))
+		if (is_restored_frame_pointer(rule, recovery, machine, cfa)
+			    ? machine_register(machine, recovery->target, value)
+			    : recover(recovery, machine, &cfa, value))
 			recovered |= register_bit(recovery->target);
 	}
 	for (uint32_t left = recovered; left; left &= left - 1)
 		machine->registers[__builtin_ctz(left)] = values[__builtin_ctz(left)];
 	machine->known = (machine->known & rule->kept) | recovered;
-	enter_caller(rule, machine, sp, pc);
+	step_enter_caller(rule, machine, sp, pc);
 	return STEP_DONE;
-}
-
-enum step rule_apply(const struct rule *rule, struct machine *machine)
-{
-	if (rule->flags & RULE_PLAIN && apply_plain(rule, machine))
-		return STEP_DONE;
-	return apply_general(rule, machine);
 }

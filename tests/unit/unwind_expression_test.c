@@ -1,6 +1,6 @@
 /* Expressions are given as bytes, so that libdw's reading of their operands is tested too. */
-#include "session/unwind/rule.h"
 #include "session/unwind/sources.h"
+#include "session/unwind/step.h"
 #include "tests/unit/unwind_world.h"
 
 #define LIT(n) (DW_OP_lit0 + (n))
@@ -40,7 +40,7 @@ static bool evaluate(struct span expression, bool swap, uint64_t *result)
 	const struct rule *rule = rule_from_cfi(&store, &world.images[0], FUNCTION_SIZE / 2);
 
 	assert_non_null(rule);
-	assert_int_equal(rule_apply(rule, &machine), STEP_DONE);
+	assert_int_equal(step_by_rule(rule, &machine), STEP_DONE);
 	interner_deinit(&store.interner);
 	return machine_register(&machine, RBP, result);
 }

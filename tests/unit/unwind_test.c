@@ -243,6 +243,25 @@ static void a_frame_record_leaves_the_stack_pointer_open(void **state)
 	assert_stack(STACK_END_NO_RULE, bare, without - 1);
 }
 
+static void lazy_binding_keeps_the_stack_pointer_right(void **state)
+{
+	(void)state;
+	world_begin(EM_AARCH64, false);
+	uint64_t binder = add_function(BYTES(DW_CFA_offset_extended_sf, X30, 0x7f));
+	uint64_t plt = add_function(NO_BYTES), caller = add_function(AARCH64_FRAME);
+	uint64_t root = add_outermost();
+
+	put_code(plt, BYTES(0xf0, 0x7b, 0xbf, 0xa9, 0xf0, 0x00, 0x00, 0xf0, 0x11, 0xfe, 0x47, 0xf9,
+			    0x10, 0xe2, 0x3f, 0x91, 0x20, 0x02, 0x1f, 0xd6));
+	set_register(X30, caller);
+	world.stack[1] = root;
+	assert_stack(STACK_END_OUTERMOST, plt, caller - 1, root - 1);
+	world.stack[1] = caller, world.stack[3] = root;
+	for (uint64_t offset = 4; offset <= 16; offset += 4)
+		assert_stack(STACK_END_OUTERMOST, plt + offset, caller - 1, root - 1);
+	assert_stack(STACK_END_OUTERMOST, binder, caller - 1, root - 1);
+}
+
 static void random_input_never_gives_a_frame_outside_code(void **state)
 {
 	uint64_t seed = 1;
@@ -298,6 +317,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(rules_are_cached_by_image_and_position),
 		cmocka_unit_test(the_link_register_serves_once_and_is_stripped),
 		cmocka_unit_test(a_frame_record_leaves_the_stack_pointer_open),
+		cmocka_unit_test(lazy_binding_keeps_the_stack_pointer_right),
 		cmocka_unit_test(random_input_never_gives_a_frame_outside_code),
 	};
 
