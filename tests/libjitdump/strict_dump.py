@@ -1,9 +1,12 @@
 """A parser for libjitdump's files that shares nothing with the C code, and forgives nothing."""
 
+import json
 import struct
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Dict, List, Optional, Tuple
+
+from support.tools import BUILD, run
 
 LOAD, MOVE, DEBUG, CLOSE, UNWINDING = range(5)
 
@@ -159,6 +162,9 @@ def validate(path: Path, killed: bool = False) -> Dump:
     assert killed or not dump.cut
     if path.with_suffix(".inlines").exists():
         read_side_file(dump, path.with_suffix(".inlines"), pid, created, killed)
+    verdict = json.loads(run(BUILD / "jitperf", "check", "--json", path, status=None).stdout)
+    broken = {finding["rule"] for finding in verdict["findings"]}
+    assert broken <= ({"cut-off", "orphan"} if dump.cut else set()), verdict
     return dump
 
 
