@@ -182,6 +182,18 @@ void image_prefetch(struct image *image)
 		kernel_prefetch(kernel_of(image->store));
 }
 
+bool image_build_id(struct image *image, struct build_id *id)
+{
+	*id = (struct build_id){0};
+	if (image->kind == IMAGE_FILE)
+		*id = find_build_id(&image->store->context, image->path, &image->id);
+	else if (image->kind == IMAGE_KERNEL)
+		*id = kernel_running_id(kernel_of(image->store));
+	else if (image->kind == IMAGE_MODULE)
+		*id = kernel_module_id(kernel_of(image->store), image->short_name, &image->id);
+	return id->size;
+}
+
 static struct binary *generate_without_lines(struct image *image)
 {
 	struct image_context *context = &image->store->context;

@@ -53,6 +53,10 @@ const char *image_path(const struct image *image);
 /* As perf's "Shared Object" column has it: "libc.so.6", "[kernel.kallsyms]", "[ext4]". */
 const char *image_short_name(const struct image *image);
 
+/* The id of a file, the vDSO, the kernel or a module, as found on this machine. Gives false, with
+ * no warning, if there is none, or if what is here is not what was recorded. */
+bool image_build_id(struct image *image, struct build_id *id);
+
 struct symbol {
 	const char *name; /* demangled, without parameters */
 	uint64_t start;	  /* a position in the image */

@@ -75,14 +75,44 @@ static struct build_id id_in_notes(const char *path)
 	return (struct build_id){0};
 }
 
-static bool is_recorded_kernel(const struct kernel *kernel)
+static struct build_id running_id(const struct kernel *kernel)
 {
 	AUTO_FREE char *path = format_string("%s/sys/kernel/notes", kernel->context->root);
-	struct build_id running = id_in_notes(path);
+
+	return id_in_notes(path);
+}
+
+static struct build_id loaded_id(const struct kernel *kernel, const char *name)
+{
+	AUTO_FREE char *path =
+		format_string("%s/sys/module/%.*s/notes/.note.gnu.build-id", kernel->context->root,
+			      (int)strlen(name) - 2, name + 1);
+
+	return id_in_notes(path);
+}
+
+static bool is_recorded_kernel(const struct kernel *kernel)
+{
+	struct build_id running = running_id(kernel);
 
 	if (kernel->id.size && running.size)
 		return build_id_equal(&kernel->id, &running);
 	return image_same_release(kernel->context);
+}
+
+struct build_id kernel_running_id(const struct kernel *kernel)
+{
+	return is_recorded_kernel(kernel) ? running_id(kernel) : (struct build_id){0};
+}
+
+struct build_id kernel_module_id(const struct kernel *kernel, const char *name,
+				 const struct build_id *recorded)
+{
+	struct build_id loaded = loaded_id(kernel, name);
+
+	if (recorded->size ? build_id_equal(recorded, &loaded) : is_recorded_kernel(kernel))
+		return loaded;
+	return (struct build_id){0};
 }
 
 static struct error *read_symbols(struct kernel *kernel)
@@ -178,10 +208,8 @@ struct kernel_symbols kernel_module_symbols(struct kernel *kernel, const char *n
 		return (struct kernel_symbols){0};
 	const char *root = kernel->context->root;
 	AUTO_FREE char *bare = format_string("%.*s", (int)strlen(name) - 2, name + 1);
-	AUTO_FREE char *notes =
-		format_string("%s/sys/module/%s/notes/.note.gnu.build-id", root, bare);
 	const struct ranges *table = kallsyms_module(&kernel->kallsyms, name);
-	struct build_id loaded = id_in_notes(notes);
+	struct build_id loaded = loaded_id(kernel, name);
 
 	if (!table || (id->size && loaded.size && !build_id_equal(id, &loaded))) {
 		image_warn(

@@ -16,6 +16,11 @@ struct kernel *kernel_create(struct image_context *context, const struct build_i
 			     const char *reference);
 void kernel_destroy(struct kernel *kernel);
 
+/* These have size 0 unless the running kernel, and the loaded module, are the recorded ones. */
+struct build_id kernel_running_id(const struct kernel *kernel);
+struct build_id kernel_module_id(const struct kernel *kernel, const char *name,
+				 const struct build_id *recorded);
+
 /* Starts to read the symbols in the background. */
 void kernel_prefetch(struct kernel *kernel);
 struct kernel_symbols kernel_core_symbols(struct kernel *kernel, uint64_t reference_address);

@@ -88,27 +88,57 @@ static struct error *open_file(struct image_context *context, const char **path,
 	return open_under_root(context, *path, file);
 }
 
+/* What is at a recorded path now: a file, or else an error. */
+struct finding {
+	struct elf_file *file;
+	const char *path; /* as recorded, without DELETED */
+	struct error *error;
+	enum image_trouble trouble;
+};
+
+static struct finding find_in_place(struct image_context *context, const char *path,
+				    const struct build_id *id)
+{
+	bool vdso = !strcmp(path, "[vdso]");
+	struct finding found = {.path = path, .trouble = TROUBLE_UNREADABLE};
+
+	found.error =
+		vdso ? copy_own_vdso(&found.file) : open_file(context, &found.path, &found.file);
+	if (found.error)
+		return found;
+	found.trouble = TROUBLE_OTHER_BUILD;
+	found.error = vdso ? check_vdso(context, found.file, id)
+			   : check_file(context, found.file, id, found.path != path);
+	if (found.error) {
+		elf_file_destroy(found.file);
+		found.file = NULL;
+	}
+	return found;
+}
+
 struct binary *open_recorded(struct image_context *context, const char *path,
 			     const struct build_id *id)
 {
-	bool vdso = !strcmp(path, "[vdso]");
-	const char *found = path;
-	struct elf_file *file;
-	struct error *err = vdso ? copy_own_vdso(&file) : open_file(context, &found, &file);
+	struct finding found = find_in_place(context, path, id);
 
-	if (err) {
-		image_warn(
-			context, TROUBLE_UNREADABLE,
-			error_create("%s; restore it to name and unwind its code", err->message));
-		error_destroy(err);
-		return NULL;
-	}
-	err = vdso ? check_vdso(context, file, id) : check_file(context, file, id, found != path);
-	if (!err)
-		return binary_create(context, file, found);
-	image_warn(context, TROUBLE_OTHER_BUILD, err);
-	elf_file_destroy(file);
+	if (!found.error)
+		return binary_create(context, found.file, found.path);
+	if (found.trouble == TROUBLE_UNREADABLE)
+		found.error = error_wrap(found.error, "%s; restore it to name and unwind its code",
+					 found.error->message);
+	image_warn(context, found.trouble, found.error);
 	return NULL;
+}
+
+struct build_id find_build_id(struct image_context *context, const char *path,
+			      const struct build_id *recorded)
+{
+	struct finding found = find_in_place(context, path, recorded);
+	struct build_id id = build_id_of(found.error ? (struct span){0} : found.file->build_id);
+
+	error_destroy(found.error);
+	elf_file_destroy(found.file);
+	return id;
 }
 
 struct binary *open_generated(struct image_context *context, const char *path,

@@ -9,6 +9,9 @@
 /* The file or vDSO of that name on this machine, unless it is known not to be the recorded one. */
 struct binary *open_recorded(struct image_context *context, const char *path,
 			     const struct build_id *id);
+/* The id of that file, without a warning; of size 0 if there is none, or no such file. */
+struct build_id find_build_id(struct image_context *context, const char *path,
+			      const struct build_id *recorded);
 /* The DSO that `jitperf inject` would write. */
 struct binary *open_generated(struct image_context *context, const char *path,
 			      const struct genelf_function *function);
