@@ -59,7 +59,7 @@ static const struct rule *find_rule(const struct walk *walk)
 }
 
 /* Moves to the caller if the rule leads to code. */
-static inline enum stack_end follow(struct walk *walk, const struct rule *rule)
+ALWAYS_INLINE enum stack_end follow(struct walk *walk, const struct rule *rule)
 {
 	struct machine *machine = walk->machine;
 	enum step step = step_by_rule(rule, machine);

@@ -4,6 +4,8 @@
 
 #include "session/unwind/rule.h"
 
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
+
 enum step {
 	STEP_DONE,
 	STEP_UNKNOWN, /* the rule needs a register or a part of the stack that is not there */
@@ -30,7 +32,7 @@ static inline void step_enter_caller(const struct rule *rule, struct machine *ma
 }
 
 /* Gives false, having changed nothing, unless all slots lie in the frame and in the copy. */
-static inline bool step_plain(const struct rule *rule, struct machine *machine)
+ALWAYS_INLINE bool step_plain(const struct rule *rule, struct machine *machine)
 {
 	uint64_t cfa;
 
@@ -54,7 +56,7 @@ static inline bool step_plain(const struct rule *rule, struct machine *machine)
 
 /* Turns `machine` into its caller's; the new pc is not checked. A failure changes only `ran_out`.
  */
-static inline enum step step_by_rule(const struct rule *rule, struct machine *machine)
+ALWAYS_INLINE enum step step_by_rule(const struct rule *rule, struct machine *machine)
 {
 	if (rule->flags & RULE_PLAIN && step_plain(rule, machine))
 		return STEP_DONE;
