@@ -46,14 +46,20 @@ def test_only_functions_that_a_reader_could_meet_are_written(scratch: Path, plac
     assert dso_names(scratch) == dsos(1, 2, 3)
 
 
-def test_a_return_address_at_the_end_of_a_function_needs_it(scratch: Path) -> None:
+@pytest.mark.parametrize("gap", [-32, 0, 0x100])
+def test_a_return_address_at_the_end_of_a_function_needs_it(scratch: Path, gap: int) -> None:
+    """The address itself is in what is left of older code, at its start, or in no code."""
+    end = slot(2) + 64
     dump = Dump()
     dump.load(10, "leaf", slot(1), cfi=fixed_frame(8))
-    dump.load(10, "ends_with_a_call", slot(2), 64, cfi=fixed_frame(8))
+    dump.load(10, "older", end + gap, cfi=fixed_frame(8))
+    dump.load(30, "ends_with_a_call", slot(2), 64, cfi=fixed_frame(8))
     recording = recording_of(dump, scratch, [Event(sample_type=DWARF)])
-    recording.sample(20, slot(1), registers={X86_64.sp: 0x7ff0_0000},
-                     stack=X86_64.words(slot(2) + 64, 0, 0, 0))
-    assert agreed_stacks(recording.write(scratch / "perf.data")) == ["leaf ends_with_a_call"]
+    for time, return_address in (20, end + gap + 8), (40, end):
+        recording.sample(time, slot(1), registers={X86_64.sp: 0x7ff0_0000},
+                         stack=X86_64.words(return_address, 0, 0, 0))
+    assert agreed_stacks(recording.write(scratch / "perf.data")) == [
+        "leaf older", "leaf ends_with_a_call"]
 
 
 def test_undecoded_trace_data_needs_every_function(scratch: Path) -> None:

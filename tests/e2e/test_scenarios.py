@@ -151,7 +151,8 @@ def test_stock_perf_finds_lines_and_instructions(recorded: Recorder, layout: str
     source = "tests/libjitdump/scenarios.mini"  # as the dump has it
     (injected.parent / source).parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(ROOT / source, injected.parent / source)
-    listing = perf("annotate", "-i", injected, "--stdio", "-s", "hot_leaf", cwd=injected.parent).stdout
+    listing = perf("annotate", "-i", injected, "--stdio", "-s", "hot_leaf",
+                   cwd=injected.parent).stdout
     assert sum(map(float, re.findall(r"^ +([\d.]+) +: +[0-9a-f]+: +\w", listing, re.M))) > 99
     assert "sum = (sum * 31 + n) & 1048575" in listing
 
