@@ -35,6 +35,21 @@ void event_decode_attr(struct event *event, bool swap)
 		swap_attr((uint8_t *)&event->attr, sizeof(event->attr));
 }
 
+/* As -e spells them. perf's default for guests depends on whether there is another modifier. */
+static char *modifiers(const struct perf_event_attr *attr)
+{
+	bool limited = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
+	bool modified = limited || attr->precise_ip;
+	bool machines = attr->exclude_host || attr->exclude_guest == modified;
+
+	return format_string("%s%s%s%s%.*s%s%s", modified || machines ? ":" : "",
+			     limited && !attr->exclude_kernel ? "k" : "",
+			     limited && !attr->exclude_user ? "u" : "",
+			     limited && !attr->exclude_hv ? "h" : "", (int)attr->precise_ip, "ppp",
+			     machines && !attr->exclude_host ? "H" : "",
+			     machines && !attr->exclude_guest ? "G" : "");
+}
+
 char *event_default_name(const struct perf_event_attr *attr)
 {
 	static const char *const hardware[] = {
@@ -54,7 +69,7 @@ char *event_default_name(const struct perf_event_attr *attr)
 		"cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
 		"emulation-faults", "dummy",
 	};
-	const char *scope = attr->exclude_kernel ? ":u" : attr->exclude_user ? ":k" : "";
+	AUTO_FREE char *scope = modifiers(attr);
 
 	if (attr->type == PERF_TYPE_HARDWARE && attr->config < COUNT_OF(hardware))
 		return format_string("%s%s", hardware[attr->config], scope);

@@ -99,7 +99,7 @@ static struct thread *start_thread(struct space *space, uint32_t pid, uint32_t t
 	snprintf(name, sizeof(name), ":%d", (int32_t)tid);
 	thread->pid = pid;
 	thread->tid = tid;
-	thread->comm = intern_string(&space->names, pid || tid ? name : "swapper");
+	thread->comm = intern_string(&space->names, tid ? name : "swapper");
 	table_put(&space->threads, pid, tid, thread);
 	return thread;
 }
