@@ -44,23 +44,22 @@ static void say_summary(const struct inject_summary *summary)
 	terminal_say("%.*s", (int)line.size, (const char *)line.data);
 }
 
-static struct error *inject(struct session *session)
+static struct error *run(void)
 {
 	static const enum inject_layout layouts[] = {LAYOUT_AUTO, LAYOUT_ADJACENT, LAYOUT_DISTANT};
 	struct inject_summary summary = {0};
+	struct session *session;
+	struct error *err = input_open(&session);
 
+	if (err)
+		return err;
 	settings.layout = layouts[layout];
 	signals_defer_cancellation();
-	struct error *err = inject_jit(session, &settings, &summary);
-
+	err = inject_jit(session, &settings, &summary);
+	session_destroy(session);
 	if (!err && !verbosity.quiet)
 		say_summary(&summary);
 	return err;
-}
-
-static struct error *run(void)
-{
-	return input_use(inject);
 }
 
 const struct command inject_command = {

@@ -32,23 +32,16 @@ const struct option view_options[] = {
 	{0},
 };
 
-struct error *input_use(struct error *(*use)(struct session *session))
+struct error *input_open(struct session **session)
 {
-	struct session *session;
-	struct error *err = session_create(&source, &session);
-
-	if (err)
-		return err;
-	err = use(session);
-	session_destroy(session);
-	return err;
+	return session_create(&source, session);
 }
 
 struct error *input_view(struct error *(*view)(struct session *session,
 					       const struct stack_options *stacks))
 {
 	struct session *session;
-	struct error *err = session_create(&source, &session);
+	struct error *err = input_open(&session);
 
 	if (err)
 		return err;

@@ -109,7 +109,7 @@ static void print_branch(struct printer *printer, struct level *level)
 	level->next = ++level->printed == printer->options->limit ? NULL : node->next;
 	level->rest.period -= node->total.period;
 	level->rest.samples -= node->total.samples;
-	bool last = !level->next && !has_remainder(printer, level);
+	bool last = !node->next && !has_remainder(printer, level);
 
 	print_margin(printer);
 	print_line(printer, "|          ");

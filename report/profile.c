@@ -95,6 +95,7 @@ struct error *profile_init(struct profile *profile, struct session *session,
 	struct session_consumer consumer = {.context = profile, .sample = add_sample};
 
 	*profile = (struct profile){.options = *options, .event_count = recording->event_count};
+	profile->observer = session_observer(session);
 	profile->events = allocate(profile->event_count, sizeof(*profile->events));
 	for (size_t i = 0; i < profile->event_count; i++)
 		profile->events[i].event = &recording->events[i];

@@ -42,6 +42,7 @@ struct event_profile {
 };
 
 struct profile {
+	const struct observer *observer;
 	struct places places;
 	struct event_profile *events;
 	size_t event_count;

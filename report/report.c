@@ -42,6 +42,9 @@ static struct error *print_table(struct profile *profile, const struct event_pro
 			err = call_graph_print(&tree, row, &options->graph, separator, out);
 		if (!err)
 			err = output_flush_if_full(out);
+		if (!err)
+			err = observer_progress(profile->observer, "writing the report", i,
+						histogram.rows.count);
 	}
 	buffer_text(&out->text, "\n\n");
 	call_tree_deinit(&tree);
@@ -67,7 +70,7 @@ struct error *report_print(struct session *session, const struct stack_options *
 		}
 	}
 	if (!err && empty)
-		observer_warn(session_observer(session),
+		observer_warn(profile.observer,
 			      "%s: the recording has no samples; record for longer, or more often",
 			      session_recording(session)->path);
 	return err;
