@@ -1,0 +1,43 @@
+"""Programs and recordings for the tests of report and script."""
+
+import re
+from pathlib import Path
+from typing import Dict, List, Sequence, Tuple
+
+from support.perf import jitperf
+from support.synth import Recording
+from support.tools import Argument, run
+from support.views import recording_of, slot, spaced_functions
+
+
+def build_calls(folder: Path) -> Path:
+    run("gcc", "-O0", "-g", "-no-pie", "-o", folder / "calls", Path(__file__).with_name("calls.c"))
+    return folder / "calls"
+
+
+def jit_recording(folder: Path, stacks: Sequence[Tuple[Sequence[str], int]]) -> Recording:
+    """One sample for each stack of function names, innermost first, with its period."""
+    names = list(dict.fromkeys(name for stack, _ in stacks for name in stack))
+    address = {name: slot(index) + 8 for index, name in enumerate(names, 1)}
+    recording = recording_of(spaced_functions(*names), folder)
+    for time, (stack, period) in enumerate(stacks, 100):
+        recording.sample(time, address[stack[0]], chain=[address[name] for name in stack],
+                         period=period)
+    return recording
+
+
+def report(recording: Path, *options: Argument) -> List[str]:
+    """The lines of a report that are neither headings nor empty."""
+    text = jitperf("report", "-q", "-i", recording, *options, cwd=recording.parent).stdout
+    return [line for line in text.split("\n") if line]
+
+
+def cells(recording: Path, *options: Argument) -> List[List[str]]:
+    return [[cell.strip() for cell in line.split("\t")]
+            for line in report(recording, "-g", "none", "-t", "\t", *options)]
+
+
+def counts(stats: str) -> Dict[str, int]:
+    """The first table of --stats."""
+    table = stats.split(" stats:\n")[1]
+    return {name: int(count) for name, count in re.findall(r"(\w+) events: +(\d+)", table)}
