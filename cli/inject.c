@@ -68,8 +68,8 @@ const struct command inject_command = {
 	.synopsis = "--jit [-i FILE] -o FILE [OPTIONS]",
 	.options.tables =
 		(const struct option *const[]){options, input_options, general_options, NULL},
-	.options.lacking = " -b --build-ids -k --vmlinux -s --sched-stat --buildid-all --guest-data"
-			   " --guestmount --ignore-vmlinux --itrace --kallsyms --known-build-ids"
+	.options.lacking = " -b --build-ids -s --sched-stat --buildid-all --guest-data"
+			   " --guestmount --ignore-vmlinux --itrace --known-build-ids"
 			   " --strip --vm-time-correlation ",
 	.check = check,
 	.run = run,

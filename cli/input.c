@@ -1,11 +1,13 @@
 #include "cli/input.h"
 
+#include <sys/stat.h>
+
 #include "report/header.h"
 
 static struct session_options source = {.input = "perf.data", .observer = &terminal_observer};
 static struct stack_options stacks = {.inlines = true};
 static int unwinder;
-static bool force, header, header_only;
+static bool header, header_only;
 
 static struct error *parse_max_stack(const char *text)
 {
@@ -16,8 +18,15 @@ static struct error *parse_max_stack(const char *text)
 
 const struct option input_options[] = {
 	{"input", "the recording (default: perf.data)", 'i', "FILE", .text = &source.input},
-	{"jit-dir", "also look for jit-PID.dump files here", 0, "DIR", .text = &source.jit_folder},
-	{"force", "read files whoever owns them (always so)", 'f', .flag = &force},
+	{"jit-dir", "also look for dumps and text maps here", 0, "DIR", .text = &source.jit_folder},
+	{"symfs", "look for recorded paths under this folder", 0, "DIR",
+	 .text = &source.search.symfs},
+	{"kallsyms", "a copy of the recorded /proc/kallsyms", 0, "FILE",
+	 .text = &source.search.kallsyms},
+	{"vmlinux", "the recorded kernel's ELF file", 'k', "FILE", .text = &source.search.vmlinux},
+	{"buildid-dir", "perf's build-id cache (default: ~/.debug)", 0, "DIR",
+	 .text = &source.search.cache},
+	{"force", "read text maps that other users own", 'f', .flag = &source.search.any_owner},
 	{0},
 };
 
@@ -32,8 +41,52 @@ const struct option view_options[] = {
 	{0},
 };
 
+static struct error *check_path(const char *path, const char *option, bool folder)
+{
+	struct stat status;
+
+	if (!path)
+		return NULL;
+	if (stat(path, &status))
+		return error_create("%s: %m; check the path given to --%s", path, option);
+	if (folder ? S_ISDIR(status.st_mode) : S_ISREG(status.st_mode))
+		return NULL;
+	return error_create("%s: not a %s; give one to --%s", path,
+			    folder ? "folder" : "regular file", option);
+}
+
+static struct error *check_search(const struct image_search *search)
+{
+	struct error *err = check_path(search->symfs, "symfs", true);
+
+	if (!err)
+		err = check_path(search->kallsyms, "kallsyms", false);
+	if (!err)
+		err = check_path(search->vmlinux, "vmlinux", false);
+	return err ? err : check_path(search->cache, "buildid-dir", true);
+}
+
+static const char *default_cache(void)
+{
+	static char *usual;
+	const char *named = getenv("PERF_BUILDID_DIR");
+	const char *home = source.search.symfs ? source.search.symfs : getenv("HOME");
+
+	if (named && *named)
+		return named;
+	if (home && !usual)
+		usual = format_string("%s/.debug", home);
+	return usual;
+}
+
 struct error *input_open(struct session **session)
 {
+	struct error *err = check_search(&source.search);
+
+	if (err)
+		return err;
+	if (!source.search.cache)
+		source.search.cache = default_cache();
 	return session_create(&source, session);
 }
 

@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "report/places.h"
 
-extern const struct option input_options[]; /* which recording, and where its dumps are */
+extern const struct option input_options[]; /* which recording, and where its files are */
 extern const struct option view_options[];  /* its header, and how stacks are made */
 
 struct error *input_open(struct session **session);

@@ -188,15 +188,15 @@ const struct command report_command = {
 							 general_options, NULL},
 	.options.lacking =
 		" -b --branch-stack -c --comms -C --cpu -d --dsos -D --dump-raw-trace -F --fields"
-		" -I --show-info -k --vmlinux -M --disassembler-style -m --modules -p --parent -S"
+		" -I --show-info -M --disassembler-style -m --modules -p --parent -S"
 		" --symbols -T --threads -U --hide-unresolved -w --column-widths -x --exclude-other"
 		" --asm-raw --branch-history --demangle --demangle-kernel --disable-order"
 		" --full-source-path --group --group-sort-idx --gtk --hierarchy --ignore-callees"
-		" --ignore-vmlinux --itrace --kallsyms --mem-mode --mmaps --ns --objdump"
+		" --ignore-vmlinux --itrace --mem-mode --mmaps --ns --objdump"
 		" --percent-type --percentage --pid --prefix --prefix-strip --pretty --raw-trace"
 		" --samples --show-cpu-utilization --show-on-off-events --show-ref-call-graph"
 		" --skip-empty --socket-filter --source --stdio-color --stitch-lbr --switch-off"
-		" --switch-on --symbol-filter --symfs --tasks --tid --time --time-quantum"
+		" --switch-on --symbol-filter --tasks --tid --time --time-quantum"
 		" --total-cycles --tui ",
 	.run = run,
 };

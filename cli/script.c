@@ -44,16 +44,16 @@ const struct command script_command = {
 							 general_options, NULL},
 	.options.lacking =
 		" -a --all-cpus -c --comms -C --cpu -d --debug-mode -D --dump-raw-trace -g"
-		" --gen-script -I --show-info -k --vmlinux -L --Latency -l --list -s --script -S"
+		" --gen-script -I --show-info -L --Latency -l --list -s --script -S"
 		" --symbols --addr-range --call-ret-trace --call-trace --deltatime --demangle"
 		" --demangle-kernel --dlarg --dlfilter --dsos --dump-unsorted-raw-trace"
 		" --full-source-path --graph-function --guest-code --guestkallsyms --guestmodules"
-		" --guestmount --guestvmlinux --insn-trace --itrace --kallsyms --list-dlfilters"
+		" --guestmount --guestvmlinux --insn-trace --itrace --list-dlfilters"
 		" --max-blocks --per-event-dump --pid --reltime --show-bpf-events"
 		" --show-cgroup-events --show-kernel-path --show-lost-events --show-mmap-events"
 		" --show-namespace-events --show-on-off-events --show-round-events"
 		" --show-switch-events --show-task-events --show-text-poke-events --stitch-lbr"
-		" --stop-bt --switch-off --switch-on --symfs --tid --time --xed ",
+		" --stop-bt --switch-off --switch-on --tid --time --xed ",
 	.check = check,
 	.run = run,
 };

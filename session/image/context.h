@@ -16,7 +16,8 @@ enum image_trouble {
 struct image_context {
 	struct image_machine machine;
 	const struct observer *observer;
-	const char *root; /* goes before every path; "" by default */
+	struct image_search search;
+	const char *root; /* goes before every recorded path; "" without a symfs */
 	struct arena arena;
 	struct interner strings;
 	struct table demangled; /* by the address of the mangled name */
@@ -30,8 +31,8 @@ void image_context_deinit(struct image_context *context);
 /* Passes on the first few errors of a kind as warnings. Destroys the error. */
 void image_warn(struct image_context *context, enum image_trouble kind, struct error *err);
 
-/* A C++ or Rust name without its parameters; any other name is returned itself. The name must stay
- * where it is for as long as the context lives. */
+/* A C++ or Rust name without its parameters, or the Java name for a signature; any other name is
+ * returned itself. The name must stay where it is for as long as the context lives. */
 const char *image_demangle(struct image_context *context, const char *name);
 
 /* Whether this machine has the recorded architecture and OS release. */

@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "session/image/search.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define MINI_DEBUG_INFO_MAX (128 << 20)
@@ -28,12 +29,12 @@ static bool matches(const struct search *search, const struct elf_file *file)
 	return search->has_crc && lzma_crc32(file->bytes.data, file->bytes.size, 0) == search->crc;
 }
 
-/* Takes the path. */
+/* Takes the path, which may be NULL. */
 static void try_path(struct search *search, char *path)
 {
 	struct elf_file *file = NULL;
 
-	if (!search->found && strcmp(path, search->owner->path) != 0)
+	if (path && !search->found && strcmp(path, search->owner->path) != 0)
 		error_destroy(elf_file_open(path, &file));
 	if (file && matches(search, file)) {
 		search->found = file;
@@ -81,6 +82,21 @@ static void try_debuglink(struct search *search, const char *folder)
 	try_mirror(search, folder, name);
 }
 
+static void try_cache(struct search *search)
+{
+	const struct image_search *places = &search->context->search;
+
+	try_path(search, search_cache(places, search->id, "debug"));
+	if (search->found || elf_has_section(search->owner, ".symtab"))
+		return;
+	/* The binary may have been stripped since it was cached. */
+	try_path(search, search_cache(places, search->id, "elf"));
+	if (search->found && !elf_has_section(search->found, ".symtab")) {
+		elf_file_destroy(search->found);
+		search->found = NULL;
+	}
+}
+
 struct elf_file *find_debug_file(struct image_context *context, const struct elf_file *binary,
 				 const char *path)
 {
@@ -94,6 +110,7 @@ struct elf_file *find_debug_file(struct image_context *context, const struct elf
 		try_mirror(&search, folder, usual_name);
 		try_mirror(&search, folder, path_base(path));
 	}
+	try_cache(&search);
 	if (!search.found && search.stale)
 		image_warn(context, TROUBLE_DEBUG_INFO,
 			   error_create("%s: belongs to another build of %s and is not used; "

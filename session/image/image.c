@@ -3,6 +3,7 @@
 
 #include "session/image/cfi.h"
 #include "session/image/kernel.h"
+#include "session/image/map_files.h"
 #include "session/image/origin.h"
 #include "session/jit/dump.h"
 
@@ -10,6 +11,7 @@ enum image_kind {
 	IMAGE_FILE,
 	IMAGE_JIT,
 	IMAGE_MEMORY,
+	IMAGE_CODE_MEMORY,
 	IMAGE_KERNEL,
 	IMAGE_MODULE,
 	IMAGE_KERNEL_SYMBOL,
@@ -21,10 +23,10 @@ struct image {
 	const char *path, *short_name;
 	enum image_kind kind;
 	struct build_id id;
-	bool opened, described; /* the attempt was made */
+	bool opened, described, listed; /* the attempt was made */
 
 	/* Where the one symbol of a JIT function or a kernel symbol is; for the kernel and its
-	 * modules, the recorded address by which to relocate. */
+	 * modules, the recorded address by which to relocate; for code memory, the pid. */
 	uint64_t start, size;
 	const char *symbol;
 
@@ -32,6 +34,8 @@ struct image {
 	/* That of a JIT function has no lines, which are costly to decode, and seldom needed. */
 	struct binary *binary, *binary_with_lines;
 	struct kernel_symbols kernel_symbols;
+	const char *reference;	/* the kernel's symbol that was at `start` */
+	uint64_t vmlinux_shift; /* from a recorded address to that in `binary` */
 };
 
 struct image_store {
@@ -39,6 +43,7 @@ struct image_store {
 	struct image *first;
 	struct interner known; /* images by kind, id and path */
 	struct kernel *kernel;
+	struct map_files map_files;
 };
 
 struct image_store *image_store_create(const struct image_machine *machine,
@@ -47,6 +52,7 @@ struct image_store *image_store_create(const struct image_machine *machine,
 	struct image_store *store = allocate(1, sizeof(*store));
 
 	image_context_init(&store->context, machine, observer);
+	store->map_files.context = &store->context;
 	return store;
 }
 
@@ -59,14 +65,16 @@ void image_store_destroy(struct image_store *store)
 		binary_destroy(image->binary);
 		binary_destroy(image->binary_with_lines);
 	}
+	map_files_deinit(&store->map_files);
 	interner_deinit(&store->known);
 	image_context_deinit(&store->context);
 	free(store);
 }
 
-void image_store_set_root(struct image_store *store, const char *folder)
+void image_store_set_search(struct image_store *store, const struct image_search *search)
 {
-	store->context.root = arena_string(&store->context.arena, folder);
+	store->context.search = *search;
+	store->context.root = search->symfs ? search->symfs : "";
 }
 
 static struct image *add_image(struct image_store *store, enum image_kind kind, const char *path)
@@ -114,14 +122,37 @@ struct image *image_for_memory(struct image_store *store, const char *name)
 	return find_or_add(store, IMAGE_MEMORY, name, NULL, 0);
 }
 
+struct image *image_for_code_memory(struct image_store *store, const char *name, uint32_t pid)
+{
+	return find_or_add(store, IMAGE_CODE_MEMORY, name, NULL, pid);
+}
+
+static struct map_file *map_file_of(struct image *image)
+{
+	return image->kind == IMAGE_CODE_MEMORY
+		       ? map_files_find(&image->store->map_files, image->start)
+		       : NULL;
+}
+
+struct image *image_for_heir(struct image *image, uint32_t pid, uint64_t position)
+{
+	struct image_store *store = image->store;
+	struct symbol symbol;
+
+	if (image->kind != IMAGE_CODE_MEMORY || image->start == pid ||
+	    !map_file_symbol(map_files_find(&store->map_files, pid), position, &symbol))
+		return image;
+	return image_for_code_memory(store, image->path, pid);
+}
+
 struct image *image_for_kernel(struct image_store *store, const struct build_id *id,
 			       const char *reference, uint64_t address)
 {
 	struct image *image = find_or_add(store, IMAGE_KERNEL, "[kernel.kallsyms]", id, address);
 
+	image->reference = intern_string(&store->context.strings, reference ? reference : "");
 	if (!store->kernel)
-		store->kernel =
-			kernel_create(&store->context, &image->id, reference ? reference : "");
+		store->kernel = kernel_create(&store->context, &image->id, image->reference);
 	return image;
 }
 
@@ -158,14 +189,18 @@ struct image *image_for_jit(struct image_store *store, const char *path,
 	return image;
 }
 
-const char *image_path(const struct image *image)
+const char *image_path(struct image *image)
 {
-	return image->path;
+	const struct map_file *file = map_file_of(image);
+
+	return file ? file->path : image->path;
 }
 
-const char *image_short_name(const struct image *image)
+const char *image_short_name(struct image *image)
 {
-	return image->short_name;
+	const struct map_file *file = map_file_of(image);
+
+	return file ? file->short_name : image->short_name;
 }
 
 /* A recording may have modules and no mapping of the kernel itself. */
@@ -210,12 +245,18 @@ static struct binary *generate_without_lines(struct image *image)
 
 static struct binary *binary_of(struct image *image)
 {
-	if (image->opened || (image->kind != IMAGE_FILE && image->kind != IMAGE_JIT))
+	struct image_context *context = &image->store->context;
+
+	if (image->opened)
 		return image->binary;
 	image->opened = true;
-	image->binary = image->kind == IMAGE_JIT
-				? generate_without_lines(image)
-				: open_recorded(&image->store->context, image->path, &image->id);
+	if (image->kind == IMAGE_JIT)
+		image->binary = generate_without_lines(image);
+	else if (image->kind == IMAGE_FILE)
+		image->binary = open_recorded(context, image->path, &image->id);
+	else if (image->kind == IMAGE_KERNEL)
+		image->binary = open_vmlinux(context, &image->id, image->reference, image->start,
+					     &image->vmlinux_shift);
 	return image->binary;
 }
 
@@ -235,9 +276,23 @@ static struct binary *binary_with_lines(struct image *image)
 	return image->binary_with_lines;
 }
 
-static bool locate(const struct binary *binary, uint64_t position, uint64_t *address)
+static bool locate(const struct image *image, const struct binary *binary, uint64_t position,
+		   uint64_t *address)
 {
-	return binary && elf_address_of(binary_file(binary), position, address);
+	if (!binary)
+		return false;
+	if (image->kind != IMAGE_KERNEL)
+		return elf_address_of(binary_file(binary), position, address);
+	*address = position + image->vmlinux_shift;
+	return true;
+}
+
+/* A list that the user names comes before a vmlinux, and that before any other list. */
+static bool has_listed_names(struct image *image)
+{
+	if (image->kind == IMAGE_KERNEL)
+		return image->store->context.search.kallsyms || !binary_of(image);
+	return image->kind == IMAGE_MODULE;
 }
 
 static bool kernel_symbol(struct image *image, uint64_t position, struct symbol *symbol)
@@ -245,12 +300,12 @@ static bool kernel_symbol(struct image *image, uint64_t position, struct symbol 
 	struct kernel_symbols *symbols = &image->kernel_symbols;
 	struct kernel *kernel = kernel_of(image->store);
 
-	if (!image->opened)
+	if (!image->listed)
 		*symbols = image->kind == IMAGE_KERNEL
 				   ? kernel_core_symbols(kernel, image->start)
 				   : kernel_module_symbols(kernel, image->short_name, &image->id,
 							   image->start);
-	image->opened = true;
+	image->listed = true;
 	if (!symbols->table || !symbols_find(&image->store->context, symbols->table,
 					     position + symbols->shift, symbol))
 		return false;
@@ -262,8 +317,10 @@ bool image_symbol(struct image *image, uint64_t position, struct symbol *symbol)
 {
 	uint64_t address;
 
-	if (image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE)
+	if (has_listed_names(image))
 		return kernel_symbol(image, position, symbol);
+	if (image->kind == IMAGE_CODE_MEMORY)
+		return map_file_symbol(map_file_of(image), position, symbol);
 	if (image->symbol) {
 		if (position - image->start >= image->size)
 			return false;
@@ -284,7 +341,8 @@ size_t image_sources(struct image *image, uint64_t position, const struct source
 	uint64_t address;
 
 	*sources = NULL;
-	return locate(binary, position, &address) ? binary_sources(binary, address, sources) : 0;
+	return locate(image, binary, position, &address) ? binary_sources(binary, address, sources)
+							 : 0;
 }
 
 Dwarf_Frame *image_cfi_frame(struct image *image, uint64_t position)
@@ -299,7 +357,7 @@ Dwarf_Frame *image_cfi_frame(struct image *image, uint64_t position)
 
 bool image_address(struct image *image, uint64_t position, uint64_t *elf_address)
 {
-	return locate(binary_of(image), position, elf_address);
+	return locate(image, binary_of(image), position, elf_address);
 }
 
 bool image_read(struct image *image, uint64_t elf_address, void *out, size_t size)

@@ -18,21 +18,38 @@ struct image_machine {
 	const char *os_release; /* may be NULL */
 };
 
+/* Where files are looked for. Any of the strings may be NULL. */
+struct image_search {
+	const char *symfs; /* stands for the recorded machine's root folder */
+	const char *kallsyms, *vmlinux;
+	const char *cache; /* perf's build-id cache */
+	bool any_owner;	   /* text maps of other users are read too */
+
+	/* A session fills these in. */
+	const char *recording, *jit_folder;
+};
+
 /* The store owns its images and all that they return. The observer must outlive it. */
 struct image_store *image_store_create(const struct image_machine *machine,
 				       const struct observer *observer);
 void image_store_destroy(struct image_store *store);
-/* Looks for every file under `folder`, those of /proc and /sys too. Call it before any look-up. */
-void image_store_set_root(struct image_store *store, const char *folder);
+/* Call it before any look-up. The strings must outlive the store. */
+void image_store_set_search(struct image_store *store, const struct image_search *search);
 
 /* These copy their strings. `id` is the recorded build id, or NULL. */
 
 /* A file or "[vdso]"; one image for each path and id. A binary that is missing, or has another
- * build id, is reported once, when first asked, and then yields nothing. */
+ * build id, is reported once, when first asked, and yields nothing unless the cache has a copy. */
 struct image *image_for_file(struct image_store *store, const char *path,
 			     const struct build_id *id);
 /* Memory with nothing behind it, such as "//anon"; one image for each name. */
 struct image *image_for_memory(struct image_store *store, const char *name);
+/* The same where a process may generate code. If that process has a text map, the image takes its
+ * path and its symbols from there. */
+struct image *image_for_code_memory(struct image_store *store, const char *name, uint32_t pid);
+/* The image as another process has it at a position. A forked child's own text map comes before
+ * that of the process which mapped the memory. */
+struct image *image_for_heir(struct image *image, uint32_t pid, uint64_t position);
 /* "[kernel.kallsyms]", where the symbol `reference` was at `address`; 0 if that was hidden. */
 struct image *image_for_kernel(struct image_store *store, const struct build_id *id,
 			       const char *reference, uint64_t address);
@@ -49,9 +66,10 @@ struct image *image_for_jit(struct image_store *store, const char *path,
  * slow to list, are then read by a thread in the background. Other images ignore it. */
 void image_prefetch(struct image *image);
 
-const char *image_path(const struct image *image);
-/* As perf's "Shared Object" column has it: "libc.so.6", "[kernel.kallsyms]", "[ext4]". */
-const char *image_short_name(const struct image *image);
+const char *image_path(struct image *image);
+/* As perf's "Shared Object" column has it: "libc.so.6", "[kernel.kallsyms]", "[ext4]", and
+ * "[JIT] tid 12" for a text map. */
+const char *image_short_name(struct image *image);
 
 /* The id of a file, the vDSO, the kernel or a module, as found on this machine. Gives false, with
  * no warning, if there is none, or if what is here is not what was recorded. */

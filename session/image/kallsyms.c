@@ -28,23 +28,26 @@ struct error *read_kernel_file(const char *path, const atomic_bool *cancel, stru
 	return err;
 }
 
-struct ranges *kallsyms_module(const struct kallsyms *kallsyms, const char *name)
+struct kallsyms_module *kallsyms_module(const struct kallsyms *kallsyms, const char *name)
 {
 	/* A module's lines are together, so while parsing it is nearly always the last one. */
 	for (size_t i = kallsyms->modules.count; i--;) {
 		if (!strcmp(kallsyms->modules.items[i].name, name))
-			return &kallsyms->modules.items[i].symbols;
+			return &kallsyms->modules.items[i];
 	}
 	return NULL;
 }
 
-static struct ranges *table_of(struct kallsyms *kallsyms, const char *module)
+static void add_to_module(struct kallsyms *kallsyms, const char *module_name, uint64_t address,
+			  const char *name, bool is_code)
 {
-	if (!module)
-		return &kallsyms->core;
-	if (!kallsyms_module(kallsyms, module))
-		array_push(&kallsyms->modules, (struct kallsyms_module){.name = module});
-	return kallsyms_module(kallsyms, module);
+	if (!kallsyms_module(kallsyms, module_name))
+		array_push(&kallsyms->modules, (struct kallsyms_module){.name = module_name});
+	struct kallsyms_module *module = kallsyms_module(kallsyms, module_name);
+
+	if (is_code && (!module->lowest_code || address < module->lowest_code))
+		module->lowest_code = address;
+	ranges_add(&module->symbols, address, 0, name, 0);
 }
 
 static char *parse_hex(char *text, uint64_t *value)
@@ -75,8 +78,12 @@ static void parse_line(struct kallsyms *kallsyms, char *line, const char *refere
 		*module++ = '\0';
 	else if (!kallsyms->reference_address && !strcmp(name, reference))
 		kallsyms->reference_address = address;
-	if (strchr("tTwWdDbB", rest[1]))
-		ranges_add(table_of(kallsyms, module), address, 0, name, 0);
+	if (!strchr("tTwWdDbB", rest[1]))
+		return;
+	if (module)
+		add_to_module(kallsyms, module, address, name, strchr("tT", rest[1]));
+	else
+		ranges_add(&kallsyms->core, address, 0, name, 0);
 }
 
 /* Of the names for one address, perf shows the last. */
@@ -101,6 +108,8 @@ void kallsyms_parse(struct kallsyms *kallsyms, const char *reference)
 		char *line_end = strchrnul(line, '\n');
 
 		*line_end = '\0';
+		if (line_end > line && line_end[-1] == '\r')
+			line_end[-1] = '\0';
 		parse_line(kallsyms, line, reference);
 		line = line_end + 1;
 	}
@@ -116,4 +125,5 @@ void kallsyms_deinit(struct kallsyms *kallsyms)
 	free(kallsyms->modules.items);
 	ranges_deinit(&kallsyms->core);
 	buffer_deinit(&kallsyms->text);
+	*kallsyms = (struct kallsyms){0};
 }

@@ -13,6 +13,7 @@ struct kallsyms {
 	ARRAY(struct kallsyms_module {
 		const char *name; /* in brackets */
 		struct ranges symbols;
+		uint64_t lowest_code;
 	})
 	modules;
 	uint64_t reference_address; /* 0 if that symbol is not listed */
@@ -26,6 +27,6 @@ struct error *read_kernel_file(const char *path, const atomic_bool *cancel, stru
 void kallsyms_parse(struct kallsyms *kallsyms, const char *reference);
 void kallsyms_deinit(struct kallsyms *kallsyms);
 /* NULL if no symbol of the module is listed. */
-struct ranges *kallsyms_module(const struct kallsyms *kallsyms, const char *name);
+struct kallsyms_module *kallsyms_module(const struct kallsyms *kallsyms, const char *name);
 
 #endif

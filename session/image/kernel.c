@@ -6,11 +6,15 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "session/image/kallsyms.h"
+#include "session/image/search.h"
+
+#define MODULE_ALIGNMENT 4096
 
 struct kernel {
 	struct image_context *context;
 	struct build_id id;
 	const char *reference;
+	const char *root; /* of the /proc and /sys that stand for the running kernel */
 	bool started, settled, usable;
 
 	bool threaded; /* until it is joined, the thread owns what follows `cancel` */
@@ -18,13 +22,17 @@ struct kernel {
 	atomic_bool cancel;
 	struct error *error;
 	struct kallsyms kallsyms;
+	char *list_path;
+	bool live; /* the list is that of the running kernel */
 };
 
 struct kernel *kernel_create(struct image_context *context, const struct build_id *id,
 			     const char *reference)
 {
 	struct kernel *kernel = allocate(1, sizeof(*kernel));
+	AUTO_FREE char *copy = if_present(format_string("%s/proc/kallsyms", context->root));
 
+	kernel->root = copy ? context->root : "";
 	kernel->context = context;
 	kernel->id = *id;
 	kernel->reference = arena_string(&context->arena, reference);
@@ -46,6 +54,7 @@ void kernel_destroy(struct kernel *kernel)
 	join(kernel);
 	error_destroy(kernel->error);
 	kallsyms_deinit(&kernel->kallsyms);
+	free(kernel->list_path);
 	free(kernel);
 }
 
@@ -77,16 +86,15 @@ static struct build_id id_in_notes(const char *path)
 
 static struct build_id running_id(const struct kernel *kernel)
 {
-	AUTO_FREE char *path = format_string("%s/sys/kernel/notes", kernel->context->root);
+	AUTO_FREE char *path = format_string("%s/sys/kernel/notes", kernel->root);
 
 	return id_in_notes(path);
 }
 
 static struct build_id loaded_id(const struct kernel *kernel, const char *name)
 {
-	AUTO_FREE char *path =
-		format_string("%s/sys/module/%.*s/notes/.note.gnu.build-id", kernel->context->root,
-			      (int)strlen(name) - 2, name + 1);
+	AUTO_FREE char *path = format_string("%s/sys/module/%.*s/notes/.note.gnu.build-id",
+					     kernel->root, (int)strlen(name) - 2, name + 1);
 
 	return id_in_notes(path);
 }
@@ -115,34 +123,55 @@ struct build_id kernel_module_id(const struct kernel *kernel, const char *name,
 	return (struct build_id){0};
 }
 
-static struct error *read_symbols(struct kernel *kernel)
+/* Takes the path. */
+static struct error *read_list(struct kernel *kernel, char *path, const char *remedy)
 {
-	AUTO_FREE char *path = format_string("%s/proc/kallsyms", kernel->context->root);
+	free(kernel->list_path);
+	kernel->list_path = path;
+	kallsyms_deinit(&kernel->kallsyms);
+	struct error *err = read_kernel_file(path, &kernel->cancel, &kernel->kallsyms.text);
 
+	if (!err)
+		kallsyms_parse(&kernel->kallsyms, kernel->reference);
+	if (!err && !kernel->kallsyms.core.count)
+		err = error_create("%s: it shows no addresses", path);
+	return err ? error_wrap(err, "%s, so kernel code has no names; %s", err->message, remedy)
+		   : NULL;
+}
+
+static struct error *read_running(struct kernel *kernel)
+{
 	if (!is_recorded_kernel(kernel))
 		return error_create(
-			"%s: the running kernel is not the recorded one, so kernel code "
-			"has no names; run this under the kernel that was recorded",
-			path);
-	struct error *cause = read_kernel_file(path, &kernel->cancel, &kernel->kallsyms.text);
+			"%s/proc/kallsyms: the running kernel is not the recorded one, so "
+			"kernel code has no names; pass --kallsyms or --vmlinux",
+			kernel->root);
+	struct error *err = read_list(kernel, format_string("%s/proc/kallsyms", kernel->root),
+				      "pass --vmlinux, run as root, or: sysctl "
+				      "kernel.kptr_restrict=0 kernel.perf_event_paranoid=1");
 
-	if (cause) {
-		struct error *err =
-			error_create("%s, so kernel code has no names; mount /proc, on a "
-				     "kernel with CONFIG_KALLSYMS",
-				     cause->message);
+	kernel->live = !err;
+	return err;
+}
 
-		error_destroy(cause);
+static struct error *read_symbols(struct kernel *kernel)
+{
+	static const char remedy[] = "give --kallsyms a copy of /proc/kallsyms that root has made";
+	const struct image_search *search = &kernel->context->search;
+	char *path = search->kallsyms ? format_string("%s", search->kallsyms)
+				      : search_kcore_list(search);
+
+	if (path)
+		return read_list(kernel, path, remedy);
+	struct error *err = read_running(kernel);
+
+	if (err)
+		path = search_cache(search, (struct span){kernel->id.bytes, kernel->id.size},
+				    "kallsyms");
+	if (!path)
 		return err;
-	}
-	kallsyms_parse(&kernel->kallsyms, kernel->reference);
-	if (!kernel->kallsyms.core.count)
-		return error_create(
-			"%s: its addresses are hidden, so kernel code has no names; run as "
-			"root, or: sysctl kernel.kptr_restrict=0 "
-			"kernel.perf_event_paranoid=1",
-			path);
-	return NULL;
+	error_destroy(err);
+	return read_list(kernel, path, remedy);
 }
 
 static void *load(void *argument)
@@ -186,11 +215,13 @@ struct kernel_symbols kernel_core_symbols(struct kernel *kernel, uint64_t refere
 				       now && reference_address ? now - reference_address : 0};
 }
 
-/* A line of /proc/modules reads "NAME SIZE USES USERS STATE 0xADDRESS". Gives 0 if not listed. */
-static uint64_t module_address(const char *root, const char *bare_name)
+/* A line of `modules`, beside the list, reads "NAME SIZE USES USERS STATE 0xADDRESS". Gives 0 if
+ * there is none. */
+static uint64_t module_address(const struct kernel *kernel, const char *name)
 {
-	AUTO_FREE char *path = format_string("%s/proc/modules", root);
-	AUTO_FREE char *line_start = format_string("\n%s ", bare_name);
+	AUTO_FREE char *folder = path_folder(kernel->list_path);
+	AUTO_FREE char *path = format_string("%s/modules", folder);
+	AUTO_FREE char *line_start = format_string("\n%.*s ", (int)strlen(name) - 2, name + 1);
 	AUTO(buffer_deinit) struct buffer text = {0};
 
 	buffer_text(&text, "\n");
@@ -201,28 +232,44 @@ static uint64_t module_address(const char *root, const char *bare_name)
 	return address && address < strchrnul(line + 1, '\n') ? strtoull(address, NULL, 16) : 0;
 }
 
+static uint64_t module_shift(const struct kernel *kernel, const struct kallsyms_module *module,
+			     uint64_t start)
+{
+	uint64_t now = module_address(kernel, module->name);
+
+	if (!start || !(now || module->lowest_code))
+		return 0;
+	/* A module begins with its code. */
+	return now ? now - start
+		   : (module->lowest_code / MODULE_ALIGNMENT - start / MODULE_ALIGNMENT) *
+			       MODULE_ALIGNMENT;
+}
+
+static bool is_usable(struct kernel *kernel, const char *name, const struct build_id *id)
+{
+	struct build_id loaded = kernel->live ? loaded_id(kernel, name) : (struct build_id){0};
+	bool listed = kallsyms_module(&kernel->kallsyms, name);
+
+	if (listed && (!id->size || !loaded.size || build_id_equal(id, &loaded)))
+		return true;
+	AUTO_FREE char *absence =
+		format_string("the module is not loaded according to %s", kernel->list_path);
+
+	image_warn(kernel->context, listed ? TROUBLE_OTHER_BUILD : TROUBLE_UNREADABLE,
+		   error_create("%s: %s, so its code has no names; load the recorded module, or "
+				"give --kallsyms a list that has it",
+				name, listed ? "the loaded module has another build id" : absence));
+	return false;
+}
+
 struct kernel_symbols kernel_module_symbols(struct kernel *kernel, const char *name,
 					    const struct build_id *id, uint64_t start)
 {
-	if (!await_symbols(kernel))
+	if (!await_symbols(kernel) || !is_usable(kernel, name, id))
 		return (struct kernel_symbols){0};
-	const char *root = kernel->context->root;
-	AUTO_FREE char *bare = format_string("%.*s", (int)strlen(name) - 2, name + 1);
-	const struct ranges *table = kallsyms_module(&kernel->kallsyms, name);
-	struct build_id loaded = loaded_id(kernel, name);
+	const struct kallsyms_module *module = kallsyms_module(&kernel->kallsyms, name);
 
-	if (!table || (id->size && loaded.size && !build_id_equal(id, &loaded))) {
-		image_warn(
-			kernel->context, table ? TROUBLE_OTHER_BUILD : TROUBLE_UNREADABLE,
-			error_create("%s: %s, so its code has no names; load the recorded module",
-				     name,
-				     table ? "the loaded module has another build id"
-					   : "the module is not loaded"));
-		return (struct kernel_symbols){0};
-	}
-	uint64_t now = module_address(root, bare);
-
-	return (struct kernel_symbols){table, now && start ? now - start : 0};
+	return (struct kernel_symbols){&module->symbols, module_shift(kernel, module, start)};
 }
 
 char *kernel_module_name(const char *path)

@@ -1,4 +1,4 @@
-/* The running kernel's symbols, for a recording that was made under it. */
+/* The recorded kernel's symbols, from a list in the form of /proc/kallsyms. */
 #ifndef SESSION_IMAGE_KERNEL_H
 #define SESSION_IMAGE_KERNEL_H
 
@@ -8,7 +8,7 @@ struct kernel;
 
 struct kernel_symbols {
 	const struct ranges *table; /* NULL, after a warning, if there are none to be had */
-	uint64_t shift;		    /* from a recorded address to today's */
+	uint64_t shift;		    /* from a recorded address to that in the list */
 };
 
 /* `reference` names the symbol that tells where the kernel was loaded. */

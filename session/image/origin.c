@@ -3,6 +3,8 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "session/image/search.h"
+
 #define DELETED " (deleted)"
 
 static struct error *copy_own_vdso(struct elf_file **file)
@@ -31,6 +33,24 @@ static struct error *check_id(const struct elf_file *file, const struct build_id
 			    file->path, *now ? now : "absent", then, remedy);
 }
 
+/* NULL unless the build-id cache has that entry, with the right id. */
+static struct elf_file *open_cached(const struct image_context *context, const struct build_id *id,
+				    const char *entry)
+{
+	AUTO_FREE char *path =
+		search_cache(&context->search, (struct span){id->bytes, id->size}, entry);
+	struct elf_file *file = NULL;
+
+	if (path)
+		error_destroy(elf_file_open(path, &file));
+	struct build_id actual = build_id_of(file ? file->build_id : (struct span){0});
+
+	if (build_id_equal(&actual, id))
+		return file;
+	elf_file_destroy(file);
+	return NULL;
+}
+
 static struct error *check_vdso(const struct image_context *context, const struct elf_file *file,
 				const struct build_id *id)
 {
@@ -48,7 +68,8 @@ static struct error *check_vdso(const struct image_context *context, const struc
 static struct error *check_file(const struct image_context *context, const struct elf_file *file,
 				const struct build_id *id, bool deleted)
 {
-	static const char remedy[] = "restore the recorded file, or record again";
+	static const char remedy[] =
+		"restore the recorded file, name its root folder with --symfs, or record again";
 	const struct arch *arch = context->machine.target.arch;
 
 	if (id->size)
@@ -116,17 +137,74 @@ static struct finding find_in_place(struct image_context *context, const char *p
 	return found;
 }
 
+static void report(struct image_context *context, struct finding found,
+		   const struct elf_file *cached)
+{
+	struct error *err = found.error;
+
+	if (cached && (found.trouble == TROUBLE_UNREADABLE || !strcmp(found.path, "[vdso]"))) {
+		error_destroy(err);
+		return;
+	}
+	if (cached)
+		err = error_wrap(err,
+				 "%s%s: its build id is not the recorded one, so the copy %s is "
+				 "used; record again to profile the new file",
+				 context->root, found.path, cached->path);
+	else if (found.trouble == TROUBLE_UNREADABLE)
+		err = error_wrap(err, "%s; restore it to name and unwind its code", err->message);
+	image_warn(context, found.trouble, err);
+}
+
 struct binary *open_recorded(struct image_context *context, const char *path,
 			     const struct build_id *id)
 {
 	struct finding found = find_in_place(context, path, id);
 
-	if (!found.error)
-		return binary_create(context, found.file, found.path);
-	if (found.trouble == TROUBLE_UNREADABLE)
-		found.error = error_wrap(found.error, "%s; restore it to name and unwind its code",
-					 found.error->message);
-	image_warn(context, found.trouble, found.error);
+	if (found.error) {
+		found.file = open_cached(context, id, strcmp(path, "[vdso]") ? "elf" : "vdso");
+		report(context, found, found.file);
+	}
+	return found.file ? binary_create(context, found.file, found.path) : NULL;
+}
+
+static struct elf_file *open_named_vmlinux(struct image_context *context, const struct build_id *id)
+{
+	struct elf_file *file;
+	struct error *err = elf_file_open(context->search.vmlinux, &file);
+
+	if (err)
+		err = error_wrap(err, "%s; give --vmlinux the kernel's uncompressed ELF file",
+				 err->message);
+	else if (id->size)
+		err = check_id(file, id, "give --vmlinux the file of the recorded kernel");
+	else
+		err = check_file(context, file, id, false);
+	if (!err)
+		return file;
+	observer_warn_error(context->observer, err);
+	elf_file_destroy(file);
+	return NULL;
+}
+
+struct binary *open_vmlinux(struct image_context *context, const struct build_id *id,
+			    const char *reference, uint64_t address, uint64_t *shift)
+{
+	struct elf_file *named = context->search.vmlinux ? open_named_vmlinux(context, id) : NULL;
+	struct elf_file *file = named ? named : open_cached(context, id, "elf");
+	const char *needed = *reference ? reference : "_text";
+	uint64_t linked;
+
+	if (file && symbols_address_in(file, needed, &linked)) {
+		*shift = address && *reference ? linked - address : 0;
+		return binary_create(context, file, file->path);
+	}
+	if (named)
+		observer_warn(context->observer,
+			      "%s: it has no symbol %s, so it is not used; give --vmlinux the "
+			      "kernel's file with its symbols",
+			      named->path, needed);
+	elf_file_destroy(file);
 	return NULL;
 }
 

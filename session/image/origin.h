@@ -6,10 +6,15 @@
 #include "genelf/genelf.h"
 #include "session/image/binary.h"
 
-/* The file or vDSO of that name on this machine, unless it is known not to be the recorded one. */
+/* The file or vDSO of that name on this machine, unless it is known not to be the recorded one;
+ * or else its copy in the build-id cache. */
 struct binary *open_recorded(struct image_context *context, const char *path,
 			     const struct build_id *id);
-/* The id of that file, without a warning; of size 0 if there is none, or no such file. */
+/* The kernel's file, if one was named or is in the cache; if not, there is no warning. The symbol
+ * `reference` was at `address`, and `shift` leads from recorded addresses to those of the file. */
+struct binary *open_vmlinux(struct image_context *context, const struct build_id *id,
+			    const char *reference, uint64_t address, uint64_t *shift);
+/* The id of a file in place, without a warning; of size 0 if there is none, or no such file. */
 struct build_id find_build_id(struct image_context *context, const char *path,
 			      const struct build_id *recorded);
 /* The DSO that `jitperf inject` would write. */

@@ -96,6 +96,26 @@ void symbols_add_elf(struct ranges *symbols, const struct elf_file *file, unsign
 	free(source.homes);
 }
 
+bool symbols_address_in(const struct elf_file *file, const char *name, uint64_t *address)
+{
+	struct elf_section section;
+	GElf_Sym entry;
+
+	if (!elf_find_section(file, ".symtab", &section))
+		return false;
+	struct span names = elf_strings(file, section.header.sh_link);
+	Elf_Data *data = elf_getdata(section.scn, NULL);
+
+	for (int i = 1; data && data->d_buf && gelf_getsym(data, i, &entry); i++) {
+		if (entry.st_shndx != SHN_UNDEF && entry.st_name < names.size &&
+		    !strcmp((const char *)names.data + entry.st_name, name)) {
+			*address = entry.st_value;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* `sized_end` is as far as the sized symbols up to here reach. */
 static void end_sizeless(struct range *symbol, uint64_t next_start, uint64_t sized_end)
 {

@@ -17,6 +17,8 @@ enum symbol_flag {
 
 /* Adds the file's SHT_SYMTAB or SHT_DYNSYM. The names stay in the file. */
 void symbols_add_elf(struct ranges *symbols, const struct elf_file *file, unsigned type);
+/* The address that .symtab gives to a name. */
+bool symbols_address_in(const struct elf_file *file, const char *name, uint64_t *address);
 /* Makes the table ready for look-ups. */
 void symbols_finish(struct ranges *symbols);
 /* The innermost symbol, under the best of its names. The start is an address. */
