@@ -6,6 +6,18 @@
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 
+struct image_store *images_for_session(const struct image_machine *machine,
+				       const struct session_options *options)
+{
+	struct image_store *images = image_store_create(machine, options->observer);
+	struct image_search search = options->search;
+
+	search.recording = options->input;
+	search.jit_folder = options->jit_folder;
+	image_store_set_search(images, &search);
+	return images;
+}
+
 static bool starts_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));
@@ -26,6 +38,13 @@ static bool names_memory(const struct mmap_record *mmap)
 	/* The vDSO of a 32-bit process is not the one that we can read. */
 	return mmap->path[0] != '/' &&
 	       (strcmp(mmap->path, "[vdso]") != 0 || mmap->start <= UINT32_MAX);
+}
+
+/* Under other names in brackets, such as "[vsyscall]", the code is the kernel's. */
+static bool may_hold_generated_code(const char *memory)
+{
+	return memory[0] != '[' || starts_with(memory, "[anon") || starts_with(memory, "[heap") ||
+	       starts_with(memory, "[stack");
 }
 
 struct mapping mapping_from_record(struct recording *recording, struct image_store *images,
@@ -56,7 +75,9 @@ struct mapping mapping_from_record(struct recording *recording, struct image_sto
 	} else if (in_kernel) {
 		mapping.image = image_for_module(images, mmap->path, id, mmap->start);
 	} else if (names_memory(mmap)) {
-		mapping.image = image_for_memory(images, mmap->path);
+		mapping.image = mapping.executable && may_hold_generated_code(mmap->path)
+					? image_for_code_memory(images, mmap->path, mmap->pid)
+					: image_for_memory(images, mmap->path);
 	} else {
 		mapping.image = image_for_file(images, mmap->path, id);
 		mapping.offset = mmap->offset;

@@ -4,6 +4,10 @@
 
 #include "session/session.h"
 
+/* A store that looks for files where the options say. */
+struct image_store *images_for_session(const struct image_machine *machine,
+				       const struct session_options *options);
+
 /* Fills in everything but the mapping's place in the session. */
 struct mapping mapping_from_record(struct recording *recording, struct image_store *images,
 				   const struct record *record, const struct mmap_record *mmap);

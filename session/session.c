@@ -43,7 +43,7 @@ struct error *session_create(const struct session_options *options, struct sessi
 	struct image_machine machine = {recording->target, *release ? release : NULL};
 
 	session->options = options;
-	session->images = image_store_create(&machine, options->observer);
+	session->images = images_for_session(&machine, options);
 	session->space = space_create();
 	session->catalog = (struct jit_catalog){.options = options, .target = recording->target};
 	session->timeline =

@@ -10,6 +10,7 @@ struct session_options {
 	const char *input;
 	const char *jit_folder; /* a further place to look for dumps; may be NULL */
 	const struct observer *observer;
+	struct image_search search;
 };
 
 /* What a command wants to be told, in time order. Any callback may be NULL. */

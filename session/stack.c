@@ -52,11 +52,14 @@ void stack_walker_destroy(struct stack_walker *walker)
 	free(walker);
 }
 
-static const struct frame *frame_in(struct stack_walker *walker, const struct mapping *mapping,
-				    uint64_t address, unsigned flags)
+static const struct frame *frame_in(struct stack_walker *walker, const struct thread *thread,
+				    const struct mapping *mapping, uint64_t address, unsigned flags)
 {
 	struct image *image = mapping ? mapping->image : NULL;
 	uint64_t position = mapping ? mapping_position(mapping, address) : address;
+
+	if (image && mapping->kind == MAPPING_MEMORY)
+		image = image_for_heir(image, thread->pid, position);
 	uint64_t key = (uintptr_t)image | flags;
 	struct frame *frame = table_get(&walker->known, key, position);
 
@@ -90,7 +93,7 @@ static const struct frame *frame_at(struct stack_walker *walker, const struct th
 		   cpumode == PERF_RECORD_MISC_CPUMODE_UNKNOWN) {
 		mapping = process_mapping_at(thread->process, address);
 	}
-	return frame_in(walker, mapping, address, flags);
+	return frame_in(walker, thread, mapping, address, flags);
 }
 
 const struct frame *stack_leaf(struct stack_walker *walker, const struct sample *sample,
@@ -145,8 +148,8 @@ static enum stack_end add_unwound(struct stack_walker *walker, const struct samp
 			      walker->max_depth - walker->depth, &end);
 
 	for (size_t i = 0; i < count; i++)
-		walker->frames[walker->depth++] =
-			frame_in(walker, walker->unwound[i].mapping, walker->unwound[i].address, 0);
+		walker->frames[walker->depth++] = frame_in(
+			walker, thread, walker->unwound[i].mapping, walker->unwound[i].address, 0);
 	return end;
 }
 

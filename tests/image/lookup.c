@@ -3,7 +3,7 @@
  *   ARCH RELEASE                  first: the recorded machine
  *   root=FOLDER id=HEX start=HEX  settings for the images that follow
  *   file=PATH kernel=SYMBOL module=PATH
- *   prefetch                      for the latest image
+ *   prefetch build-id             for the latest image; the id is printed as its symbol
  *   deep                          from here on, also ask for CFI and sources
  *   HEX                           a position in the latest image
  *
@@ -50,6 +50,17 @@ static void describe(struct image *image, uint64_t position, bool deep)
 	putchar('\n');
 }
 
+static void print_build_id(struct image *image)
+{
+	struct build_id id;
+	bool found = image_build_id(image, &id);
+
+	printf("%s\t", image_short_name(image));
+	for (size_t i = 0; found && i < id.size; i++)
+		printf("%02x", id.bytes[i]);
+	puts("\t0\t0");
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 3)
@@ -66,7 +77,7 @@ int main(int argc, char **argv)
 		const char *value;
 
 		if ((value = value_of(argv[i], "root=")))
-			image_store_set_root(store, value);
+			image_store_set_search(store, &(struct image_search){.symfs = value});
 		else if ((value = value_of(argv[i], "id=")))
 			id = parse_id(value);
 		else if ((value = value_of(argv[i], "start=")))
@@ -79,6 +90,8 @@ int main(int argc, char **argv)
 			image = image_for_module(store, value, &id, start);
 		else if (!strcmp(argv[i], "prefetch"))
 			image_prefetch(image);
+		else if (!strcmp(argv[i], "build-id"))
+			print_build_id(image);
 		else if (!strcmp(argv[i], "deep"))
 			deep = true;
 		else

@@ -1,0 +1,27 @@
+/* A text map, /tmp/perf-PID.map: a line "START SIZE NAME" for each function, the numbers in
+ * hexadecimal. It has no times, so where lines overlap, the later one wins. */
+#ifndef SESSION_JIT_TEXT_MAP_H
+#define SESSION_JIT_TEXT_MAP_H
+
+#include "base/error.h"
+
+struct text_map;
+
+struct text_map_function {
+	uint64_t start, end;
+	const char *name; /* never empty */
+};
+
+/* Copies what it needs. Broken lines are left out, with one warning that names `path`. */
+struct text_map *text_map_parse(struct span text, const char *path,
+				const struct observer *observer);
+/* Reads a regular file. Anyone can write to /tmp, so unless `any_owner` is set, it must belong to
+ * the user or to root. */
+struct error *text_map_read(const char *path, bool any_owner, const struct observer *observer,
+			    struct text_map **map);
+void text_map_destroy(struct text_map *map);
+
+/* NULL where no line covers the address. */
+const struct text_map_function *text_map_find(const struct text_map *map, uint64_t address);
+
+#endif
