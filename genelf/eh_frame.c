@@ -81,15 +81,21 @@ static const char *put_instructions(struct normalizer *n, const struct piece *pi
 	struct cfi_decoder decoder = cfi_decoder_for(n->section, &piece->fde);
 	struct cfi_instruction step;
 	uint64_t location = 0;
+	bool has_cfa = false;
 
 	while (cfi_decoder_next(&decoder, &step) && (step.in_cie || !of_cie)) {
+		if (step.location >= piece->end - piece->start)
+			continue;
+		has_cfa = decoder.has_cfa;
 		if (step.in_cie != of_cie || step.effect == CFI_NOTHING ||
-		    step.effect == CFI_ADVANCE || step.location >= piece->end - piece->start)
+		    step.effect == CFI_ADVANCE)
 			continue;
 		put_advance(n->out, (step.location - location) / piece->fde.cie.code_alignment);
 		location = step.location;
 		buffer_bytes(n->out, step.bytes.data, step.bytes.size);
 	}
+	if (!decoder.fault && !of_cie && !has_cfa)
+		return "the CFA is defined only past the end of the code";
 	return decoder.fault;
 }
 

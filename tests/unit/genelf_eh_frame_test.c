@@ -151,6 +151,20 @@ static void faults_are_named(void **state)
 			 "jumps");
 }
 
+static void a_cfa_past_the_end_does_not_count(void **state)
+{
+	AUTO(frames_deinit) struct frames frames = frames_for(x86_64(), CODE, SIZE);
+	AUTO(buffer_deinit) struct buffer out = {0};
+	uint8_t *definition =
+		memmem(frames.bytes.data, frames.bytes.size, (uint8_t[]){DW_CFA_def_cfa, 7, 8}, 3);
+
+	(void)state;
+	assert_non_null(definition);
+	memset(definition, DW_CFA_nop, 3);
+	add_fde(&frames, CODE, 9, BYTES(DW_CFA_advance_loc | 9, DW_CFA_def_cfa, 7, 8));
+	assert_refused(normalize_frames(&frames, CODE, SIZE, &out), "CFA");
+}
+
 /* What is accepted must be a fixed point, and fit for a DSO. Gives whether it was accepted. */
 static bool try_mutant(const struct frames *frames)
 {
@@ -200,6 +214,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(only_this_functions_fdes_are_kept_and_clamped),
 		cmocka_unit_test(fdes_are_sorted_and_keep_their_flags),
 		cmocka_unit_test(faults_are_named),
+		cmocka_unit_test(a_cfa_past_the_end_does_not_count),
 		cmocka_unit_test(every_value_of_every_byte),
 	};
 
