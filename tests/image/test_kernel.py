@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from image.asking import ask, ask_at, build_id, functions, positions
+from image.asking import C_PROGRAM, HOST, ask, ask_at, build, build_id, functions, positions
 
 KERNEL_ID, MODULE_ID = "11" * 20, "22" * 20
 TEXT, MODULE = 0xffffffff81000000, 0xffffffffc0100000
@@ -82,6 +82,23 @@ def test_modules(root: Path) -> None:
         ("[snd_pcm]", "pcm_open", start), ("[snd_pcm]", "pcm_close", start + 0x80),
         ("[snd_pcm]", "", 0), ("[gone]", "", 0)]
     assert len(warnings) == 2 and "another build id" in warnings[0] and "not loaded" in warnings[1]
+
+
+def test_build_ids_are_told_quietly(root: Path) -> None:
+    def ids(*words: str, release: str = HOST.release) -> list[str]:
+        answers, warnings = ask(f"root={root}", *words, release=release)
+        assert warnings == []
+        return [answer.name for answer in answers]
+
+    both = "kernel=_text", "build-id", "module=[snd_pcm]", "build-id"
+    assert ids(*both) == [KERNEL_ID, MODULE_ID]
+    assert ids(*both, release="another") == ids("id=" + "44" * 20, *both) == ["", ""]
+    vdso = "file=[vdso]", "build-id"
+    assert len(ids(*vdso)[0]) >= 16 and ids(*vdso, release="another") == [""]
+    program = build(root, C_PROGRAM, "gcc", "-Wl,--build-id")
+    assert ids("file=/program", "build-id", "file=/gone", "build-id", "file=/proc/modules",
+               "build-id", f"id={KERNEL_ID}", "file=/program", "build-id") == [
+        build_id(program), "", "", ""]
 
 
 def test_vdso(scratch: Path) -> None:
