@@ -1,0 +1,42 @@
+# make fuzz                                        every libFuzzer target in tests/fuzz, in turn
+# make fuzz FUZZ="cfi jitdump" FUZZ_SECONDS=3600   some of them, each for an hour
+# Corpora, logs and failing inputs stay in $(BUILD)/fuzz/runs; `$(BUILD)/fuzz/NAME FILE` replays one.
+
+FUZZ_SECONDS ?= 600
+FUZZ_CC ?= clang
+FUZZ_CFLAGS ?= -O1 -gline-tables-only
+FUZZ_SANITIZERS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer
+FUZZ_NAMES := $(patsubst tests/fuzz/%_fuzzer.c,%,$(wildcard tests/fuzz/*_fuzzer.c))
+FUZZ_PROGRAMS := $(addprefix $(BUILD)/fuzz/,$(FUZZ_NAMES))
+FUZZ_WRAPPED := open64 openat64 mmap64 munmap
+
+fuzz_objects = $(patsubst %.c,$(BUILD)/obj/fuzz/%.o,$(1))
+
+.PHONY: fuzz fuzz-programs
+
+fuzz-programs: $(FUZZ_PROGRAMS) $(BUILD)/examples/minijit
+
+ifdef SANITIZE
+test-programs: fuzz-programs
+endif
+
+fuzz: fuzz-programs
+	@BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -B -m fuzz $(FUZZ_SECONDS) $(FUZZ)
+
+$(BUILD)/obj/fuzz/%.o: %.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(LANGUAGE) $(CPPFLAGS) $(FUZZ_CFLAGS) $(FUZZ_SANITIZERS) -MMD -MP -c -o $@ $<
+
+# CORE_SOURCES comes from a fragment that is read after this one.
+.SECONDEXPANSION:
+$(BUILD)/fuzz/core.a: $$(call fuzz_objects,$$(CORE_SOURCES) tests/fuzz/dumps.c tests/fuzz/functions.c \
+	$$(addprefix libjitdump/,buffer.c cfi_steps.c eh_frame.c eh_frame_import.c))
+	@mkdir -p $(@D)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(FUZZ_PROGRAMS): $(BUILD)/fuzz/%: $(call fuzz_objects,tests/fuzz/%_fuzzer.c tests/fuzz/harness.c) \
+	$(BUILD)/fuzz/core.a
+	$(FUZZ_CC) $(LDFLAGS) $(FUZZ_SANITIZERS) -fsanitize=fuzzer $(FUZZ_WRAPPED:%=-Wl,--wrap=%) \
+		-o $@ $^ $(CORE_LIBS)

@@ -1,0 +1,73 @@
+#include "session/image/image.h"
+#include "session/unwind/rule_cache.h"
+#include "session/unwind/step.h"
+#include "tests/fuzz/harness.h"
+
+#define POSITIONS 6
+#define STACK_START 0x7000
+/* A load may omit up to 64 MiB of code. Its DSO would only take time. */
+#define LARGEST_BUILT (1 << 20)
+
+static void unwind_at(struct rule_cache *rules, struct target target, struct image *image,
+		      uint64_t position)
+{
+	uint64_t stack[32];
+	struct machine machine = {
+		.arch = target.arch,
+		.swap = target.swap,
+		.stack = {(const uint8_t *)stack, sizeof(stack)},
+		.stack_start = STACK_START,
+		.pc = FUZZ_CODE,
+		.interrupted = true,
+		.known = UINT32_MAX,
+	};
+
+	for (size_t i = 0; i < COUNT_OF(stack); i++)
+		stack[i] = machine.registers[i] = STACK_START + i * WORD_SIZE;
+	step_by_rule(rule_cache_get(rules, image, position, true), &machine);
+}
+
+static void use_function(struct image_store *store, struct rule_cache *rules,
+			 struct jit_function *function)
+{
+	const struct genelf_function *description = jit_function_describe(function);
+	struct target target = description->target;
+	uint64_t size = function->code.size;
+	AUTO(buffer_deinit) struct buffer dso = {0};
+	struct build_id id;
+
+	if (!size || size > LARGEST_BUILT)
+		return;
+	error_destroy(genelf_build(description, genelf_adjacent_distance(function->address, size),
+				   &dso, &id));
+	struct image *image = image_for_jit(store, "jitted.so", function);
+	uint64_t start = genelf_text_offset(target.arch, function->address);
+
+	for (uint64_t offset = 0; offset < size; offset += size / POSITIONS + 1) {
+		const struct source *sources;
+		struct symbol symbol;
+
+		assert(image_symbol(image, start + offset, &symbol) && symbol.start == start);
+		image_sources(image, start + offset, &sources);
+		if (rules)
+			unwind_at(rules, target, image, start + offset);
+	}
+}
+
+void fuzz_functions(struct jit_dump *dump, struct target target)
+{
+	struct image_machine machine = {.target = target};
+	struct image_store *store = image_store_create(&machine, &fuzz_observer);
+	bool unwinds = target.arch->register_count;
+	struct rule_cache rules;
+	size_t count;
+	struct jit_function *functions = jit_dump_functions(dump, &count);
+
+	if (unwinds)
+		rule_cache_init(&rules, target.arch);
+	for (size_t i = 0; i < count; i++)
+		use_function(store, unwinds ? &rules : NULL, &functions[i]);
+	if (unwinds)
+		rule_cache_deinit(&rules);
+	image_store_destroy(store);
+}

@@ -1,0 +1,61 @@
+"""The inputs from which each target starts. Its NAME_fuzzer.c says what they hold."""
+
+import dataclasses
+from pathlib import Path
+from typing import Callable, Dict, Iterator, Tuple
+
+from fuzz.parts import SEPARATOR, TEXT_MAP, small_dump
+from support import dumps
+from support.synth import AARCH64, I386, S390X, X86_64
+from support.tools import BUILD, ROOT, run, scratch_folder
+
+BIG_AARCH64 = dataclasses.replace(AARCH64, order=">")
+
+INSTRUCTIONS = [
+    b"",
+    bytes.fromhex("41 0e10 8602 43 0d06 50 0a 0c0708 c6 44 0b"),  # a frame pointer, two exits
+    bytes.fromhex("0f0b 7708 8000 3f 1a 3b 2a 33 24 22"),  # a PLT's expression
+    bytes.fromhex("0204 1006 02 7600 160c 03 7710 06 090305 0710 0803 2e10 1203 7e 1103 7d"),
+    bytes.fromhex("0f10 7700 12 280100 96 0e0800000000000000 2d 1403 01 1503 7f 137e 2f0302"),
+]
+
+
+def example_files() -> Iterator[Tuple[bytes, bytes]]:
+    """The example JIT's dumps and side files."""
+    for program in "fib", "chain":
+        with scratch_folder() as folder:
+            run(BUILD / "examples/minijit", ROOT / f"examples/{program}.mini", 1,
+                env={"JITDUMPDIR": str(folder)})
+            [dump] = folder.glob("*.dump")
+            yield dump.read_bytes(), dump.with_suffix(".inlines").read_bytes()
+
+
+def jitdump() -> Iterator[bytes]:
+    yield from (small_dump(arch) for arch in (X86_64, AARCH64, I386, S390X))
+    yield from (SEPARATOR.join(files) for files in example_files())
+
+
+def side_file() -> Iterator[bytes]:
+    yield from (side for _, side in example_files())
+
+
+def cfi() -> Iterator[bytes]:
+    for choice, arch in (0, X86_64), (1, AARCH64), (5, BIG_AARCH64):
+        for instructions in INSTRUCTIONS:
+            frames, _ = dumps.unwind_tables(arch, 64, instructions)
+            yield bytes([choice, 64 // 4 - 1]) + frames
+            yield bytes([choice, 64 // 4 - 1]) + frames[:-4] + frames
+
+
+def text_map() -> Iterator[bytes]:
+    yield TEXT_MAP
+
+
+TARGETS: Dict[str, Callable[[], Iterator[bytes]]] = {
+    seeds.__name__: seeds for seeds in (jitdump, side_file, cfi, text_map)}
+
+
+def write(target: str, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(TARGETS[target]()):
+        (folder / f"seed-{number}").write_bytes(seed)

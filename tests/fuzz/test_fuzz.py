@@ -1,0 +1,23 @@
+"""A short, seeded run of each target. They are built only with SANITIZE=1."""
+
+from pathlib import Path
+
+import pytest
+
+from fuzz import running, seeds
+from support.tools import ROOT, SANITIZED
+
+RUNS = 2000
+
+
+def test_every_target_has_seeds() -> None:
+    assert {f"{target}_fuzzer.c" for target in seeds.TARGETS} == {
+        path.name for path in (ROOT / "tests/fuzz").glob("*_fuzzer.c")}
+
+
+if SANITIZED:
+    @pytest.mark.parametrize("target", seeds.TARGETS)
+    def test_short_run(scratch: Path, target: str) -> None:
+        status = running.fuzz(target, scratch, "-seed=1", f"-runs={RUNS}")
+        log = (scratch / "log").read_text(errors="replace")
+        assert status == 0 and f"Done {RUNS} runs" in log, log[-6000:]
