@@ -42,6 +42,12 @@ static inline void buffer_fill(struct buffer *out, uint8_t byte, size_t count)
 	memset(buffer_extend(out, count), byte, count);
 }
 
+static inline void buffer_drop_front(struct buffer *out, size_t size)
+{
+	out->size -= size;
+	memmove(out->data, out->data + size, out->size);
+}
+
 static inline struct span buffer_span(const struct buffer *out)
 {
 	return (struct span){out->data, out->size};

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -12,13 +13,19 @@
 /* O_EXCL also refuses a symbolic link. */
 #define CREATE (O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC)
 
+#define COPIES_SIZE (256 << 10)
+
 static int write_all(int fd, struct iovec *parts, size_t count)
 {
 	while (count) {
 		ssize_t written = writev(fd, parts, count);
 
-		if (written < 0)
+		if (written < 0 && errno != EAGAIN)
 			return errno;
+		if (written < 0) {
+			poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+			continue;
+		}
 		for (; count && (size_t)written >= parts->iov_len; parts++, count--)
 			written -= parts->iov_len;
 		if (count) {
@@ -42,6 +49,11 @@ static struct error *cannot_write(const char *path, int number)
 {
 	bool is_full = number == ENOSPC || number == EDQUOT || number == EFBIG;
 
+	if (number == EPIPE)
+		return error_create(
+			"%s: its reader closed it before the end; see why that program stopped",
+			path);
+
 	return error_create("%s: cannot write it: %s; %s", path, strerror(number),
 			    is_full ? "make room, or write it elsewhere"
 				    : "name a file in a folder that you may write to");
@@ -52,6 +64,11 @@ struct error *output_file_init(struct output_file *out, const char *path, mode_t
 	struct stat status;
 
 	*out = (struct output_file){.path = path, .fd = -1};
+	if (!strcmp(path, "-")) {
+		*out = (struct output_file){"standard output", .fd = dup(STDOUT_FILENO),
+					    .is_stream = true};
+		return out->fd < 0 ? cannot_write(out->path, errno) : NULL;
+	}
 	out->is_stream = !lstat(path, &status) && !S_ISREG(status.st_mode);
 	if (out->is_stream && S_ISLNK(status.st_mode))
 		return error_create("%s: it is a symbolic link, which is never followed; name the "
@@ -86,6 +103,7 @@ void output_file_deinit(struct output_file *out)
 	if (out->temporary)
 		unlink(out->temporary);
 	free(out->temporary);
+	free(out->copies);
 	*out = (struct output_file){.fd = -1};
 }
 
@@ -93,13 +111,14 @@ static void write_pending(struct output_file *out)
 {
 	if (!out->failure)
 		out->failure = write_all(out->fd, out->pending, out->pending_count);
-	out->pending_count = 0;
+	out->pending_count = out->copies_size = 0;
 }
 
 void output_file_write(struct output_file *out, struct span bytes)
 {
 	if (!bytes.size)
 		return;
+	out->size += bytes.size;
 	if (out->pending_count) {
 		struct iovec *last = &out->pending[out->pending_count - 1];
 
@@ -108,15 +127,42 @@ void output_file_write(struct output_file *out, struct span bytes)
 			return;
 		}
 	}
+	out->pending[out->pending_count++] = (struct iovec){(void *)bytes.data, bytes.size};
 	if (out->pending_count == COUNT_OF(out->pending))
 		write_pending(out);
-	out->pending[out->pending_count++] = (struct iovec){(void *)bytes.data, bytes.size};
+}
+
+void output_file_copy(struct output_file *out, struct span bytes)
+{
+	if (bytes.size > COPIES_SIZE - out->copies_size) {
+		output_file_write(out, bytes);
+		write_pending(out);
+	} else if (bytes.size) {
+		if (!out->copies)
+			out->copies = reallocate(NULL, COPIES_SIZE, 1);
+		bytes.data = memcpy(out->copies + out->copies_size, bytes.data, bytes.size);
+		out->copies_size += bytes.size;
+		output_file_write(out, bytes);
+	}
+}
+
+void output_file_overwrite(struct output_file *out, struct span bytes)
+{
+	write_pending(out);
+	errno = ENOSPC; /* for a short write */
+	if (!out->failure && pwrite(out->fd, bytes.data, bytes.size, 0) != (ssize_t)bytes.size)
+		out->failure = errno;
+}
+
+struct error *output_file_check(const struct output_file *out)
+{
+	return out->failure ? cannot_write(out->path, out->failure) : NULL;
 }
 
 struct error *output_file_flush(struct output_file *out)
 {
 	write_pending(out);
-	return out->failure ? cannot_write(out->path, out->failure) : NULL;
+	return output_file_check(out);
 }
 
 struct error *output_file_commit(struct output_file *out)

@@ -10,19 +10,27 @@ struct output_file {
 	const char *path;
 	char *temporary; /* the name that the bytes have until they are whole, if any */
 	int fd;
-	bool is_stream; /* a device or FIFO, which is written in place */
+	bool is_stream; /* standard output, a device or a FIFO, which is written in place */
+	uint64_t size;
 	struct iovec pending[256];
 	size_t pending_count;
+	uint8_t *copies;
+	size_t copies_size;
 	int failure; /* the errno of the first write that failed */
 };
 
-/* On failure too, the output must be released. */
+/* "-" is standard output. On failure too, the output must be released. */
 struct error *output_file_init(struct output_file *out, const char *path, mode_t mode);
 /* Discards the file unless it was committed. */
 void output_file_deinit(struct output_file *out);
 
 /* The bytes are not copied, and must stay until the next flush or the commit. */
 void output_file_write(struct output_file *out, struct span bytes);
+void output_file_copy(struct output_file *out, struct span bytes);
+/* Writes the first bytes again; not for a stream. */
+void output_file_overwrite(struct output_file *out, struct span bytes);
+/* Writes fail silently; this, and the next two, say if one has. */
+struct error *output_file_check(const struct output_file *out);
 struct error *output_file_flush(struct output_file *out);
 /* Puts the file in place of any other of its name. */
 struct error *output_file_commit(struct output_file *out);

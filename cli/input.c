@@ -1,10 +1,11 @@
 #include "cli/input.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "report/header.h"
 
-static struct session_options source = {.input = "perf.data", .observer = &terminal_observer};
+static struct session_options source = {.observer = &terminal_observer};
 static struct stack_options stacks = {.inlines = true};
 static int unwinder;
 static bool header, header_only;
@@ -17,7 +18,9 @@ static struct error *parse_max_stack(const char *text)
 }
 
 const struct option input_options[] = {
-	{"input", "the recording (default: perf.data)", 'i', "FILE", .text = &source.input},
+	{"input",
+	 "the recording, or - for standard input (default:\nthat if it is a pipe, else perf.data)",
+	 'i', "FILE", .text = &source.input},
 	{"jit-dir", "also look for dumps and text maps here", 0, "DIR", .text = &source.jit_folder},
 	{"symfs", "look for recorded paths under this folder", 0, "DIR",
 	 .text = &source.search.symfs},
@@ -81,6 +84,12 @@ static const char *default_cache(void)
 
 struct error *input_open(struct session **session)
 {
+	struct stat status;
+
+	if (!source.input)
+		source.input = !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode)
+				       ? "-"
+				       : "perf.data";
 	struct error *err = check_search(&source.search);
 
 	if (err)

@@ -3,30 +3,23 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "inject/plan.h"
+#include "inject/injection.h"
 
 /* A recording holds stack bytes, so it is its owner's alone, as perf's are. */
 #define RECORDING_MODE 0600
 
-static void plan_deinit(struct plan *plan)
+static struct error *protect_inputs(const struct injection *injection)
 {
-	free(plan->dsos.items);
-	free(plan->insertions.items);
-	free(plan->markers.items);
-	free(plan->mappings.items);
-	free(plan->strays.items);
-}
-
-static struct error *protect_inputs(const struct plan *plan)
-{
-	const struct jit_catalog *catalog = session_jit_catalog(plan->session);
-	const char *path = plan->options->output;
+	const struct jit_catalog *catalog = session_jit_catalog(injection->session);
+	const struct recording *recording = session_recording(injection->session);
+	const char *path = injection->options->output;
+	bool is_input = false;
 	struct stat output;
 
-	if (stat(path, &output))
+	if (strcmp(path, "-") ? stat(path, &output) : fstat(STDOUT_FILENO, &output))
 		return NULL;
-	bool is_input = same_file(&output, &session_recording(plan->session)->file.status);
-
+	for (size_t i = 0; i < recording->parts.count; i++)
+		is_input |= same_file(&output, &recording->parts.items[i].file->status);
 	for (size_t i = 0; i < catalog->sources.count; i++) {
 		const struct jit_dump *dump = catalog->sources.items[i]->dump;
 
@@ -37,37 +30,45 @@ static struct error *protect_inputs(const struct plan *plan)
 			: NULL;
 }
 
-static void summarize(const struct plan *plan, struct inject_summary *summary)
+static void summarize(struct injection *injection)
 {
-	const struct jit_catalog *catalog = session_jit_catalog(plan->session);
+	const struct jit_catalog *catalog = session_jit_catalog(injection->session);
+	struct inject_summary *summary = &injection->summary;
+	bool adjacent_only = injection->options->layout == LAYOUT_ADJACENT;
 
-	*summary = (struct inject_summary){0};
 	for (size_t i = 0; i < catalog->sources.count; i++)
 		++*(catalog->sources.items[i]->dump ? &summary->dumps : &summary->unread_dumps);
-	for (size_t i = 0; i < plan->dsos.count; i++) {
-		const struct dso *dso = &plan->dsos.items[i];
-
-		++*(plan_writes(plan, dso) ? &summary->written : &summary->skipped);
-		summary->distant += dso->place == TABLES_DISTANT;
-	}
+	summary->skipped = catalog->codes.count - injection->functions_written;
+	if (injection->unmapped)
+		observer_warn(session_observer(injection->session),
+			      "%s: the unwind tables of %zu functions are not mapped, since %s, so "
+			      "perf with libunwind ends stacks there; use %s",
+			      injection->options->output, injection->unmapped,
+			      adjacent_only ? "they would hide other code"
+					    : "no address within 2 GiB is free",
+			      adjacent_only ? "--layout auto"
+					    : "jitperf report, which needs no mapping");
 }
 
-static struct error *carry_out(struct plan *plan, struct output_file *out)
+static struct error *carry_out(struct injection *injection, struct output_file *out)
 {
-	struct error *err = plan_survey(plan);
+	const struct recording *recording = session_recording(injection->session);
+	struct error *err =
+		recording_writer_create(recording, injection->options->form, out,
+					session_observer(injection->session), &injection->writer);
 
 	if (!err)
-		err = protect_inputs(plan);
-	if (err)
-		return err;
-	plan_layout(plan);
-	err = plan_write_dsos(plan);
+		err = recording->stream.is_open ? inject_relayed(injection)
+						: inject_planned(injection);
 	if (!err)
-		err = plan_write_recording(plan, out);
+		err = protect_inputs(injection);
+	if (!err)
+		err = recording_writer_finish(injection->writer);
 	if (!err)
 		err = output_file_commit(out);
-	if (err)
-		plan_remove_dsos(plan);
+	/* A stream's reader may be using them already. */
+	if (err && !out->is_stream)
+		injection_remove_dsos(injection);
 	return err;
 }
 
@@ -85,7 +86,7 @@ static void make_folders(const char *path, path_array *made)
 		array_push(made, format_string("%s", path));
 }
 
-static struct error *carry_out_in_folder(struct plan *plan, struct output_file *out,
+static struct error *carry_out_in_folder(struct injection *injection, struct output_file *out,
 					 const char *folder)
 {
 	path_array made = {0};
@@ -93,14 +94,14 @@ static struct error *carry_out_in_folder(struct plan *plan, struct output_file *
 	make_folders(folder, &made);
 	AUTO_FREE char *absolute = realpath(folder, NULL);
 
-	plan->dso_folder = absolute;
+	injection->dso_folder = absolute;
 	struct error *err =
-		absolute ? carry_out(plan, out)
+		absolute ? carry_out(injection, out)
 			 : error_create(
 				   "%s: cannot make this folder: %m; name another with --dso-dir",
 				   folder);
 
-	plan->dso_folder = NULL;
+	injection->dso_folder = NULL;
 	while (made.count--) {
 		if (err)
 			rmdir(made.items[made.count]);
@@ -110,19 +111,22 @@ static struct error *carry_out_in_folder(struct plan *plan, struct output_file *
 	return err;
 }
 
-struct error *inject_jit(struct session *session, const struct inject_options *options,
+struct error *inject_run(struct session *session, const struct inject_options *options,
 			 struct inject_summary *summary)
 {
-	AUTO(plan_deinit) struct plan plan = {.session = session, .options = options};
+	AUTO(injection_deinit)
+	struct injection injection = {.session = session, .options = options};
 	AUTO(output_file_deinit) struct output_file out = {.fd = -1};
-	struct error *err = protect_inputs(&plan);
+	struct error *err = protect_inputs(&injection);
 
 	if (!err)
 		err = output_file_init(&out, options->output, RECORDING_MODE);
 	if (!err)
-		err = options->dso_folder ? carry_out_in_folder(&plan, &out, options->dso_folder)
-					  : carry_out(&plan, &out);
+		err = options->dso_folder
+			      ? carry_out_in_folder(&injection, &out, options->dso_folder)
+			      : carry_out(&injection, &out);
 	if (!err)
-		summarize(&plan, summary);
+		summarize(&injection);
+	*summary = injection.summary;
 	return err;
 }

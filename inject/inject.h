@@ -2,6 +2,7 @@
 #ifndef INJECT_INJECT_H
 #define INJECT_INJECT_H
 
+#include "session/perfdata/writer.h"
 #include "session/session.h"
 
 enum inject_layout {
@@ -11,20 +12,24 @@ enum inject_layout {
 };
 
 struct inject_options {
-	const char *output;
+	const char *output;	/* "-" is standard output */
 	const char *dso_folder; /* NULL: beside each dump */
 	enum inject_layout layout;
-	bool all;
+	bool jit, all;
+	bool build_ids; /* add those of the native binaries */
+	struct writer_options form;
 };
 
 struct inject_summary {
 	size_t dumps, unread_dumps;
 	size_t written, distant; /* DSOs, and those of them with distant tables */
 	size_t skipped;		 /* functions that no sample needs */
+	size_t build_ids;	 /* of native binaries */
 };
 
-/* If it fails, or the observer cancels it, the output and the DSOs that it added are removed. */
-struct error *inject_jit(struct session *session, const struct inject_options *options,
+/* If it fails, or the observer cancels it, an output file and the DSOs that it added are removed.
+ */
+struct error *inject_run(struct session *session, const struct inject_options *options,
 			 struct inject_summary *summary);
 
 #endif

@@ -17,9 +17,10 @@ static void add_everything_placed(const struct plan *plan, claim_array *claims)
 
 		if (dso->claim.start < dso->claim.end)
 			array_push(claims, for_all_time(dso->claim.start, dso->claim.end));
-		if (dso->place != TABLES_UNMAPPED)
+		if (dso->tables.place != TABLES_UNMAPPED)
 			array_push(claims,
-				   for_all_time(dso->tables, dso->tables + dso_tables_size(dso)));
+				   for_all_time(dso->tables.address,
+						dso->tables.address + tables_size(dso->code)));
 	}
 }
 
@@ -32,7 +33,7 @@ static void place_adjacent(const struct plan *plan, const dso_array *dsos, bool 
 		const struct dso *dso = dsos->items[i];
 
 		array_push(&wanted,
-			   (struct claim){dso->claim.end, dso_adjacent_end(dso), dso->claim.first,
+			   (struct claim){dso->claim.end, adjacent_end(dso->code), dso->claim.first,
 					  needed ? dso->claim.last : FOREVER});
 	}
 	for (size_t i = 0; i < plan->strays.count; i++)
@@ -49,9 +50,9 @@ static void place_adjacent(const struct plan *plan, const dso_array *dsos, bool 
 	for (size_t i = 0; i < dsos->count; i++) {
 		struct dso *dso = dsos->items[i];
 
-		if (!clashes[i] && !dso->cramped && dso_adjacent_end(dso) > dso->claim.end) {
-			dso->place = TABLES_ADJACENT;
-			dso->tables = dso->claim.start + dso_adjacent_distance(dso);
+		if (!clashes[i] && !dso->cramped && adjacent_end(dso->code) > dso->claim.end) {
+			dso->tables.place = TABLES_ADJACENT;
+			dso->tables.address = dso->claim.start + adjacent_distance(dso->code);
 		}
 	}
 	free(wanted.items);
@@ -62,7 +63,7 @@ static void place_adjacent(const struct plan *plan, const dso_array *dsos, bool 
  * sorted by the end of the code. */
 static void place_distant(const struct plan *plan, const dso_array *dsos, bool in_reservations)
 {
-	unsigned word_size = session_recording(plan->session)->target.arch->word_size;
+
 	claim_array taken = {0};
 
 	add_everything_placed(plan, &taken);
@@ -72,19 +73,19 @@ static void place_distant(const struct plan *plan, const dso_array *dsos, bool i
 		if (!in_reservations || !mapping->reserved)
 			array_push(&taken, for_all_time(mapping->start, mapping->end));
 	}
-	struct gap_finder gaps = gap_finder_over(&taken, word_size == 8 ? INT64_MAX : UINT32_MAX);
+	struct gap_finder gaps = gap_finder_over(&taken, address_limit(plan->injection));
 
 	for (size_t i = 0; i < dsos->count; i++) {
 		struct dso *dso = dsos->items[i];
 
-		if (dso->place != TABLES_UNMAPPED)
+		if (dso->tables.place != TABLES_UNMAPPED)
 			continue;
 		/* Not directly behind the code, where the file would be the adjacent one. */
-		dso->tables = gap_finder_take(&gaps, dso->claim.end + 8,
-					      dso->claim.start + GENELF_MAX_DISTANCE - 1,
-					      dso_tables_size(dso));
-		if (dso->tables)
-			dso->place = TABLES_DISTANT;
+		dso->tables.address = gap_finder_take(&gaps, dso->claim.end + 8,
+						      dso->claim.start + GENELF_MAX_DISTANCE - 1,
+						      tables_size(dso->code));
+		if (dso->tables.address)
+			dso->tables.place = TABLES_DISTANT;
 	}
 	free(taken.items);
 }
@@ -94,7 +95,7 @@ static size_t count_unmapped(const dso_array *dsos)
 	size_t count = 0;
 
 	for (size_t i = 0; i < dsos->count; i++)
-		count += dsos->items[i]->place == TABLES_UNMAPPED;
+		count += dsos->items[i]->tables.place == TABLES_UNMAPPED;
 	return count;
 }
 
@@ -113,7 +114,7 @@ static dso_array select_dsos(const struct plan *plan, bool needed)
 	for (size_t i = 0; i < plan->dsos.count; i++) {
 		struct dso *dso = &plan->dsos.items[i];
 
-		if (dso->claim.first && !!dso->claim.last == needed && dso_tables_size(dso))
+		if (dso->claim.first && !!dso->claim.last == needed && tables_size(dso->code))
 			array_push(&dsos, dso);
 	}
 	array_sort(&dsos, compare_ends);
@@ -129,10 +130,11 @@ static void restore_tables(struct plan *plan)
 		const struct mapping *function = plan->insertions.items[i].range.mapping;
 		const struct dso *dso = plan_dso(plan, function);
 
-		if (dso->place == TABLES_DISTANT)
+		if (dso->tables.place == TABLES_DISTANT)
 			range_map_set(&tables,
-				      (struct range){dso->tables,
-						     dso->tables + dso_tables_size(dso), function});
+				      (struct range){dso->tables.address,
+						     dso->tables.address + tables_size(dso->code),
+						     function});
 	}
 	for (size_t i = 0; i < plan->mappings.count; i++) {
 		const struct mapping *cover = plan->mappings.items[i];
@@ -175,18 +177,7 @@ static size_t place_tables(struct plan *plan, bool needed)
 void plan_layout(struct plan *plan)
 {
 	/* The needed functions come first and alone, so that --all changes none of their files. */
-	size_t unmapped = place_tables(plan, true);
-	bool adjacent_only = plan->options->layout == LAYOUT_ADJACENT;
-
+	plan->injection->unmapped = place_tables(plan, true);
 	if (plan->options->all)
 		place_tables(plan, false);
-	if (unmapped)
-		observer_warn(
-			session_observer(plan->session),
-			"%s: the unwind tables of %zu functions are not mapped, since %s, so perf "
-			"with libunwind ends stacks there; use %s",
-			plan->options->output, unmapped,
-			adjacent_only ? "they would hide other code"
-				      : "no address within 2 GiB is free",
-			adjacent_only ? "--layout auto" : "jitperf report, which needs no mapping");
 }

@@ -10,8 +10,11 @@
 
 void jit_catalog_deinit(struct jit_catalog *catalog)
 {
-	for (size_t i = 0; i < catalog->sources.count; i++)
+	for (size_t i = 0; i < catalog->sources.count; i++) {
 		jit_dump_destroy(catalog->sources.items[i]->dump);
+		free(catalog->sources.items[i]->codes.items);
+	}
+	free(catalog->codes.items);
 	free(catalog->sources.items);
 	interner_deinit(&catalog->by_path);
 	table_deinit(&catalog->by_index);
@@ -23,7 +26,7 @@ static char *find_folder(const struct session_options *options, const char *reco
 {
 	AUTO_FREE char *as_recorded = path_folder(recorded);
 	AUTO_FREE char *beside = path_folder(options->input);
-	const char *folders[] = {options->jit_folder, as_recorded, beside};
+	const char *folders[] = {options->jit_folder, as_recorded, options->input, beside};
 
 	for (size_t i = 0; i < COUNT_OF(folders); i++) {
 		if (!folders[i])
@@ -36,20 +39,42 @@ static char *find_folder(const struct session_options *options, const char *reco
 	return NULL;
 }
 
+void jit_catalog_rename(struct jit_catalog *catalog, struct jit_code *code)
+{
+	const struct jit_function *function = code->function;
+	const struct jit_code *latest =
+		table_get(&catalog->by_index, function->pid, function->index);
+
+	code->repeats = latest ? latest->repeats + 1 : 0;
+	table_put(&catalog->by_index, function->pid, function->index, code);
+}
+
 static void list_codes(struct jit_catalog *catalog, struct jit_source *source)
 {
-	struct jit_function *functions = jit_dump_functions(source->dump, &source->count);
+	size_t count;
+	struct jit_function *functions = jit_dump_functions(source->dump, &count);
 
-	source->codes = arena_allocate(&catalog->arena, source->count * sizeof(*source->codes));
-	for (size_t i = 0; i < source->count; i++) {
-		struct jit_function *function = &functions[i];
-		const struct jit_code *earlier =
-			table_get(&catalog->by_index, function->pid, function->index);
+	while (source->codes.count < count) {
+		struct jit_code *code = arena_allocate(&catalog->arena, sizeof(*code));
+		struct jit_function *function = &functions[source->codes.count];
 
-		source->codes[i] = (struct jit_code){function, source, catalog->code_count++,
-						     earlier ? earlier->repeats + 1 : 0};
-		table_put(&catalog->by_index, function->pid, function->index, &source->codes[i]);
+		if (source->growing)
+			function = arena_copy(&catalog->arena, function, sizeof(*function));
+		*code = (struct jit_code){function, source, catalog->codes.count, 0};
+		jit_catalog_rename(catalog, code);
+		array_push(&source->codes, code);
+		array_push(&catalog->codes, code);
 	}
+}
+
+void jit_catalog_follow(struct jit_catalog *catalog, struct jit_source *source, bool is_last)
+{
+	struct error *err = jit_dump_follow(source->dump, is_last);
+
+	if (err)
+		observer_warn_error(catalog->options->observer, err);
+	list_codes(catalog, source);
+	source->growing = !is_last;
 }
 
 static struct error *read_source(struct jit_catalog *catalog, struct jit_source *source,
@@ -67,16 +92,20 @@ static struct error *read_source(struct jit_catalog *catalog, struct jit_source 
 			"is not read; use perf inject --jit",
 			recorded);
 	AUTO_FREE char *path = format_string("%s/%s", folder, path_base(recorded));
-	struct error *err =
-		jit_dump_create(path, catalog->target, catalog->options->observer, &source->dump);
+	const struct observer *observer = catalog->options->observer;
 
-	if (err) {
-		source->dump = NULL;
-		return err;
-	}
 	source->folder = arena_string(&catalog->arena, folder);
-	list_codes(catalog, source);
-	return NULL;
+	source->growing = catalog->live;
+	if (source->growing) {
+		source->dump = jit_dump_create_growing(path, catalog->target, observer);
+		jit_catalog_follow(catalog, source, false);
+		return NULL;
+	}
+	struct error *err = jit_dump_create(path, catalog->target, observer, &source->dump);
+
+	if (!err)
+		list_codes(catalog, source);
+	return err;
 }
 
 struct jit_source *jit_catalog_open(struct jit_catalog *catalog, const char *mapped_path)
@@ -90,7 +119,13 @@ struct jit_source *jit_catalog_open(struct jit_catalog *catalog, const char *map
 		return NULL;
 	struct interned *known = intern(&catalog->by_path, mapped_path, length);
 
-	if (!known->value) {
+	struct jit_source *earlier = known->value;
+
+	if (earlier && earlier->growing)
+		jit_catalog_follow(catalog, earlier, false);
+
+	/* After exec or a reuse of the pid, another file has the name. */
+	if (!earlier || (earlier->dump && jit_dump_was_replaced(earlier->dump))) {
 		struct jit_source *source = arena_allocate(&catalog->arena, sizeof(*source));
 		struct error *err = read_source(catalog, source, known->key);
 

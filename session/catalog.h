@@ -9,24 +9,26 @@
 struct jit_code {
 	struct jit_function *function;
 	const struct jit_source *source;
-	size_t id;	  /* counts the catalog's functions from 0 */
-	uint32_t repeats; /* the earlier functions with this pid and index */
+	size_t id;	  /* its place among the catalog's */
+	uint32_t repeats; /* the earlier files with this pid and index */
 };
 
 struct jit_source {
 	struct jit_dump *dump; /* NULL if it could not be read */
 	const char *folder;    /* absolute */
 	uint32_t pid;	       /* the one in its name */
-	struct jit_code *codes;
-	size_t count;
+	bool growing;	       /* its process may still write to it */
+	uint64_t followed_in;  /* the round in which it was last read, from 1 */
+	ARRAY(struct jit_code *) codes;
 };
 
-/* All zeros but for the first two fields is an empty catalog. */
+/* All zeros but for the first three fields is an empty catalog. */
 struct jit_catalog {
 	const struct session_options *options;
 	struct target target;
+	bool live; /* the recording is still being made, so dumps grow */
 	ARRAY(struct jit_source *) sources;
-	size_t code_count;
+	ARRAY(struct jit_code *) codes;
 	struct interner by_path;
 	struct table by_index;
 	struct arena arena;
@@ -37,6 +39,10 @@ void jit_catalog_deinit(struct jit_catalog *catalog);
 /* Takes the path of any mapping, and gives NULL unless it is that of a dump. A dump is read once;
  * if it cannot be, a warning says so. */
 struct jit_source *jit_catalog_open(struct jit_catalog *catalog, const char *mapped_path);
+/* Adds what a growing dump has gained. After `is_last` it no longer grows. */
+void jit_catalog_follow(struct jit_catalog *catalog, struct jit_source *source, bool is_last);
+/* Gives a function's file a name that none has had. */
+void jit_catalog_rename(struct jit_catalog *catalog, struct jit_code *code);
 
 /* Appends FOLDER/jitted-PID-INDEX.so and a NUL. A repeated index, as after a move, adds -N. */
 void jit_code_path(const struct jit_code *code, const char *folder, struct buffer *out);

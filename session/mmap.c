@@ -66,7 +66,7 @@ struct mapping mapping_from_record(struct recording *recording, struct image_sto
 		.pid = mmap->pid,
 		.tid = mmap->tid,
 		.time = record->time,
-		.record_offset = record->offset + record->size,
+		.place = place_after(record),
 	};
 
 	if (is_kernel) {

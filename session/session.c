@@ -2,13 +2,13 @@
 
 #include <inttypes.h>
 
+#include "session/live.h"
 #include "session/mmap.h"
 #include "session/perfdata/order.h"
-#include "session/timeline.h"
 
 /* In the misc field of a fork that perf made up for a process which was running already. */
 #define FORK_WAS_SYNTHESIZED (1 << 13)
-#define RECORD_KSYMBOL 17
+
 #define KSYMBOL_REMOVED 1
 
 struct session {
@@ -19,9 +19,10 @@ struct session {
 	struct space *space;
 	struct jit_catalog catalog;
 	struct jit_timeline timeline;
+	struct live_dumps live;
 	bool expects_symbols;
 	struct buffer path; /* scratch */
-	uint64_t data_end;  /* of the records so far */
+
 	uint64_t lost_samples, lost_records;
 	uint64_t damaged, first_damage;
 };
@@ -45,7 +46,10 @@ struct error *session_create(const struct session_options *options, struct sessi
 	session->options = options;
 	session->images = images_for_session(&machine, options);
 	session->space = space_create();
-	session->catalog = (struct jit_catalog){.options = options, .target = recording->target};
+	session->catalog = (struct jit_catalog){
+		.options = options, .target = recording->target, .live = recording->stream.is_open};
+	session->live =
+		(struct live_dumps){.catalog = &session->catalog, .timeline = &session->timeline};
 	session->timeline =
 		(struct jit_timeline){.recording = recording, .observer = options->observer};
 	*result = session;
@@ -56,6 +60,7 @@ void session_destroy(struct session *session)
 {
 	if (!session)
 		return;
+	live_dumps_deinit(&session->live);
 	jit_timeline_deinit(&session->timeline);
 	space_destroy(session->space);
 	image_store_destroy(session->images);
@@ -80,7 +85,7 @@ void session_expect_symbols(struct session *session)
 	session->expects_symbols = true;
 }
 
-const struct jit_catalog *session_jit_catalog(const struct session *session)
+struct jit_catalog *session_jit_catalog(struct session *session)
 {
 	return &session->catalog;
 }
@@ -108,8 +113,8 @@ static void add_mapping(struct session *session, struct process *process,
 		session->consumer->mapping(session->consumer->context, mapping, process);
 }
 
-/* Loads the functions that precede the record at `offset`, whose time is `now`. */
-static void load_functions(struct session *session, uint64_t now, uint64_t offset)
+/* Loads the functions that precede a record, whose time is `now`. */
+static void load_functions(struct session *session, uint64_t now, uint64_t place)
 {
 	struct due_code load;
 
@@ -130,7 +135,7 @@ static void load_functions(struct session *session, uint64_t now, uint64_t offse
 			.pid = load.process->pid,
 			.tid = load.tid,
 			.time = load.time,
-			.record_offset = offset,
+			.place = place,
 			.code = load.code,
 		};
 
@@ -148,7 +153,8 @@ static bool apply_mmap(struct session *session, const struct record *record)
 		return false;
 	if (cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
 		return true;
-	struct jit_source *source = jit_catalog_open(&session->catalog, mmap.path);
+	struct jit_source *source =
+		consumer->without_dumps ? NULL : jit_catalog_open(&session->catalog, mmap.path);
 
 	if (source && source->dump) {
 		jit_timeline_attach(&session->timeline, source,
@@ -236,6 +242,9 @@ static bool apply(struct session *session, const struct record *record)
 	case PERF_RECORD_LOST_SAMPLES:
 		session->lost_samples += cursor_u64(&in);
 		break;
+	case RECORD_FINISHED_ROUND:
+		session->live.round++;
+		break;
 	case RECORD_TIME_CONV:
 		session->timeline.cycles = cycle_clock_read(in);
 		break;
@@ -259,9 +268,9 @@ static struct error *handle_record(void *context, const struct record *record)
 
 	if (err || (!consumer->sample && !consumer->mapping))
 		return err;
-	session->data_end = max_u64(session->data_end, record->offset + record->size);
+
 	if (record->time || is_sample)
-		load_functions(session, record->time, record->offset);
+		load_functions(session, record->time, place_before(record));
 	if (!is_sample) {
 		if (!apply(session, record))
 			note_damage(session, record);
@@ -271,21 +280,54 @@ static struct error *handle_record(void *context, const struct record *record)
 		err = consumer->sample(consumer->context, &sample,
 				       space_thread(session->space, sample.pid, sample.tid));
 	}
-	return err;
+	return err || !consumer->done ? err : consumer->done(consumer->context, record);
+}
+
+static void foresee(void *context, const struct record *record)
+{
+	live_dumps_foresee(&((struct session *)context)->live, record);
+}
+
+/* A dump that ends inside a record is buffered, and may lack the code that now has any address. */
+static bool must_wait(void *context, const struct record *record)
+{
+	struct session *session = context;
+	struct sample sample;
+
+	if (record->type != PERF_RECORD_SAMPLE || !record->event ||
+	    !record_parse_sample(&session->recording, record, &sample))
+		return false;
+	struct process *process = space_process(session->space, sample.pid);
+	const struct jit_dump *lagging = live_dumps_catch_up(&session->live, process, record->time);
+
+	if (!lagging)
+		return false;
+	load_functions(session, record->time, place_before(record));
+	return jit_dump_is_incomplete(lagging) ||
+	       sample_meets_unknown_code(&sample, process, session->recording.target.swap);
+}
+
+static void last_call(void *context)
+{
+	live_dumps_finish(&((struct session *)context)->live);
 }
 
 struct error *session_run(struct session *session, const struct session_consumer *consumer)
 {
 	const struct observer *observer = session->options->observer;
 
+	struct record_sink sink = {.context = session, .handle = handle_record};
+
+	if (session->catalog.live)
+		sink = (struct record_sink){session, handle_record, foresee, must_wait, last_call};
 	session->consumer = consumer;
-	struct error *err = records_in_order(&session->recording, observer, handle_record, session);
+	struct error *err = records_in_order(&session->recording, observer, &sink);
 
 	if (err)
 		return err;
 	jit_timeline_report_unused(&session->timeline);
 	if (consumer->mapping)
-		load_functions(session, UINT64_MAX, session->data_end);
+		load_functions(session, UINT64_MAX, PLACE_AT_END);
 	if (session->damaged)
 		observer_warn(observer,
 			      "%s: %" PRIu64 " damaged records are left out, the first at offset "

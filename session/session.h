@@ -23,6 +23,9 @@ struct session_consumer {
 	void (*mapping)(void *context, const struct mapping *mapping, struct process *process);
 	/* The record that pointed to a dump which could be read. */
 	void (*marker)(void *context, const struct record *record);
+	/* Every record again, after all the above. */
+	struct error *(*done)(void *context, const struct record *record);
+	bool without_dumps; /* their markers then pass for ordinary mappings */
 };
 
 struct session;
@@ -41,7 +44,7 @@ void session_expect_symbols(struct session *session);
 struct error *session_run(struct session *session, const struct session_consumer *consumer);
 
 /* The dumps that the recording has pointed to so far. */
-const struct jit_catalog *session_jit_catalog(const struct session *session);
+struct jit_catalog *session_jit_catalog(struct session *session);
 /* The samples that the kernel reported as lost, so far. */
 uint64_t session_lost_samples(const struct session *session);
 const struct mapping *session_kernel_mapping_at(struct session *session, uint64_t address);

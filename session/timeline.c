@@ -4,15 +4,17 @@
 struct feed {
 	struct jit_source *source;
 	struct process *process;
+	struct feed *earlier; /* of the same dump */
 	uint32_t tid;
 	bool timed;    /* the dump's times can be compared with the recording's */
 	bool owner;    /* the process is the one in the dump's name */
+	bool idle;     /* it has run out of functions, and is not in the heap */
 	size_t next;   /* the first function that is not loaded yet */
 	uint64_t due;  /* when it is; never goes back */
 	size_t number; /* among the feeds, which settles ties */
 };
 
-/* Keys of the table of feeds, beside (source, process). */
+/* The table of feeds has (source, process), (source, one of these) and (process, LATEST_FEED). */
 enum {
 	LATEST_FEED = 1,
 	OWNER_FEED
@@ -23,53 +25,6 @@ void jit_timeline_deinit(struct jit_timeline *timeline)
 	free(timeline->heap.items);
 	table_deinit(&timeline->feeds);
 	arena_deinit(&timeline->arena);
-}
-
-static bool precedes(const struct feed *a, const struct feed *b)
-{
-	return a->due != b->due ? a->due < b->due : a->number < b->number;
-}
-
-static void heap_push(struct jit_timeline *timeline, struct feed *feed)
-{
-	size_t at = timeline->heap.count;
-
-	array_push(&timeline->heap, feed);
-	struct feed **heap = timeline->heap.items;
-
-	for (; at && precedes(feed, heap[(at - 1) / 2]); at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = feed;
-}
-
-static struct feed *heap_pop(struct jit_timeline *timeline)
-{
-	struct feed **heap = timeline->heap.items;
-	size_t count = --timeline->heap.count, at = 0;
-	struct feed *first = heap[0], *last = heap[count];
-
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && precedes(heap[child + 1], heap[child]);
-		if (!precedes(heap[child], last))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = last;
-	return first;
-}
-
-static void schedule(struct jit_timeline *timeline, struct feed *feed)
-{
-	if (feed->next == feed->source->count)
-		return;
-	if (feed->timed) {
-		uint64_t time = feed->source->codes[feed->next].function->time;
-
-		if (jit_dump_counts_cycles(feed->source->dump))
-			time = cycle_clock_time(&timeline->cycles, time);
-		feed->due = max_u64(feed->due, time);
-	}
-	heap_push(timeline, feed);
 }
 
 static bool clocks_agree(struct jit_timeline *timeline, const struct jit_dump *dump)
@@ -98,30 +53,75 @@ static bool clocks_agree(struct jit_timeline *timeline, const struct jit_dump *d
 	return false;
 }
 
+static uint64_t time_of(const struct jit_timeline *timeline, const struct jit_source *source,
+			size_t function)
+{
+	uint64_t time = source->codes.items[function]->function->time;
+
+	return jit_dump_counts_cycles(source->dump) ? cycle_clock_time(&timeline->cycles, time)
+						    : time;
+}
+
+static void schedule(struct jit_timeline *timeline, struct feed *feed)
+{
+	feed->idle = feed->next == feed->source->codes.count;
+	if (feed->idle)
+		return;
+	feed->timed = feed->timed || clocks_agree(timeline, feed->source->dump);
+	if (feed->timed)
+		feed->due = max_u64(feed->due, time_of(timeline, feed->source, feed->next));
+	heap_push(&timeline->heap, (struct heap_item){feed->due, feed->number, feed});
+}
+
+void jit_timeline_resume(struct jit_timeline *timeline, const struct jit_source *source)
+{
+	for (struct feed *feed = table_get(&timeline->feeds, (uintptr_t)source, LATEST_FEED); feed;
+	     feed = feed->earlier) {
+		if (feed->idle)
+			schedule(timeline, feed);
+	}
+}
+
+struct jit_source *jit_timeline_source_of(const struct jit_timeline *timeline,
+					  const struct process *process)
+{
+	const struct feed *feed = table_get(&timeline->feeds, (uintptr_t)process, LATEST_FEED);
+
+	return feed ? feed->source : NULL;
+}
+
+bool jit_timeline_reaches(const struct jit_timeline *timeline, const struct jit_source *source,
+			  uint64_t time)
+{
+	return source->codes.count && time_of(timeline, source, source->codes.count - 1) >= time;
+}
+
 void jit_timeline_attach(struct jit_timeline *timeline, struct jit_source *source,
 			 const struct thread *thread, uint64_t time)
 {
 	uintptr_t key = (uintptr_t)source;
 
+	jit_timeline_resume(timeline, source);
 	if (table_get(&timeline->feeds, key, (uintptr_t)thread->process))
 		return;
-	const struct feed *latest = table_get(&timeline->feeds, key, LATEST_FEED);
+	struct feed *latest = table_get(&timeline->feeds, key, LATEST_FEED);
 	struct feed *feed = arena_allocate(&timeline->arena, sizeof(*feed));
 
 	*feed = (struct feed){
 		.source = source,
 		.process = thread->process,
+		.earlier = latest,
 		.tid = thread->tid,
-		.timed = clocks_agree(timeline, source->dump),
 		.owner = thread->pid == source->pid,
 		.due = time,
 		.number = timeline->feeds.count,
 	};
 	/* After exec or a reuse of the pid, what the earlier program loaded is not this one's. */
-	if (latest && latest->process->ended && feed->timed)
+	if (latest && latest->process->ended && latest->timed)
 		feed->next = latest->next;
 	table_put(&timeline->feeds, key, (uintptr_t)thread->process, feed);
 	table_put(&timeline->feeds, key, LATEST_FEED, feed);
+	table_put(&timeline->feeds, (uintptr_t)thread->process, LATEST_FEED, feed);
 	if (feed->owner)
 		table_put(&timeline->feeds, key, OWNER_FEED, feed);
 	schedule(timeline, feed);
@@ -142,7 +142,7 @@ static bool is_outgrown(const struct jit_timeline *timeline, const struct feed *
  * where they name the process itself, or a child that writes to the dump which it inherited. */
 static struct due_code load_of(const struct feed *feed)
 {
-	struct due_code load = {&feed->source->codes[feed->next], feed->process, feed->tid,
+	struct due_code load = {feed->source->codes.items[feed->next], feed->process, feed->tid,
 				feed->due};
 	uint32_t pid = load.code->function->pid;
 
@@ -161,8 +161,8 @@ bool jit_timeline_next(struct jit_timeline *timeline, uint64_t now, struct due_c
 {
 	if (!timeline->start)
 		timeline->start = now;
-	while (timeline->heap.count && timeline->heap.items[0]->due <= now) {
-		struct feed *feed = heap_pop(timeline);
+	while (timeline->heap.count && timeline->heap.items[0].key <= now) {
+		struct feed *feed = heap_pop(&timeline->heap);
 
 		if (feed->process->ended || is_outgrown(timeline, feed))
 			continue;
@@ -177,7 +177,7 @@ bool jit_timeline_next(struct jit_timeline *timeline, uint64_t now, struct due_c
 void jit_timeline_report_unused(const struct jit_timeline *timeline)
 {
 	for (size_t i = 0; i < timeline->heap.count; i++) {
-		const struct feed *feed = timeline->heap.items[i];
+		const struct feed *feed = timeline->heap.items[i].value;
 
 		if (!feed->next && feed->timed && !feed->process->ended)
 			observer_warn(

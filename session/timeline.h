@@ -2,6 +2,7 @@
 #ifndef SESSION_TIMELINE_H
 #define SESSION_TIMELINE_H
 
+#include "base/heap.h"
 #include "session/catalog.h"
 #include "session/perfdata/clock.h"
 
@@ -20,7 +21,7 @@ struct jit_timeline {
 	struct cycle_clock cycles;
 	uint64_t start; /* the recording's first time */
 	bool clock_reported;
-	ARRAY(struct feed *) heap; /* by the time of the next function */
+	heap heap; /* of feeds, by the time of the next function */
 	struct table feeds;
 	struct arena arena;
 };
@@ -30,6 +31,15 @@ void jit_timeline_deinit(struct jit_timeline *timeline);
 /* The thread has mapped the dump at this time. Functions from before then are due at once. */
 void jit_timeline_attach(struct jit_timeline *timeline, struct jit_source *source,
 			 const struct thread *thread, uint64_t time);
+/* The dump has gained functions. */
+void jit_timeline_resume(struct jit_timeline *timeline, const struct jit_source *source);
+/* The dump that the process mapped last, or NULL. */
+struct jit_source *jit_timeline_source_of(const struct jit_timeline *timeline,
+					  const struct process *process);
+/* Whether the dump has a function from that time or later. */
+bool jit_timeline_reaches(const struct jit_timeline *timeline, const struct jit_source *source,
+			  uint64_t time);
+
 /* Takes the earliest function that is due by `now`, if there is one. */
 bool jit_timeline_next(struct jit_timeline *timeline, uint64_t now, struct due_code *load);
 /* At the recording's end: warns about each dump whose functions all lie beyond it. */

@@ -25,10 +25,21 @@ static void sort_functions(struct jit_dump *dump)
 	}
 }
 
+struct jit_dump *jit_dump_create_growing(const char *path, struct target target,
+					 const struct observer *observer)
+{
+	struct jit_dump *dump = allocate(1, sizeof(*dump));
+
+	dump->path = arena_string(&dump->arena, path);
+	dump->target = target;
+	dump->observer = observer;
+	return dump;
+}
+
 struct error *jit_dump_create(const char *path, struct target target,
 			      const struct observer *observer, struct jit_dump **dump)
 {
-	struct jit_dump *made = allocate(1, sizeof(*made));
+	struct jit_dump *made = jit_dump_create_growing(path, target, observer);
 	struct error *err = mapped_file_init(&made->file, path);
 
 	*dump = NULL;
@@ -38,13 +49,43 @@ struct error *jit_dump_create(const char *path, struct target target,
 		jit_dump_destroy(made);
 		return err;
 	}
-	made->path = arena_string(&made->arena, path);
-	made->target = target;
-	made->observer = observer;
-	jit_index_functions(made);
+	jit_index_functions(made, true);
 	sort_functions(made);
 	*dump = made;
 	return NULL;
+}
+
+struct error *jit_dump_follow(struct jit_dump *dump, bool is_last)
+{
+	struct error *err = mapped_file_follow(&dump->file, dump->path);
+	struct jit_reader reader;
+
+	if (!dump->is_followed && !err) {
+		err = jit_reader_init(&reader, dump->file.bytes, dump->path);
+		if (!err)
+			dump->reader = reader;
+		dump->is_followed = !err;
+	}
+	if (dump->is_followed) {
+		dump->reader.in.bytes = dump->file.bytes;
+		dump->inlines.is_opened = false;
+		dump->line_bias_is_known &= dump->line_bias != 0;
+		jit_index_functions(dump, is_last);
+	}
+	if (is_last)
+		return err;
+	error_destroy(err);
+	return NULL;
+}
+
+bool jit_dump_was_replaced(const struct jit_dump *dump)
+{
+	return dump->file.replaced;
+}
+
+bool jit_dump_is_incomplete(const struct jit_dump *dump)
+{
+	return !dump->is_followed || cursor_left(&dump->reader.in);
 }
 
 void jit_dump_destroy(struct jit_dump *dump)
@@ -53,6 +94,8 @@ void jit_dump_destroy(struct jit_dump *dump)
 		return;
 	if (dump->zeros)
 		munmap(dump->zeros, JIT_MAX_OMITTED_CODE);
+	table_deinit(&dump->indexer.earlier_debug);
+	table_deinit(&dump->indexer.placed);
 	table_deinit(&dump->inlines.records);
 	mapped_file_deinit(&dump->inlines.file);
 	mapped_file_deinit(&dump->file);

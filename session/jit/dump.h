@@ -30,6 +30,17 @@ struct error *jit_dump_create(const char *path, struct target target,
 			      const struct observer *observer, struct jit_dump **dump);
 void jit_dump_destroy(struct jit_dump *dump);
 
+/* For a file that is still being written. It has no functions until it is followed. */
+struct jit_dump *jit_dump_create_growing(const char *path, struct target target,
+					 const struct observer *observer);
+/* Adds the new functions, in the file's order. The array of them moves, but a copy of a function
+ * serves as well as itself. Faults count only if `is_last`, since they may yet mend. */
+struct error *jit_dump_follow(struct jit_dump *dump, bool is_last);
+/* Whether the path, when last followed, led to another file. */
+bool jit_dump_was_replaced(const struct jit_dump *dump);
+/* Whether the file, when last followed, ended inside its header or a record. */
+bool jit_dump_is_incomplete(const struct jit_dump *dump);
+
 const char *jit_dump_path(const struct jit_dump *dump);
 const struct stat *jit_dump_status(const struct jit_dump *dump);
 /* Whether times are counts of the cycle counter instead of CLOCK_MONOTONIC. */

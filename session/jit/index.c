@@ -22,19 +22,6 @@ static bool get_number(const struct table *table, uint64_t a, uint64_t b, size_t
 /* In a key of `placed`, for the half that is not given. */
 #define ANY UINT64_MAX
 
-struct indexer {
-	struct jit_dump *dump;
-	/* Debug records that wait for their load: the latest, and by address those before it. */
-	size_t debug_offset;
-	uint64_t debug_address;
-	struct table earlier_debug;
-	size_t unwinding_offset;
-	bool unwinding_is_shared;
-	/* From code index and address to a position in `functions`. Filled when a move needs it. */
-	struct table placed;
-	size_t placed_count;
-};
-
 static void note_debug(struct indexer *indexer, const struct jit_record *record)
 {
 	if (!record->debug.entry_count)
@@ -188,14 +175,15 @@ static const char *add_record(struct indexer *indexer, const struct jit_record *
 	return NULL;
 }
 
-void jit_index_functions(struct jit_dump *dump)
+void jit_index_functions(struct jit_dump *dump, bool is_last)
 {
-	struct indexer indexer = {.dump = dump};
 	struct jit_record record;
 	enum jit_read outcome;
 
+	dump->indexer.dump = dump;
+
 	while ((outcome = jit_reader_next(&dump->reader, &record)) < JIT_READ_BROKEN) {
-		const char *fault = add_record(&indexer, &record);
+		const char *fault = add_record(&dump->indexer, &record);
 
 		if (fault)
 			jit_dump_warn(dump, DAMAGE_RECORD,
@@ -203,12 +191,14 @@ void jit_index_functions(struct jit_dump *dump)
 				      "this to the runtime's authors",
 				      dump->path, fault, record.offset);
 	}
-	if (outcome == JIT_READ_BROKEN)
+	if (outcome == JIT_READ_BROKEN) {
+		dump->reader.in.offset = record.offset;
+		dump->reader.in.overran = false;
+	}
+	if (outcome == JIT_READ_BROKEN && is_last)
 		jit_dump_warn(
 			dump, DAMAGE_TAIL,
 			"%s: %s at offset %zu, so only the %zu functions before it are named; "
 			"let the process exit normally, and check that the disk has room",
 			dump->path, record.fault, record.offset, dump->functions.count);
-	table_deinit(&indexer.earlier_debug);
-	table_deinit(&indexer.placed);
 }

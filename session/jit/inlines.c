@@ -40,15 +40,16 @@ static const char *read_header(struct cursor *in, const struct jitdump_file_head
 /* A record that is cut off is normal: its function's load was never written. */
 static void index_records(struct jit_side_file *side)
 {
-	struct cursor *in = &side->in;
-
-	while (cursor_left(in)) {
-		const uint8_t *start = in->bytes.data + in->offset;
-		uint32_t id = cursor_u32(in);
+	side->in.bytes = side->file.bytes;
+	for (struct cursor in = side->in; cursor_left(&in); side->in = in) {
+		const uint8_t *start = in.bytes.data + in.offset;
+		uint32_t id = cursor_u32(&in);
 		struct cursor body =
-			cursor_over(cursor_bytes(in, (uint64_t)cursor_u32(in) - 8), in->swap);
+			cursor_over(cursor_bytes(&in, (uint64_t)cursor_u32(&in) - 8), in.swap);
 		uint64_t index = cursor_u64(&body);
 
+		if (in.overran)
+			break;
 		if (id == JITDUMP_INLINES_CALLS && !body.overran)
 			table_put(&side->records, index, 0, (void *)start);
 	}
@@ -59,20 +60,24 @@ static void open_side_file(struct jit_dump *dump)
 	struct jit_side_file *side = &dump->inlines;
 
 	side->is_opened = true;
-	side->path = side_file_path(dump);
+	if (!side->path)
+		side->path = side_file_path(dump);
 	if (access(side->path, F_OK) && errno == ENOENT)
 		return;
-	struct error *err = mapped_file_init(&side->file, side->path);
+	struct error *err = dump->is_followed ? mapped_file_follow(&side->file, side->path)
+					      : mapped_file_init(&side->file, side->path);
 
-	if (!err && side->file.bytes.size) {
-		side->in = cursor_over(side->file.bytes, false);
-		const char *fault = read_header(&side->in, &dump->reader.header);
+	if (!err && side->file.bytes.size && !side->in.offset) {
+		struct cursor in = cursor_over(side->file.bytes, false);
+		const char *fault = read_header(&in, &dump->reader.header);
 
 		if (fault)
 			err = error_create("%s: %s", side->path, fault);
 		else
-			index_records(side);
+			side->in = in;
 	}
+	if (side->in.offset)
+		index_records(side);
 	if (err)
 		jit_dump_warn(dump, DAMAGE_INLINES,
 			      "%s, so inlined calls are not shown; keep the file that was written "

@@ -16,6 +16,20 @@ enum jit_damage {
 	DAMAGE_KINDS,
 };
 
+/* How far the pairing of records has come. */
+struct indexer {
+	struct jit_dump *dump;
+	/* Debug records that wait for their load: the latest, and by address those before it. */
+	size_t debug_offset;
+	uint64_t debug_address;
+	struct table earlier_debug;
+	size_t unwinding_offset;
+	bool unwinding_is_shared;
+	/* From code index and address to a position in `functions`. Filled when a move needs it. */
+	struct table placed;
+	size_t placed_count;
+};
+
 struct jit_dump {
 	const char *path;
 	struct mapped_file file;
@@ -25,14 +39,16 @@ struct jit_dump {
 	bool warned[DAMAGE_KINDS];
 	struct arena arena;
 	ARRAY(struct jit_function) functions;
-	void *zeros; /* JIT_MAX_OMITTED_CODE bytes, once some load needs them */
+	struct indexer indexer;
+	bool is_followed; /* its files are read as they grow */
+	void *zeros;	  /* JIT_MAX_OMITTED_CODE bytes, once some load needs them */
 
 	struct buffer scratch;
 	bool line_bias_is_known;
 	unsigned line_bias;
 
 	struct jit_side_file {
-		bool is_opened;
+		bool is_opened; /* and read to the end that it had then */
 		const char *path;
 		struct mapped_file file;
 		struct cursor in;
@@ -48,8 +64,8 @@ struct jit_dump {
 		 ? (void)0                                                                         \
 		 : ((dump)->warned[damage] = true, observer_warn((dump)->observer, __VA_ARGS__)))
 
-/* Fills `functions`, in the order of the file. */
-void jit_index_functions(struct jit_dump *dump);
+/* Adds to `functions`, in the order of the file. Unless `is_last`, it stops before a cut record. */
+void jit_index_functions(struct jit_dump *dump, bool is_last);
 
 /* These allocate in the dump's arena. */
 struct span jit_decode_unwinding(const struct jit_function *function);

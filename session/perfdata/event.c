@@ -1,14 +1,11 @@
 #include "session/perfdata/event.h"
 
-#include <stddef.h>
-
 static void swap_attr(uint8_t *attr, size_t size)
 {
 	/* The width of each field up to sample_max_stack and beyond; all later ones take 8 bytes.
 	 */
 	static const uint8_t widths[] = {4, 4, 8, 8, 8, 8, 8, 4, 4, 8, 8,
 					 8, 8, 4, 4, 8, 4, 2, 2, 4, 4};
-	const size_t flags = offsetof(struct perf_event_attr, read_format) + 8;
 
 	for (size_t field = 0, offset = 0; offset < size; field++) {
 		size_t width = field < COUNT_OF(widths) ? widths[field] : 8;
@@ -21,18 +18,31 @@ static void swap_attr(uint8_t *attr, size_t size)
 
 			for (unsigned bit = 0; bit < 8; bit++)
 				mirrored |= (old[i] >> bit & 1) << (7 - bit);
-			attr[offset + i] = offset == flags ? mirrored : old[width - 1 - i];
+			attr[offset + i] =
+				offset == EVENT_FLAGS_OFFSET ? mirrored : old[width - 1 - i];
 		}
 		offset += width;
 	}
 }
 
-void event_decode_attr(struct event *event, bool swap)
+void event_enlist(struct recording *recording, struct event *event)
 {
+	struct cursor ids = cursor_over(event->ids, recording->target.swap);
+
+	event->index = event - recording->events;
 	memcpy(&event->attr, event->raw_attr.data,
 	       min_u64(event->raw_attr.size, sizeof(event->attr)));
-	if (swap)
+	if (ids.swap)
 		swap_attr((uint8_t *)&event->attr, sizeof(event->attr));
+	while (cursor_left(&ids) >= sizeof(uint64_t))
+		table_put(&recording->event_by_id, cursor_u64(&ids), 0, event);
+}
+
+bool event_has_flag(const struct event *event, unsigned bit)
+{
+	uint8_t byte = ((const uint8_t *)&event->attr)[EVENT_FLAGS_OFFSET + bit / 8];
+
+	return byte >> (HOST_IS_BIG_ENDIAN ? 7 - bit % 8 : bit % 8) & 1;
 }
 
 /* As -e spells them. perf's default for guests depends on whether there is another modifier. */

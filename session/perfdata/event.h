@@ -4,8 +4,15 @@
 
 #include "session/perfdata/recording.h"
 
-/* Fills `attr` from `raw_attr`. */
-void event_decode_attr(struct event *event, bool swap);
+/* Where the flags lie in the attributes, and bits that some kernel headers lack. */
+enum {
+	EVENT_FLAGS_OFFSET = 40,
+	EVENT_DEFERS_CALLCHAIN = 38
+};
+
+/* Completes one of the recording's events, of which `raw_attr` and `ids` are set. */
+void event_enlist(struct recording *recording, struct event *event);
+bool event_has_flag(const struct event *event, unsigned bit);
 /* A name for a recording that describes no events; allocated. */
 char *event_default_name(const struct perf_event_attr *attr);
 

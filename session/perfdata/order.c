@@ -1,128 +1,158 @@
+/* Records come in long ascending runs, so it is runs that wait and are merged. Memory then follows
+ * their number, even where no round ever lets any go. */
 #include "session/perfdata/order.h"
 
-#include <inttypes.h>
+#include "base/heap.h"
+#include "session/perfdata/deferred.h"
+#include "session/perfdata/scan.h"
 
-/* How many bytes of records are touched before they are taken out of resident memory. */
-#define WINDOW_SIZE (16 << 20)
 #define PROGRESS_STEP (64 << 10)
 
-struct waiting {
-	uint64_t time, offset;
+struct run {
+	struct segment *segment;
+	size_t next, end;
+	uint64_t number; /* of the next record */
 };
 
 struct reader {
-	const struct recording *recording;
-	const struct observer *observer;
-	record_handler *handle;
-	void *context;
-	ARRAY(struct waiting) queue;
-	uint64_t latest;    /* the greatest time met */
-	uint64_t settled;   /* the greatest time of the rounds before the present one */
-	uint64_t delivered; /* bytes */
-	struct {
-		uint64_t start, end, touched;
-	} window;
+	struct scan scan;
+	const struct record_sink *sink;
+	struct deferred_chains deferred;
+	heap runs;	  /* by the time of the next record */
+	struct run *open; /* the one that the next record may extend */
+	uint64_t open_time;
+	uint64_t count;
+	uint64_t latest;      /* the greatest time met */
+	uint64_t settled;     /* the greatest time of the rounds before the present one */
+	uint64_t done, total; /* bytes of the files */
+	uint64_t since_progress;
 };
-
-static void touch(struct reader *reader, const struct record *record)
-{
-	if (!reader->window.touched || record->offset < reader->window.start)
-		reader->window.start = record->offset;
-	reader->window.end = max_u64(reader->window.end, record->offset + record->size);
-	reader->window.touched += record->size;
-	if (reader->window.touched < WINDOW_SIZE)
-		return;
-	mapped_file_release(&reader->recording->file, reader->window.start, reader->window.end);
-	reader->window.end = reader->window.touched = 0;
-}
 
 static struct error *deliver(struct reader *reader, const struct record *record)
 {
-	uint64_t before = reader->delivered;
-	struct error *err = reader->handle(reader->context, record);
+	struct error *err = reader->sink->handle(reader->sink->context, record);
 
-	reader->delivered += record->size;
-	if (!err && before / PROGRESS_STEP != reader->delivered / PROGRESS_STEP)
-		err = observer_progress(reader->observer, "reading the recording",
-					reader->delivered, reader->recording->data_size);
-	return err;
+	reader->done += record->unpacked ? 0 : record->bytes.size;
+	reader->since_progress += record->bytes.size;
+	if (err || reader->since_progress < PROGRESS_STEP)
+		return err;
+	reader->since_progress = 0;
+	return observer_progress(reader->scan.observer, "reading the recording", reader->done,
+				 reader->total);
 }
 
-static int compare_waiting(const void *left, const void *right)
+static void end_first_run(struct reader *reader)
 {
-	const struct waiting *a = left, *b = right;
+	struct run *run = heap_pop(&reader->runs);
 
-	return a->time != b->time ? compare_u64(a->time, b->time)
-				  : compare_u64(a->offset, b->offset);
+	segment_release(&reader->scan.store, run->segment);
+	free(run);
 }
 
-static struct error *deliver_until(struct reader *reader, uint64_t time)
+static bool must_wait(struct reader *reader, struct record *record, bool may_wait)
 {
-	struct waiting *queue = reader->queue.items;
-	size_t count = reader->queue.count, done = 0;
+	const struct record_sink *sink = reader->sink;
 
-	for (size_t i = 1; i < count; i++) {
-		if (queue[i].time < queue[i - 1].time) {
-			array_sort(&reader->queue, compare_waiting);
-			break;
-		}
-	}
-	for (; done < count && queue[done].time <= time; done++) {
+	if (!deferred_chains_join(&reader->deferred, record, may_wait))
+		return true;
+	return may_wait && sink->must_wait && sink->must_wait(sink->context, record);
+}
+
+static struct error *deliver_until(struct reader *reader, uint64_t time, bool may_wait)
+{
+	reader->open = NULL;
+	while (reader->runs.count && reader->runs.items[0].key <= time) {
+		struct run *run = reader->runs.items[0].value;
+		struct error *err = segment_fetch(&reader->scan.store, run->segment);
 		struct record record;
-
-		record_read(reader->recording, queue[done].offset, &record);
-		struct error *err = deliver(reader, &record);
 
 		if (err)
 			return err;
-		touch(reader, &record);
+		scan_read(&reader->scan, run->segment, run->next, &record);
+		record.number = run->number;
+		if (must_wait(reader, &record, may_wait))
+			break;
+		err = deliver(reader, &record);
+		if (err)
+			return err;
+		run->next += record.bytes.size;
+		run->number++;
+		if (run->next == run->end) {
+			end_first_run(reader);
+			continue;
+		}
+		record_read(
+			reader->scan.recording,
+			(struct span){run->segment->bytes.data + run->next, run->end - run->next},
+			&record);
+		heap_rekey_first(&reader->runs, record.time);
 	}
-	reader->queue.count -= done;
-	if (done)
-		memmove(queue, queue + done, reader->queue.count * sizeof(*queue));
 	return NULL;
 }
 
-static struct error *take(struct reader *reader, const struct record *record)
+static void enqueue(struct reader *reader, const struct record *record, struct segment *segment,
+		    size_t at, uint64_t time)
 {
-	if (record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2)
-		return error_create("%s: compressed records are not supported; record without -z",
-				    reader->recording->path);
-	if (record->time) {
-		array_push(&reader->queue, (struct waiting){record->time, record->offset});
-		reader->latest = max_u64(reader->latest, record->time);
+	struct run *run = reader->open;
+
+	if (!run || run->segment != segment || run->end != at || time < reader->open_time) {
+		run = reader->open = allocate(1, sizeof(*run));
+		*run = (struct run){segment, at, at, record->number};
+		segment->users++;
+		heap_push(&reader->runs, (struct heap_item){time, record->number, run});
+	}
+	run->end += record->bytes.size;
+	reader->open_time = time;
+	reader->latest = max_u64(reader->latest, time);
+}
+
+static struct error *take(void *context, struct record *record, struct segment *segment, size_t at)
+{
+	struct reader *reader = context;
+	const struct record_sink *sink = reader->sink;
+
+	record->number = reader->count++;
+	/* Without times, a directory's samples at least follow the mappings of all its files. */
+	if (record->time ||
+	    (record->type == PERF_RECORD_SAMPLE && reader->scan.recording->parts.count > 1)) {
+		deferred_chains_foresee(&reader->deferred, record);
+		if (sink->foresee)
+			sink->foresee(sink->context, record);
+		enqueue(reader, record, segment, at, record->time);
 		return NULL;
 	}
 	struct error *err = deliver(reader, record);
 
-	if (!err && record->type == RECORD_FINISHED_ROUND) {
-		err = deliver_until(reader, reader->settled);
+	if (!err && record->type == RECORD_FINISHED_ROUND &&
+	    reader->scan.recording->parts.count <= 1) {
+		err = deliver_until(reader, reader->settled, true);
 		reader->settled = reader->latest;
 	}
 	return err;
 }
 
-struct error *records_in_order(const struct recording *recording, const struct observer *observer,
-			       record_handler *handle, void *context)
+struct error *records_in_order(struct recording *recording, const struct observer *observer,
+			       const struct record_sink *sink)
 {
-	struct reader reader = {
-		.recording = recording, .observer = observer, .handle = handle, .context = context};
-	uint64_t offset = recording->data_offset, end = offset + recording->data_size;
-	struct error *err = NULL;
-	struct record record;
+	struct reader reader = {.scan = {.recording = recording,
+					 .observer = observer,
+					 .take = take,
+					 .context = &reader},
+				.sink = sink};
 
-	while (!err && offset < end && record_read(recording, offset, &record)) {
-		offset += record.size;
-		err = take(&reader, &record);
-		touch(&reader, &record);
-	}
-	if (!err && offset < end && !recording->cut_off)
-		observer_warn(observer,
-			      "%s: the record at offset %" PRIu64 " has an impossible size, so the "
-			      "last %" PRIu64 " bytes are left out; record it again",
-			      recording->path, offset, end - offset);
+	deferred_chains_init(&reader.deferred, recording);
+	for (size_t i = 0; i < recording->parts.count; i++)
+		reader.total += recording->parts.items[i].records.size;
+	struct error *err = scan_run(&reader.scan);
+
+	if (!err && sink->last_call)
+		sink->last_call(sink->context);
 	if (!err)
-		err = deliver_until(&reader, UINT64_MAX);
-	free(reader.queue.items);
+		err = deliver_until(&reader, UINT64_MAX, false);
+	while (reader.runs.count)
+		end_first_run(&reader);
+	free(reader.runs.items);
+	deferred_chains_deinit(&reader.deferred);
+	scan_deinit(&reader.scan);
 	return err;
 }

@@ -65,30 +65,45 @@ static uint64_t time_of(const struct event *event, const struct cursor *body, bo
 	return time == UINT64_MAX ? 0 : time;
 }
 
-bool record_read(const struct recording *recording, uint64_t offset, struct record *record)
+uint64_t record_size(struct span bytes, bool swap)
 {
-	struct span data = {recording->file.bytes.data + offset,
-			    recording->data_offset + recording->data_size - offset};
-	struct cursor in = cursor_over(data, recording->target.swap);
+	struct cursor in = cursor_over(bytes, swap);
+	uint32_t type = cursor_u32(&in);
 
-	*record = (struct record){.offset = offset, .type = cursor_u32(&in)};
+	cursor_u16(&in);
+	uint64_t size = cursor_u16(&in);
+
+	if (in.overran)
+		return RECORD_HEADER_SIZE;
+	if (size < RECORD_HEADER_SIZE)
+		return 0;
+	if (type != RECORD_AUXTRACE && type != RECORD_TRACING_DATA)
+		return size;
+	struct cursor body = cursor_over(cursor_bytes(&in, size - RECORD_HEADER_SIZE), swap);
+
+	return size + min_u64(cursor_word(&body, type == RECORD_AUXTRACE ? 8 : 4), INT64_MAX);
+}
+
+bool record_read(const struct recording *recording, struct span bytes, struct record *record)
+{
+	uint64_t size = record_size(bytes, recording->target.swap);
+
+	if (!size || size > bytes.size)
+		return false;
+	struct cursor in = cursor_over(bytes, recording->target.swap);
+
+	*record = (struct record){.bytes = {bytes.data, size}, .type = cursor_u32(&in)};
 	record->misc = cursor_u16(&in);
-	record->body = cursor_bytes(&in, (uint64_t)cursor_u16(&in) - RECORD_HEADER_SIZE);
-	struct cursor body = cursor_over(record->body, in.swap);
-
-	if (record->type == RECORD_AUXTRACE) {
-		cursor_bytes(&in, cursor_u64(&body));
-	} else if (record->type == RECORD_TRACING_DATA) {
-		cursor_bytes(&in, cursor_u32(&body));
-	} else if (record->type < RECORD_FIRST_OF_TOOL) {
+	record->body = cursor_bytes(&in, cursor_u16(&in) - RECORD_HEADER_SIZE);
+	if (record->type < RECORD_FIRST_OF_TOOL && recording->events) {
+		struct cursor body = cursor_over(record->body, in.swap);
 		bool is_sample = record->type == PERF_RECORD_SAMPLE;
 
 		record->event = event_of(recording, &body, is_sample);
 		if (record->event)
 			record->time = time_of(record->event, &body, is_sample);
 	}
-	record->size = in.offset;
-	return !in.overran;
+	return true;
 }
 
 static void skip_counters(struct cursor *in, uint64_t format)
@@ -102,17 +117,15 @@ static void skip_counters(struct cursor *in, uint64_t format)
 	cursor_array(in, count, 8 * (1 + count_fields(format, PERF_FORMAT_ID | FORMAT_LOST)));
 }
 
-static struct span read_branches(struct cursor *in, uint64_t branch_type)
+static void read_branches(struct cursor *in, uint64_t branch_type, struct sample *sample)
 {
 	uint64_t count = cursor_u64(in);
 
 	if (branch_type & BRANCH_HW_INDEX)
 		cursor_u64(in);
-	struct span branches = cursor_array(in, count, 24);
-
+	sample->branches = cursor_array(in, count, 24);
 	if (branch_type & BRANCH_COUNTERS)
-		cursor_array(in, count, 8);
-	return branches;
+		sample->branch_counters = cursor_array(in, count, 8);
 }
 
 static struct span read_stack(struct cursor *in)
@@ -166,7 +179,7 @@ bool record_parse_sample(const struct recording *recording, const struct record 
 	if (present & PERF_SAMPLE_RAW)
 		cursor_bytes(&in, cursor_u32(&in));
 	if (present & PERF_SAMPLE_BRANCH_STACK)
-		sample->branches = read_branches(&in, attr->branch_sample_type);
+		read_branches(&in, attr->branch_sample_type, sample);
 	if (present & PERF_SAMPLE_REGS_USER)
 		sample->register_abi = cursor_u64(&in);
 	if (sample->register_abi)

@@ -5,6 +5,7 @@
 #include "session/perfdata/recording.h"
 
 #define RECORD_HEADER_SIZE 8
+#define MAX_RECORD_SIZE (1 << 30) /* with its payload, where it has to be gathered in memory */
 #define MMAP_IDENTITY_SIZE 24	  /* device and inode, or a build id */
 #define DELETED_MARK " (deleted)" /* the kernel adds it to the path of a mapping */
 #define UNKNOWN_ID UINT32_MAX	  /* a pid, tid or CPU that was not recorded */
@@ -12,12 +13,41 @@
 struct record {
 	uint32_t type;
 	uint16_t misc;
-	uint64_t offset; /* in the file */
-	uint64_t size;	 /* with the header, and with any payload that follows the record */
-	struct span body;
+	struct span
+		bytes;	  /* as written: with the header, and any payload that follows the record */
+	struct span body; /* a sample's has its deferred call chain too */
 	const struct event *event; /* NULL for a tool's record, and for an id that no event has */
 	uint64_t time;		   /* 0 if it has none */
+
+	uint64_t number; /* counts the records from 0, as they lie in the recording */
+	const char *path;
+	uint64_t offset; /* in that file; the compressed record's, if it was unpacked from one */
+	bool unpacked;
+	bool stays; /* its bytes last as long as the recording, not only for the call */
 };
+
+/* The gaps between records, where others can be put. */
+#define PLACE_AT_END UINT64_MAX
+
+static inline uint64_t place_before(const struct record *record)
+{
+	return 2 * record->number;
+}
+
+static inline uint64_t place_after(const struct record *record)
+{
+	return 2 * record->number + 1;
+}
+
+static inline bool record_is_trace(const struct record *record)
+{
+	return record->type == RECORD_AUXTRACE_INFO || record->type == RECORD_AUXTRACE;
+}
+
+static inline bool record_is_compressed(const struct record *record)
+{
+	return record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2;
+}
 
 /* Spans hold words in the recording's byte order. */
 struct sample {
@@ -27,6 +57,7 @@ struct sample {
 	uint64_t ip, time, period;
 	struct span callchain; /* addresses and PERF_CONTEXT_* marks */
 	struct span branches;  /* from, to and flags */
+	struct span branch_counters;
 	uint64_t register_abi;
 	struct span registers; /* the user's, as attr.sample_regs_user lists them */
 	struct span stack;
@@ -40,8 +71,10 @@ struct mmap_record {
 	const char *path;
 };
 
-/* Reads the record at an offset in the data section. Gives false if it does not fit there. */
-bool record_read(const struct recording *recording, uint64_t offset, struct record *record);
+/* The size of the record that these bytes begin, as far as they tell; 0 if it is impossible. */
+uint64_t record_size(struct span bytes, bool swap);
+/* Reads that record, up to its time. Gives false if it is not all there. */
+bool record_read(const struct recording *recording, struct span bytes, struct record *record);
 
 /* These give false if the fields run past the record. */
 bool record_parse_sample(const struct recording *recording, const struct record *record,

@@ -1,8 +1,11 @@
 #include "session/perfdata/recording.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "session/perfdata/event.h"
+#include "session/perfdata/pipe.h"
 
 #define RECORD_AGAIN "record it again, or copy it again if it was copied"
 
@@ -47,9 +50,8 @@ static struct error *read_events(struct recording *recording, const struct curso
 	for (size_t i = 0; i < recording->event_count; i++) {
 		struct event *event = &recording->events[i];
 
-		event->index = i;
 		event->raw_attr = cursor_bytes(&table, entry_size - SECTION_SIZE);
-		event_decode_attr(event, table.swap);
+
 		struct cursor ids = read_section(&table, file);
 
 		id_bytes += ids.bytes.size;
@@ -58,8 +60,7 @@ static struct error *read_events(struct recording *recording, const struct curso
 				"%s: the ids of event %zu lie outside the file; " RECORD_AGAIN,
 				recording->path, i);
 		event->ids = ids.bytes;
-		while (cursor_left(&ids) >= sizeof(uint64_t))
-			table_put(&recording->event_by_id, cursor_u64(&ids), 0, event);
+		event_enlist(recording, event);
 	}
 	return NULL;
 }
@@ -110,8 +111,9 @@ static void name_events(struct recording *recording)
 		struct cursor ids = cursor_over(cursor_array(&in, id_count, 8), in.swap);
 		struct event *event = table_get(&recording->event_by_id, cursor_u64(&ids), 0);
 
-		if (*name)
-			(event ? event : &recording->events[i])->name = name;
+		event = event ? event : &recording->events[i];
+		if (*name && !event->name)
+			event->name = name;
 	}
 	for (size_t i = 0; i < recording->event_count; i++) {
 		struct event *event = &recording->events[i];
@@ -141,9 +143,9 @@ bool build_id_entry_read(struct cursor *in, struct build_id *id, const char **pa
 	return !entry.overran;
 }
 
-static void read_build_ids(struct recording *recording)
+void recording_add_build_ids(struct recording *recording, struct span entries)
 {
-	struct cursor in = recording_feature(recording, FEATURE_BUILD_ID);
+	struct cursor in = cursor_over(entries, recording->target.swap);
 	struct build_id id;
 	const char *path;
 
@@ -159,18 +161,29 @@ const struct build_id *recording_build_id(struct recording *recording, const cha
 	return intern(&recording->build_ids, path, strlen(path))->value;
 }
 
-static struct error *read_header(struct recording *recording, const struct observer *observer)
+/* Tells a recording without records from one whose recorder was killed; both give their size as 0.
+ */
+static bool begins_with_features(const struct cursor *file, uint64_t offset, struct span bitmap)
 {
-	struct cursor in = cursor_over(recording->file.bytes, false);
-	struct error *err = read_magic(recording, &in);
+	struct cursor table = cursor_slice(file, offset, 8);
 
-	if (err)
-		return err;
-	uint64_t header_size = cursor_u64(&in);
+	for (size_t i = 0; i < bitmap.size; i++)
+		offset += SECTION_SIZE * __builtin_popcount(bitmap.data[i]);
+	return cursor_u64(&table) == offset;
+}
 
-	if (header_size == PIPE_HEADER_SIZE)
-		return error_create("%s: the pipe form is not supported; record with -o FILE",
-				    recording->path);
+static void add_part(struct recording *recording, const char *path, struct mapped_file *file,
+		     uint64_t offset, uint64_t size)
+{
+	array_push(
+		&recording->parts,
+		(struct part){path, file, {size ? file->bytes.data + offset : NULL, size}, offset});
+}
+
+/* `in` is after the header's size. */
+static struct error *read_file_header(struct recording *recording, struct cursor in,
+				      uint64_t header_size, const struct observer *observer)
+{
 	uint64_t entry_size = cursor_u64(&in);
 	struct cursor events = read_section(&in, &in);
 
@@ -183,13 +196,15 @@ static struct error *read_header(struct recording *recording, const struct obser
 	if (in.overran || recording->data_offset > in.bytes.size)
 		return error_create("%s: the header is damaged or cut off; " RECORD_AGAIN,
 				    recording->path);
-	err = read_events(recording, &in, events, entry_size);
+	struct error *err = read_events(recording, &in, events, entry_size);
 	if (err)
 		return err;
 
 	uint64_t present = in.bytes.size - recording->data_offset;
 
-	if (recording->data_size > present || (!recording->data_size && present)) {
+	if (recording->data_size > present ||
+	    (!recording->data_size && present &&
+	     !begins_with_features(&in, recording->data_offset, bitmap))) {
 		observer_warn(observer, "%s: %s, so only its whole records are used; " RECORD_AGAIN,
 			      recording->path,
 			      recording->data_size ? "the file is cut off"
@@ -199,24 +214,104 @@ static struct error *read_header(struct recording *recording, const struct obser
 	} else {
 		read_features(recording, &in, cursor_over(bitmap, in.swap), observer);
 	}
+	add_part(recording, recording->path, &recording->file, recording->data_offset,
+		 recording->data_size);
 	return NULL;
+}
+
+static struct error *read_header(struct recording *recording, const struct observer *observer)
+{
+	struct stream *stream = &recording->stream;
+	struct error *err = NULL;
+
+	while (!err && stream->is_open && !stream->ended && stream->bytes.size < PIPE_HEADER_SIZE)
+		err = stream_read(stream, recording->path, observer);
+	struct cursor in = cursor_over(
+		stream->is_open ? buffer_span(&stream->bytes) : recording->file.bytes, false);
+
+	if (!err)
+		err = read_magic(recording, &in);
+	if (err)
+		return err;
+	uint64_t header_size = cursor_u64(&in);
+
+	recording->is_pipe = header_size == PIPE_HEADER_SIZE;
+	if (!recording->is_pipe && stream->is_open) {
+		/* The file form has its features last. */
+		err = stream_spool(stream, recording->path, observer, &recording->file);
+		return err ? err : read_header(recording, observer);
+	}
+	if (!recording->is_pipe)
+		return read_file_header(recording, in, header_size, observer);
+	if (stream->is_open)
+		buffer_drop_front(&stream->bytes, PIPE_HEADER_SIZE);
+	else
+		add_part(recording, recording->path, &recording->file, PIPE_HEADER_SIZE,
+			 cursor_left(&in));
+	return pipe_read_preamble(recording, observer);
+}
+
+/* The files data.0, data.1 and so on, which lie beside the one with the header. */
+static struct error *add_numbered_parts(struct recording *recording, const char *header_path)
+{
+	AUTO_FREE char *folder = path_folder(header_path);
+
+	for (size_t number = 0;; number++) {
+		AUTO_FREE char *path = format_string("%s/data.%zu", folder, number);
+
+		if (access(path, F_OK))
+			return NULL;
+		struct mapped_file *file = arena_allocate(&recording->arena, sizeof(*file));
+		struct error *err = mapped_file_init(file, path);
+
+		if (err)
+			return error_wrap(err, "%s; copy the whole directory again", err->message);
+		add_part(recording, arena_string(&recording->arena, path), file, 0,
+			 file->bytes.size);
+	}
+}
+
+static struct error *open_input(struct recording *recording, const char *path)
+{
+	struct stream *stream = &recording->stream;
+	struct stat *status = &recording->file.status;
+	bool is_standard = !strcmp(path, "-");
+
+	if (!is_standard && (stat(path, status) || !S_ISFIFO(status->st_mode)))
+		return mapped_file_init(&recording->file, path);
+	stream->fd = is_standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	stream->is_open = stream->fd >= 0;
+	if (!stream->is_open || fstat(stream->fd, status))
+		return error_create("%s: %m", recording->path);
+	if (isatty(stream->fd))
+		return error_create("%s: it is a terminal", recording->path);
+	if (!S_ISREG(status->st_mode) || lseek(stream->fd, 0, SEEK_CUR))
+		return NULL;
+	struct error *err = mapped_file_of(&recording->file, stream->fd, recording->path);
+
+	stream_deinit(stream);
+	return err;
 }
 
 struct error *recording_init(struct recording *recording, const char *path,
 			     const struct observer *observer)
 {
 	struct stat status;
+	bool is_standard = !strcmp(path, "-");
+	bool is_folder = !is_standard && !stat(path, &status) && S_ISDIR(status.st_mode);
+	AUTO_FREE char *header_path = format_string("%s%s", path, is_folder ? "/data" : "");
 
-	*recording = (struct recording){.path = path};
-	if (!stat(path, &status) && S_ISDIR(status.st_mode))
-		return error_create("%s: a recording in directory form is not supported; record "
-				    "without --threads and --kcore",
-				    path);
-	struct error *err = mapped_file_init(&recording->file, path);
+	*recording = (struct recording){.path = is_standard ? "standard input" : path};
+	struct error *err = open_input(recording, header_path);
 
 	if (err)
-		return error_wrap(err, "%s; name a file from perf record with -i", err->message);
+		return error_wrap(err, "%s; name what perf record wrote with -i", err->message);
 	err = read_header(recording, observer);
+	if (!err && is_folder && recording->parts.count)
+		recording->parts.items[0].path = arena_string(&recording->arena, header_path);
+	if (!err && !recording->is_pipe &&
+	    (is_folder || recording->features[FEATURE_DIRECTORY].data))
+		err = add_numbered_parts(recording, header_path);
 	if (err)
 		return err;
 
@@ -225,13 +320,17 @@ struct error *recording_init(struct recording *recording, const char *path,
 
 	recording->target.arch = *arch_name ? arch_for_name(arch_name) : arch_of_host();
 	name_events(recording);
-	read_build_ids(recording);
+	recording_add_build_ids(recording, recording->features[FEATURE_BUILD_ID]);
 	return NULL;
 }
 
 void recording_deinit(struct recording *recording)
 {
+	for (size_t i = 1; i < recording->parts.count; i++)
+		mapped_file_deinit(recording->parts.items[i].file);
 	mapped_file_deinit(&recording->file);
+	free(recording->parts.items);
+	stream_deinit(&recording->stream);
 	free(recording->events);
 	table_deinit(&recording->event_by_id);
 	interner_deinit(&recording->build_ids);

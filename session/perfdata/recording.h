@@ -1,4 +1,5 @@
-/* A perf.data file: its header, events and features. */
+/* A recording in file, pipe or directory form: its events and features, and where its records are.
+ */
 #ifndef SESSION_PERFDATA_RECORDING_H
 #define SESSION_PERFDATA_RECORDING_H
 
@@ -9,6 +10,7 @@
 #include "base/cursor.h"
 #include "base/file.h"
 #include "base/table.h"
+#include "session/perfdata/stream.h"
 
 enum {
 	FILE_HEADER_SIZE = 104,
@@ -18,6 +20,7 @@ enum {
 };
 
 enum feature {
+	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME = 3,
 	FEATURE_OS_RELEASE = 4,
@@ -38,14 +41,20 @@ enum feature {
 	FEATURE_LIMIT = 256,
 };
 
-/* The records that perf writes itself; the kernel's are PERF_RECORD_*. */
-enum tool_record {
+/* The records that perf writes itself, and those of the kernel's that PERF_RECORD_* may lack. */
+enum record_type {
+	RECORD_KSYMBOL = 17,
+	RECORD_DEFERRED_CALLCHAIN = 22,
 	RECORD_FIRST_OF_TOOL = 64,
+	RECORD_ATTR = 64,
 	RECORD_TRACING_DATA = 66,
+	RECORD_BUILD_ID = 67,
 	RECORD_FINISHED_ROUND = 68,
 	RECORD_AUXTRACE_INFO = 70,
 	RECORD_AUXTRACE = 71,
+	RECORD_EVENT_UPDATE = 78,
 	RECORD_TIME_CONV = 79,
+	RECORD_FEATURE = 80,
 	RECORD_COMPRESSED = 81,
 	RECORD_COMPRESSED2 = 83,
 	RECORD_TYPE_LIMIT = 128,
@@ -60,10 +69,22 @@ struct event {
 	struct span ids;      /* eight bytes each, as in the file */
 };
 
+/* A mapped file with records in it. */
+struct part {
+	const char *path;
+	struct mapped_file *file;
+	struct span records;
+	uint64_t offset;
+};
+
 struct recording {
 	const char *path;
-	struct mapped_file file;
-	struct target target; /* its arch is NULL if the recording's is not known */
+	struct mapped_file file;  /* the one with the header; no bytes for a stream */
+	ARRAY(struct part) parts; /* that file, and a directory's others */
+	struct stream stream;	  /* in their place, for the pipe form in a real pipe */
+	bool is_pipe;
+	uint64_t preamble_size; /* of the records that stand for a pipe's header */
+	struct target target;	/* its arch is NULL if the recording's is not known */
 	uint64_t data_offset, data_size;
 	bool cut_off; /* the data section runs to the file's end, and a warning has said so */
 	struct event *events;
@@ -75,11 +96,13 @@ struct recording {
 	struct arena arena;
 };
 
-/* On failure too, the recording must be released. */
+/* "-" is standard input. On failure too, the recording must be released. */
 struct error *recording_init(struct recording *recording, const char *path,
 			     const struct observer *observer);
 void recording_deinit(struct recording *recording);
 
+/* Takes entries of FEATURE_BUILD_ID. */
+void recording_add_build_ids(struct recording *recording, struct span entries);
 /* The id that the header lists for a path, or NULL. */
 const struct build_id *recording_build_id(struct recording *recording, const char *path);
 

@@ -25,8 +25,7 @@ struct mapping {
 	uint32_t pid, tid;
 	uint64_t time;
 	uint64_t order; /* counts the session's mappings, from 1 */
-	/* The place in the recording's file at which a further record would follow it in time. */
-	uint64_t record_offset;
+	uint64_t place; /* among the records, at which a further one would follow it in time */
 	struct jit_code *code; /* for MAPPING_JIT */
 };
 

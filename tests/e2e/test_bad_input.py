@@ -155,16 +155,3 @@ def test_what_is_no_recording_is_refused(scratch: Path, contents: Optional[bytes
         (scratch / "perf.data").write_bytes(contents)
     for command in COMMANDS:
         assert "perf.data" in jitperf(*command, cwd=scratch, status=1).stderr
-
-
-@pytest.mark.parametrize("form, remedy", [("pipe", "-o"), ("compressed", "-z"),
-                                          ("directory", "--threads")])
-def test_other_forms_are_refused_with_a_remedy(scratch: Path, form: str, remedy: str) -> None:
-    if form == "pipe":
-        (scratch / "perf.data").write_bytes(b"PERFILE2" + X86_64.pack("Q", 16) + bytes(200))
-    else:
-        record("true", cwd=scratch, options=[remedy], frequency=10000)
-    for command in COMMANDS:
-        message = jitperf(*command, cwd=scratch, status=1).stderr
-        assert "perf.data" in message and remedy in message
-        assert not (scratch / "out").exists()

@@ -13,6 +13,7 @@ from support.readback import Contents
 from support.script import jitperf_script, perf_script
 from support.synth import BASIC, CALLCHAIN, IDENTIFIER, Arch, Event, Recording
 from support.views import (UNKNOWN, agreed_stacks, our_stacks, recording_of, slot,
+                           stacks,
                            spaced_functions, stacks)
 
 ARCHES = [synth.X86_64, synth.AARCH64, synth.I386, synth.S390X]
@@ -87,7 +88,9 @@ def test_a_late_sample_is_not_lost(scratch: Path) -> None:
         recording.sample(time, slot(1))
         recording.round()
     recording.sample(50, slot(2))
-    assert sorted(agreed_stacks(recording.write(scratch / "perf.data"))) == ["a"] * 3 + ["late"]
+    path = recording.write(scratch / "perf.data")
+    for samples in jitperf_script(path), jitperf_script(inject(path)), perf_script(inject(path)):
+        assert sorted(stacks(samples)) == ["a"] * 3 + ["late"]
 
 
 @pytest.mark.parametrize("seed", range(6))

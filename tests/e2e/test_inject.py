@@ -80,8 +80,9 @@ def test_the_marker_goes_and_every_other_record_stays(scratch: Path) -> None:
     recording.exit(30)
     before = Contents(recording.write(scratch / "perf.data"))
     after = Contents(inject(scratch / "perf.data"))
-    assert [record for record in after.records if "/jitted-" not in record.path] == [
-        record for record in before.records if not record.path.endswith("jit-100.dump")]
+    kept = [record for record in before.records if not record.path.endswith("jit-100.dump")]
+    assert [record for record in after.records if "/jitted-" not in record.path] == sorted(
+        kept, key=lambda record: record.time or 0)
     assert {bit: after.features[bit] for bit in before.features} == before.features
 
 

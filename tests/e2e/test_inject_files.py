@@ -109,7 +109,9 @@ def test_a_fifo_is_written_in_place(recording: Path, scratch: Path) -> None:
     os.mkfifo(scratch / "fifo")
     with open(os.open(scratch / "fifo", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         assert inject(recording, output="fifo").is_fifo()
-        assert reader.read() == inject(recording).read_bytes()
+        (scratch / "pipe.data").write_bytes(reader.read())
+    assert inject(scratch / "pipe.data", output="file.data").read_bytes() == inject(
+        recording).read_bytes()
 
 
 def test_a_dso_that_cannot_be_written_leaves_nothing(recording: Path, scratch: Path) -> None:

@@ -95,13 +95,13 @@ static void print_stack(struct reader *reader, const struct record *record)
 static void for_each_record(struct reader *reader,
 			    void (*visit)(struct reader *, const struct record *))
 {
-	const struct recording *recording = &reader->recording;
-	uint64_t end = recording->data_offset + recording->data_size;
+	struct span rest = reader->recording.parts.items[0].records;
 	struct record record;
 
-	for (uint64_t at = recording->data_offset; at < end && record_read(recording, at, &record);
-	     at += record.size)
+	while (record_read(&reader->recording, rest, &record)) {
 		visit(reader, &record);
+		rest = (struct span){rest.data + record.bytes.size, rest.size - record.bytes.size};
+	}
 }
 
 int main(int argc, char **argv)

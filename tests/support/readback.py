@@ -7,7 +7,7 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from support import synth
 
-FIRST_TOOL_RECORD = 64
+FIRST_TOOL_RECORD, AUXTRACE = 64, 71
 
 
 @dataclass
@@ -56,6 +56,8 @@ class Contents:
         offset = 0
         while offset < len(data):
             size, = self.unpack("H", data, offset + 6)
+            if self.unpack("I", data, offset) == (AUXTRACE,):
+                size += self.unpack("Q", data, offset + 8)[0]
             assert 8 <= size <= len(data) - offset
             yield data[offset:offset + size]
             offset += size

@@ -26,7 +26,7 @@ COMMANDS = ["report", "script", "inject"]
     ("script --max-stack 1x", "1x"), ("script --unwinder libdw", "builtin|libunwind"),
     ("script -F brstack", "brstack"), ("script -F comm,+tid", "mixes"), ("script -F ,", "empty"),
     ("script -F symoff", "'sym'"), ("script -F srcline", "'ip'"), ("script -F s:ip", "'s'"),
-    ("inject -o out", "--jit"), ("inject -j", "-o"), ("inject -j -o -", "-o"),
+    ("inject -o out --all", "--jit"), ("inject -z 23", "22"),
     ("inject -j -o out --layout near", "near")])
 def test_wrong_usage(scratch: Path, words: str, named: str) -> None:
     result = jitperf(*words.split(), cwd=scratch, status=2)

@@ -1,0 +1,149 @@
+#include "inject/injection.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void injection_deinit(struct injection *injection)
+{
+	if (injection->open_folder)
+		close(injection->folder_fd);
+	recording_writer_destroy(injection->writer);
+	buffer_deinit(&injection->path);
+	buffer_deinit(&injection->image);
+	buffer_deinit(&injection->created);
+	interner_deinit(&injection->identified);
+}
+
+static const char *folder_of(const struct injection *injection, const struct jit_code *code)
+{
+	return injection->dso_folder ? injection->dso_folder : code->source->folder;
+}
+
+/* Valid until the next call. */
+static const char *path_of(struct injection *injection, const struct jit_code *code)
+{
+	injection->path.size = 0;
+	jit_code_path(code, folder_of(injection, code), &injection->path);
+	return (const char *)injection->path.data;
+}
+
+static int open_folder(struct injection *injection, const char *folder)
+{
+	if (injection->open_folder == folder)
+		return 0;
+	if (injection->open_folder)
+		close(injection->folder_fd);
+	injection->folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	injection->open_folder = injection->folder_fd < 0 ? NULL : folder;
+	return injection->open_folder ? 0 : errno;
+}
+
+static bool is_input(const struct injection *injection, const char *path)
+{
+	const struct recording *recording = session_recording(injection->session);
+	struct stat status;
+
+	return !strcmp(path_base(path), path_base(recording->path)) && !lstat(path, &status) &&
+	       same_file(&status, &recording->file.status);
+}
+
+struct error *injection_write_dso(struct injection *injection, const struct jit_code *code,
+				  struct tables tables)
+{
+	const char *path = path_of(injection, code);
+	bool is_distant = tables.place == TABLES_DISTANT, created = false;
+	uint64_t distance =
+		is_distant ? tables.address - code->function->address : adjacent_distance(code);
+	struct build_id id;
+	struct error *err = genelf_build(jit_function_describe(code->function), distance,
+					 &injection->image, &id);
+
+	if (err)
+		return error_wrap(err, "%s: %s; run jitperf check on the dump", path, err->message);
+	if (is_input(injection, path))
+		return error_create(
+			"%s: a DSO would replace the input; rename that, or use --dso-dir", path);
+	int failure = open_folder(injection, folder_of(injection, code));
+
+	if (!failure)
+		failure = write_file_at(injection->folder_fd, path_base(path),
+					buffer_span(&injection->image), &created);
+	if (failure)
+		return error_create("%s: cannot write it: %s; name another folder with --dso-dir",
+				    path, strerror(failure));
+	if (created)
+		buffer_string(&injection->created, path);
+	recording_writer_add_build_id(injection->writer, &id, path, PERF_RECORD_MISC_USER);
+	injection->summary.written++;
+	injection->summary.distant += is_distant;
+	return NULL;
+}
+
+void injection_remove_dsos(const struct injection *injection)
+{
+	for (struct cursor in = cursor_over(buffer_span(&injection->created), false);
+	     cursor_left(&in);)
+		unlink(cursor_string(&in));
+}
+
+static void add_mmap(struct injection *injection, const struct jit_code *code,
+		     struct mmap_record mmap, const struct mapping *moment)
+{
+	mmap.pid = moment->pid;
+	mmap.tid = moment->tid;
+	mmap.flags = MAP_PRIVATE;
+	mmap.path = path_of(injection, code);
+	recording_writer_add_mmap(injection->writer, &mmap, moment->time);
+}
+
+void injection_map_code(struct injection *injection, struct range part, struct tables tables,
+			const struct mapping *moment)
+{
+	const struct mapping *function = part.mapping;
+	bool has_tail = tables.place == TABLES_ADJACENT && part.end == function->end;
+	struct mmap_record mmap = {
+		.start = part.start,
+		.size = (has_tail ? adjacent_end(function->code) : part.end) - part.start,
+		.offset = mapping_position(function, part.start),
+		.protection = PROT_READ | PROT_EXEC,
+	};
+
+	add_mmap(injection, function->code, mmap, moment);
+}
+
+void injection_map_tables(struct injection *injection, const struct mapping *function,
+			  struct tables tables, const struct mapping *moment)
+{
+	struct mmap_record mmap = {
+		.start = tables.address,
+		.size = tables_size(function->code),
+		.offset = function->offset + adjacent_distance(function->code),
+		.protection = PROT_READ,
+	};
+
+	if (tables.place == TABLES_DISTANT)
+		add_mmap(injection, function->code, mmap, moment);
+}
+
+void injection_identify(struct injection *injection, const struct mapping *mapping)
+{
+	bool in_kernel = mapping->kind == MAPPING_KERNEL;
+	struct build_id id;
+
+	if (!injection->options->build_ids || !mapping->executable ||
+	    !(in_kernel || mapping->kind == MAPPING_FILE))
+		return;
+	const char *path = image_path(mapping->image);
+	struct interned *known = intern(&injection->identified, path, strlen(path));
+
+	if (!known->value && !recording_build_id(session_recording(injection->session), path) &&
+	    image_build_id(mapping->image, &id)) {
+		recording_writer_add_build_id(injection->writer, &id, path,
+					      in_kernel ? PERF_RECORD_MISC_KERNEL
+							: PERF_RECORD_MISC_USER);
+		injection->summary.build_ids++;
+	}
+	known->value = known;
+}

@@ -1,0 +1,86 @@
+/* What both ways of injecting share. A recording in files is planned as a whole and then written
+ * (plan.h); one that arrives through a pipe is written as it comes (relay.c). */
+#ifndef INJECT_INJECTION_H
+#define INJECT_INJECTION_H
+
+#include "inject/inject.h"
+#include "session/catalog.h"
+
+struct injection {
+	struct session *session;
+	const struct inject_options *options;
+	const char *dso_folder; /* absolute; NULL for each dump's own */
+	struct recording_writer *writer;
+	struct inject_summary summary;
+	size_t functions_written;
+	size_t unmapped; /* needed functions whose tables found no place */
+
+	const char *open_folder;
+	int folder_fd;
+	struct buffer path, image;
+	struct buffer created; /* the paths of the DSOs that replaced no file, each with a NUL */
+	struct interner identified;
+};
+
+enum tables_place {
+	TABLES_UNMAPPED, /* there are none, or there is no room: the mapping has the code alone */
+	TABLES_ADJACENT,
+	TABLES_DISTANT,
+};
+
+/* Where a function's unwind tables are mapped. */
+struct tables {
+	enum tables_place place;
+	uint64_t address;
+};
+
+void injection_deinit(struct injection *injection);
+
+struct error *inject_planned(struct injection *injection);
+struct error *inject_relayed(struct injection *injection);
+
+/* Writes the function's file, and adds its build id to the recording. */
+struct error *injection_write_dso(struct injection *injection, const struct jit_code *code,
+				  struct tables tables);
+void injection_remove_dsos(const struct injection *injection);
+
+/* These add a record with the time and thread of `moment`. The first maps a part of a function's
+ * code, with adjacent tables if it is the last part; the second maps distant tables. */
+void injection_map_code(struct injection *injection, struct range part, struct tables tables,
+			const struct mapping *moment);
+void injection_map_tables(struct injection *injection, const struct mapping *function,
+			  struct tables tables, const struct mapping *moment);
+
+/* Adds the build id of a native mapping's binary, if that was asked for and it has none yet. */
+void injection_identify(struct injection *injection, const struct mapping *mapping);
+
+/* How many bytes of tables a reader must find mapped. An empty table is never looked at. */
+static inline uint64_t tables_size(const struct jit_code *code)
+{
+	struct span eh_frame = jit_function_eh_frame(code->function);
+
+	return eh_frame.size ? genelf_tables_size(eh_frame) : 0;
+}
+
+static inline uint64_t adjacent_distance(const struct jit_code *code)
+{
+	return genelf_adjacent_distance(code->function->address, code->function->code.size);
+}
+
+/* Where adjacent tables would end; the end of the code if there are none. */
+static inline uint64_t adjacent_end(const struct jit_code *code)
+{
+	uint64_t size = tables_size(code);
+
+	return code->function->address +
+	       (size ? adjacent_distance(code) + size : code->function->code.size);
+}
+
+/* No reader is given an address beyond this. */
+static inline uint64_t address_limit(const struct injection *injection)
+{
+	return session_recording(injection->session)->target.arch->word_size == 8 ? INT64_MAX
+										  : UINT32_MAX;
+}
+
+#endif

@@ -1,0 +1,95 @@
+#include "inject/meet.h"
+
+#define REGION_BITS 16
+
+static bool *region_of(struct meeter *meeter, uint64_t address)
+{
+	uint64_t region = address >> REGION_BITS;
+
+	return &meeter->has_code[(region ^ region >> 16) % MEET_REGIONS];
+}
+
+void meeter_add(struct meeter *meeter, const struct mapping *function)
+{
+	for (uint64_t region = function->start >> REGION_BITS;
+	     region <= function->end >> REGION_BITS; region++)
+		*region_of(meeter, region << REGION_BITS) = true;
+}
+
+/* Readers look a return address up as it is, or less one. Gives what is mapped at it. */
+static const struct mapping *meet_word(struct meeter *meeter, struct process *process,
+				       uint64_t word)
+{
+	const struct mapping *at = process_mapping_at(process, word);
+	const struct mapping *before = process_mapping_at(process, word - 1);
+
+	if (at && at->kind == MAPPING_JIT)
+		meeter->function(meeter->context, process, at, word);
+	if (before != at && before && before->kind == MAPPING_JIT)
+		meeter->function(meeter->context, process, before, word - 1);
+	return at;
+}
+
+static void meet_code(struct meeter *meeter, struct process *process, uint64_t address)
+{
+	const struct mapping *mapping = meet_word(meeter, process, address);
+
+	if (mapping && mapping->kind == MAPPING_MEMORY && meeter->stray)
+		meeter->stray(meeter->context, address);
+}
+
+static void meet_words(struct meeter *meeter, struct process *process, struct span words,
+		       unsigned size)
+{
+	struct cursor in = cursor_over(words, meeter->target.swap);
+	uint64_t mask =
+		meeter->target.arch->code_mask ? meeter->target.arch->code_mask : UINT64_MAX;
+
+	while (cursor_left(&in) >= size) {
+		uint64_t word = cursor_word(&in, size) & mask;
+
+		if (*region_of(meeter, word))
+			meet_word(meeter, process, word);
+	}
+}
+
+void meet_sample(struct meeter *meeter, const struct sample *sample, struct process *process)
+{
+	struct cursor chain = cursor_over(sample->callchain, meeter->target.swap);
+	struct cursor branches = cursor_over(sample->branches, meeter->target.swap);
+
+	if (!process->functions.root)
+		return;
+	meet_code(meeter, process, sample->ip);
+	while (cursor_left(&chain))
+		meet_code(meeter, process, cursor_u64(&chain));
+	while (cursor_left(&branches)) {
+		meet_code(meeter, process, cursor_u64(&branches));
+		meet_code(meeter, process, cursor_u64(&branches));
+		cursor_u64(&branches); /* its flags */
+	}
+	meet_words(meeter, process, sample->registers, 8);
+	meet_words(meeter, process, sample->stack,
+		   sample->register_abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8);
+}
+
+const struct mapping *latest_in(const struct range_map *map, uint64_t start, uint64_t end,
+				const struct mapping *latest)
+{
+	for (const struct range *range; (range = range_map_first(map, start, end));
+	     start = range->end) {
+		if (range->mapping->order > latest->order)
+			latest = range->mapping;
+	}
+	return latest;
+}
+
+bool has_file(const struct range_map *map, uint64_t start, uint64_t end)
+{
+	for (const struct range *range; (range = range_map_first(map, start, end));
+	     start = range->end) {
+		if (range->mapping->kind == MAPPING_FILE)
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,271 @@
+/* Injects into a recording as it arrives. What comes later is not known, so a function is mapped
+ * just before a sample that meets it, and again whenever something has covered it since. Tables
+ * are distant unless asked otherwise, as the next function may yet be put directly behind. */
+#include "inject/injection.h"
+#include "inject/meet.h"
+
+#define POOL_SIZE (256 << 10)
+
+/* The file of a function. */
+struct relayed_file {
+	struct tables tables;
+	uint64_t placed; /* the moment at which its tables' address was chosen */
+};
+
+/* What a reader has been told about one part of a function in one process. */
+struct shown {
+	const struct mapping *function;
+	uint64_t moment; /* the order of the latest mapping then */
+	uint64_t tables_address;
+};
+
+struct relay {
+	struct injection *injection;
+	struct meeter meeter;
+	struct table files, shown;
+	struct arena arena;
+	struct range_map pools;	 /* the addresses that are set aside for tables */
+	struct range pool;	 /* what is left of the latest */
+	struct mapping moment;	 /* the order, time and thread for new records */
+	struct process *process; /* of the latest mapping */
+	bool traced;		 /* there is AUX data, which may pass through any function */
+	bool is_marker;
+	struct error *failure;
+};
+
+/* The highest room for a pool, since the kernel maps downwards from below the stack. */
+static uint64_t find_pool(const struct relay *relay, const struct process *process, uint64_t from,
+			  uint64_t limit, uint64_t size, bool in_reservations)
+{
+	const struct range_map *maps[] = {&process->mappings, &relay->pools};
+	uint64_t found = 0;
+
+	while (from < limit) {
+		struct range next = {limit, limit, NULL};
+
+		for (size_t i = 0; i < COUNT_OF(maps); i++) {
+			const struct range *range = range_map_first(maps[i], from, limit);
+
+			while (range && in_reservations && range->mapping->reserved)
+				range = range_map_first(maps[i], range->end, limit);
+			if (range && range->start < next.start)
+				next = *range;
+		}
+		uint64_t start = (next.start - size) & ~(uint64_t)7;
+
+		if (next.start >= size && start >= from &&
+		    !range_map_first(&process->functions, start, start + size))
+			found = start;
+		from = next.end;
+	}
+	return found;
+}
+
+static bool is_in_use(const struct process *process, uint64_t start, uint64_t end)
+{
+	for (const struct range *range; (range = range_map_first(&process->mappings, start, end));
+	     start = range->end) {
+		if (!range->mapping->reserved)
+			return true;
+	}
+	return false;
+}
+
+static struct tables place_distant(struct relay *relay, const struct process *process,
+				   const struct mapping *function)
+{
+	uint64_t size = align_up(tables_size(function->code), 8), lowest = function->end + 8;
+	uint64_t limit =
+		min_u64(function->start + GENELF_MAX_DISTANCE, address_limit(relay->injection));
+	struct range *pool = &relay->pool;
+
+	if (pool->start < lowest || pool->start + size > min_u64(pool->end, limit) ||
+	    is_in_use(process, pool->start, pool->start + size) ||
+	    range_map_first(&process->functions, pool->start, pool->start + size)) {
+		uint64_t room = max_u64(size, POOL_SIZE);
+		/* With a margin, so that the pool serves the function's lower neighbours too. */
+		uint64_t start = find_pool(relay, process, lowest, limit - GENELF_MAX_DISTANCE / 4,
+					   room, false);
+
+		start = start ? start : find_pool(relay, process, lowest, limit, room, true);
+		if (!start)
+			return (struct tables){TABLES_UNMAPPED};
+		*pool = (struct range){start, start + room, function};
+		range_map_set(&relay->pools, *pool);
+	}
+	pool->start += size;
+	return (struct tables){TABLES_DISTANT, pool->start - size};
+}
+
+static bool fits_adjacent(const struct process *process, const struct mapping *function)
+{
+	uint64_t end = adjacent_end(function->code);
+
+	return !range_map_first(&process->functions, function->end, end) &&
+	       !has_file(&process->mappings, function->end, end);
+}
+
+static void write_file(struct relay *relay, const struct process *process,
+		       const struct mapping *function, struct relayed_file *file)
+{
+	struct injection *injection = relay->injection;
+	struct jit_code *code = function->code;
+
+	*file = (struct relayed_file){.placed = relay->moment.order};
+	if (tables_size(code) && injection->options->layout != LAYOUT_ADJACENT)
+		file->tables = place_distant(relay, process, function);
+	else if (tables_size(code) && fits_adjacent(process, function))
+		file->tables =
+			(struct tables){TABLES_ADJACENT, function->start + adjacent_distance(code)};
+	injection->unmapped += tables_size(code) && file->tables.place == TABLES_UNMAPPED;
+	if (!relay->failure)
+		relay->failure = injection_write_dso(injection, code, file->tables);
+}
+
+/* Writes the file when it is first needed, and another if its tables' address has come into use. */
+static struct relayed_file *file_of(struct relay *relay, const struct process *process,
+				    const struct mapping *function)
+{
+	struct relayed_file *file = table_get(&relay->files, function->code->id, 0);
+
+	if (!file) {
+		file = arena_allocate(&relay->arena, sizeof(*file));
+		table_put(&relay->files, function->code->id, 0, file);
+		relay->injection->functions_written++;
+		write_file(relay, process, function, file);
+	} else if (file->tables.place == TABLES_DISTANT && process->latest_change > file->placed) {
+		uint64_t start = file->tables.address, end = start + tables_size(function->code);
+
+		if (is_in_use(process, start, end) ||
+		    range_map_first(&process->functions, start, end)) {
+			jit_catalog_rename(session_jit_catalog(relay->injection->session),
+					   function->code);
+			write_file(relay, process, function, file);
+		}
+	}
+	return file;
+}
+
+static void show(void *context, struct process *process, const struct mapping *function,
+		 uint64_t address)
+{
+	struct relay *relay = context;
+	struct range part = *range_map_first(&process->functions, address, address + 1);
+	struct shown *shown = table_get(&relay->shown, (uintptr_t)process, part.start);
+
+	if (shown && shown->function == function && process->latest_change <= shown->moment)
+		return;
+	if (!shown) {
+		shown = arena_allocate(&relay->arena, sizeof(*shown));
+		table_put(&relay->shown, (uintptr_t)process, part.start, shown);
+	}
+	struct tables tables = file_of(relay, process, function)->tables;
+	uint64_t tables_end = tables.address + (tables.place ? tables_size(function->code) : 0);
+	bool is_new = shown->function != function || shown->tables_address != tables.address;
+
+	if (tables.place == TABLES_ADJACENT && !fits_adjacent(process, function))
+		tables.place = TABLES_UNMAPPED;
+	if (is_new ||
+	    latest_in(&process->mappings, part.start, part.end, function)->order > shown->moment ||
+	    latest_in(&process->mappings, tables.address, tables_end, function)->order >
+		    shown->moment) {
+		injection_map_code(relay->injection, part, tables, &relay->moment);
+		injection_map_tables(relay->injection, function, tables, &relay->moment);
+	}
+	*shown = (struct shown){function, relay->moment.order, tables.address};
+}
+
+static struct error *on_record(void *context, const struct record *record)
+{
+	struct relay *relay = context;
+
+	relay->traced |= record_is_trace(record);
+	relay->is_marker = false;
+	return NULL;
+}
+
+static struct error *on_sample(void *context, const struct sample *sample, struct thread *thread)
+{
+	struct relay *relay = context;
+
+	relay->moment.pid = thread->pid;
+	relay->moment.tid = thread->tid;
+	relay->moment.time = sample->time;
+	meet_sample(&relay->meeter, sample, thread->process);
+	return NULL;
+}
+
+static void on_mapping(void *context, const struct mapping *mapping, struct process *process)
+{
+	struct relay *relay = context;
+	/* A function can come late from a buffered dump, but the records must not. */
+	uint64_t time = max_u64(relay->moment.time, mapping->time);
+
+	relay->moment = *mapping;
+	relay->moment.time = time;
+	relay->process = process;
+	injection_identify(relay->injection, mapping);
+	if (mapping->kind != MAPPING_JIT)
+		return;
+	meeter_add(&relay->meeter, mapping);
+	if (relay->traced || relay->injection->options->all)
+		show(relay, process, mapping, mapping->start);
+}
+
+static void on_marker(void *context, const struct record *record)
+{
+	(void)record;
+	((struct relay *)context)->is_marker = true;
+}
+
+/* No sample says which functions a trace needs, so all are restored behind a cover. */
+static void restore_covered(struct relay *relay, const struct record *record)
+{
+	const struct mapping *cover = &relay->moment;
+	const struct range *part;
+
+	if (!relay->traced || cover->place != place_after(record) || cover->kind == MAPPING_KERNEL)
+		return;
+	for (uint64_t at = cover->start;
+	     (part = range_map_first(&relay->process->functions, at, cover->end)); at = part->end)
+		show(relay, relay->process, part->mapping, part->start);
+}
+
+static struct error *on_done(void *context, const struct record *record)
+{
+	struct relay *relay = context;
+	struct error *err = relay->failure;
+
+	relay->failure = NULL;
+	relay->moment.time = max_u64(relay->moment.time, record->time);
+	if (!err && !relay->is_marker)
+		err = recording_writer_copy(relay->injection->writer, record);
+	restore_covered(relay, record);
+	return err;
+}
+
+struct error *inject_relayed(struct injection *injection)
+{
+	AUTO_FREE struct relay *relay = allocate(1, sizeof(*relay));
+	struct session_consumer consumer = {relay,
+					    on_record,
+					    on_sample,
+					    on_mapping,
+					    on_marker,
+					    on_done,
+					    !injection->options->jit};
+
+	relay->injection = injection;
+	relay->meeter.target = session_recording(injection->session)->target;
+	relay->meeter.context = relay;
+	relay->meeter.function = show;
+	struct error *err = session_run(injection->session, &consumer);
+
+	if (err)
+		error_destroy(relay->failure);
+	table_deinit(&relay->files);
+	table_deinit(&relay->shown);
+	range_map_deinit(&relay->pools);
+	arena_deinit(&relay->arena);
+	return err ? err : relay->failure;
+}

@@ -1,0 +1,13 @@
+/* The pipe form, whose events and features come as records. */
+#ifndef SESSION_PERFDATA_PIPE_H
+#define SESSION_PERFDATA_PIPE_H
+
+#include "session/perfdata/record.h"
+
+/* Looks through the records that perf writes before the first of the kernel's, and leaves them to
+ * be read again. */
+struct error *pipe_read_preamble(struct recording *recording, const struct observer *observer);
+/* Takes note of a feature or a build id, wherever it comes. */
+void pipe_absorb(struct recording *recording, const struct record *record);
+
+#endif

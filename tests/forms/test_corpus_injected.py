@@ -1,0 +1,33 @@
+"""Every public recording survives inject, into each form."""
+
+import csv
+from pathlib import Path
+
+from support.perf import JITPERF, jitperf, perf
+from support.tools import run, shared
+
+# simpleperf keeps these tracepoints' formats in records of its own, and perf insists on formats.
+WITHOUT_FORMATS = ["simpleperf/perf_with_trace_offcpu_v2.data",
+                   "simpleperf/perf_with_tracepoint_event_dynamic_field.data"]
+SAMPLES = ["script", "-f", "-G", "-F", "comm,pid,tid,event,period,ip", "-i"]
+
+
+def test_samples_survive_and_old_perf_reads_the_compatible_output(scratch: Path) -> None:
+    with open(shared("corpus/INDEX.tsv")) as index:
+        rows = [row for row in csv.DictReader(index, delimiter="\t") if row["form"] != "jitdump"]
+    assert len(rows) > 40
+    unread = []
+    for row in rows:
+        path = shared("corpus") / row["file"]
+        expected = jitperf(*SAMPLES, path, cwd=scratch).stdout
+        jitperf("inject", "--jit", "-i", path, "-o", "file.data", cwd=scratch)
+        run("bash", "-o", "pipefail", "-c",
+            'cat "$1" | "$0" inject --jit -z | "$0" inject --compat -o old.data', JITPERF, path,
+            cwd=scratch)
+        for output in "file.data", "old.data":
+            assert jitperf(*SAMPLES, output, cwd=scratch).stdout == expected, (path, output)
+        old = perf("script", "-f", "-G", "--no-itrace", "-F", "tid,ip", "-i", "old.data",
+                   cwd=scratch, status=None)
+        if old.returncode or len(old.stdout.splitlines()) != len(expected.splitlines()):
+            unread.append(row["file"])
+    assert unread == WITHOUT_FORMATS

@@ -1,0 +1,143 @@
+"""inject in a real pipe, while the test writes the recording and the dump bit by bit."""
+
+import os
+import select
+import subprocess
+from pathlib import Path
+from typing import Iterator, List
+
+import pytest
+
+from support import forms, synth
+from support.dumps import Dump, fixed_frame
+from support.perf import JITPERF
+from support.readback import Contents
+from support.script import jitperf_script, perf_script
+from support.synth import X86_64, Event, Recording
+from support.tools import SANITIZER_OPTIONS, run
+from support.views import ARENA, ARENA_SIZE, slot, stacks
+
+STACK = 0x7fff_0000_0000
+
+
+class Relay:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.output, self.rounds = folder, b"", 0
+        self.dump = Dump()
+        self.recording = Recording(events=[Event(sample_type=synth.DWARF)])
+        self.process = subprocess.Popen(
+            [JITPERF, "inject", "--jit"], cwd=folder, bufsize=0, stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE, stderr=subprocess.PIPE, env={**os.environ, **SANITIZER_OPTIONS})
+        self.write_dump(0)
+        self.send(forms.pipe_header(self.recording))
+        self.recording.mmap(1, ARENA, ARENA_SIZE, "//anon")
+        self.recording.marker(2, folder / "jit-100.dump")
+
+    def write_dump(self, size: int = 1 << 30) -> None:
+        with open(self.folder / "jit-100.dump", "ab") as file:
+            file.write(self.dump.to_bytes()[file.tell():size])
+
+    def send(self, data: bytes) -> None:
+        assert self.process.stdin
+        self.process.stdin.write(data)
+
+    def sample(self, time: int, leaf: int, caller: int = 0) -> None:
+        self.recording.sample(time, leaf, registers={X86_64.sp: STACK},
+                              stack=X86_64.words(0, caller and caller + 8, 0, 0, 0, 0))
+
+    def samples_so_far(self) -> List[str]:
+        """Sends the new records, and rounds until inject has had its chance to pass them on."""
+        assert self.process.stdout
+        for _ in range(3):
+            self.recording.round()
+        self.rounds += 3
+        self.send(b"".join(self.recording.records))
+        end_of_round, self.recording.records = self.recording.records[-1], []
+        while self.output.count(end_of_round) < self.rounds:
+            assert select.select([self.process.stdout], [], [], 60)[0]
+            self.output += self.process.stdout.read(1 << 20)
+        (self.folder / "out.data").write_bytes(self.output)
+        return stacks(jitperf_script(self.folder / "out.data"))
+
+    def finish(self) -> List[str]:
+        rest, messages = self.process.communicate(b"".join(self.recording.records))
+        assert self.process.returncode == 0 and b"warning" not in messages, messages
+        (self.folder / "out.data").write_bytes(self.output + rest)
+        shown = stacks(jitperf_script(self.folder / "out.data"))
+        assert stacks(perf_script(self.folder / "out.data")) == shown
+        return shown
+
+
+@pytest.fixture
+def relay(scratch: Path) -> Iterator[Relay]:
+    started = Relay(scratch)
+    with started.process:
+        yield started
+        started.process.kill()
+
+
+def test_samples_of_known_code_pass_at_once(relay: Relay) -> None:
+    relay.dump.load(10, "leaf", slot(1), cfi=fixed_frame(16))
+    relay.dump.load(11, "caller", slot(1) + 64, cfi=fixed_frame(16))
+    relay.write_dump()
+    relay.sample(20, slot(1), slot(1) + 64)
+    assert relay.samples_so_far() == ["leaf caller"]
+    assert relay.finish() == ["leaf caller"]
+
+
+def test_samples_wait_for_a_buffered_dump(relay: Relay) -> None:
+    relay.dump.load(10, "old", slot(1))
+    relay.dump.load(30, "new", slot(1))
+    size = len(relay.dump.to_bytes())
+    relay.dump.load(50, "later", slot(2))
+    relay.sample(20, slot(1))
+    relay.sample(40, slot(1))
+    assert relay.samples_so_far() == []
+    relay.write_dump(size - 1)
+    assert relay.samples_so_far() == []
+    relay.write_dump(size + 1)
+    assert relay.samples_so_far() == ["old"]
+    relay.write_dump()
+    assert relay.samples_so_far() == relay.finish() == ["old", "new"]
+
+
+def test_unknown_code_waits_until_its_process_exits(relay: Relay) -> None:
+    relay.dump.load(10, "known", slot(1))
+    relay.write_dump()
+    relay.sample(20, slot(2))
+    relay.sample(21, slot(3))
+    assert relay.samples_so_far() == []
+    relay.dump.load(15, "late", slot(2))
+    relay.write_dump()
+    assert relay.samples_so_far() == ["late"]
+    relay.recording.exit(30)
+    assert relay.samples_so_far() == relay.finish() == ["late", "[unknown]"]
+
+
+def test_tables_move_when_their_address_comes_into_use(relay: Relay, scratch: Path) -> None:
+    relay.dump.load(10, "leaf", slot(1), cfi=fixed_frame(16))
+    relay.dump.load(11, "caller", slot(2))
+    relay.write_dump()
+    relay.sample(20, slot(1), slot(2))
+    assert relay.samples_so_far() == ["leaf caller"]
+    run(JITPERF, "inject", "-i", "out.data", "-o", "file.data", cwd=scratch)
+    tables, = [record for record in Contents(scratch / "file.data").records if record.prot == 1]
+    relay.recording.mmap(30, tables.start & ~0xfff, 1 << 20, "//anon")
+    relay.recording.mmap(31, ARENA, ARENA_SIZE, "//anon")
+    relay.sample(40, slot(1), slot(2))
+    assert relay.finish() == ["leaf caller"] * 2
+    assert (scratch / "jitted-100-1-1.so").exists()
+
+
+def test_a_dump_that_exec_replaces_is_read_afresh(relay: Relay, scratch: Path) -> None:
+    relay.dump.load(10, "before", slot(1))
+    relay.write_dump()
+    relay.sample(20, slot(1))
+    assert relay.samples_so_far() == ["before"]
+    again = Dump()
+    again.header = again.header[:24] + again.pack("2Q", 30, 0)
+    again.load(40, "after", slot(1))
+    relay.recording.comm(30, "other", exec=True)
+    relay.recording.marker(31, again.write(scratch))
+    relay.sample(50, slot(1))
+    assert relay.finish() == ["before", "after"]
