@@ -10,6 +10,10 @@ enum {
 	MMAP_HAS_BUILD_ID = 1 << 14,
 };
 
+enum {
+	LATE_FIELDS = ~(2 * PERF_SAMPLE_STACK_USER - 1) & ~PERF_SAMPLE_IDENTIFIER,
+};
+
 static unsigned count_fields(uint64_t present, uint64_t fields)
 {
 	return __builtin_popcountll(present & fields);
@@ -106,23 +110,52 @@ bool record_read(const struct recording *recording, struct span bytes, struct re
 	return true;
 }
 
-static void skip_counters(struct cursor *in, uint64_t format)
+static unsigned counter_words(uint64_t format)
 {
+	return 1 + count_fields(format, PERF_FORMAT_ID | FORMAT_LOST);
+}
+
+static struct span read_counters(struct cursor *in, uint64_t format)
+{
+	size_t start = in->offset;
 	uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
 
 	cursor_array(in,
 		     count_fields(format,
 				  PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING),
 		     8);
-	cursor_array(in, count, 8 * (1 + count_fields(format, PERF_FORMAT_ID | FORMAT_LOST)));
+	cursor_array(in, count, 8 * counter_words(format));
+	return cursor_slice(in, start, in->offset - start).bytes;
+}
+
+static inline uint64_t word_if(struct cursor *in, uint64_t present)
+{
+	return present ? cursor_u64(in) : 0;
+}
+
+bool sample_counter(const struct recording *recording, const struct sample *sample, size_t index,
+		    struct counter *counter)
+{
+	struct cursor in = cursor_over(sample->counters, recording->target.swap);
+	uint64_t format = sample->event->attr.read_format;
+	uint64_t first = cursor_u64(&in); /* a group's size, or a lone counter's value */
+
+	if (index >= (format & PERF_FORMAT_GROUP ? first : 1))
+		return false;
+	counter->time_enabled = word_if(&in, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
+	counter->time_running = word_if(&in, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
+	cursor_array(&in, index, 8 * counter_words(format));
+	counter->value = format & PERF_FORMAT_GROUP ? cursor_u64(&in) : first;
+	counter->id = word_if(&in, format & PERF_FORMAT_ID);
+	counter->lost = word_if(&in, format & FORMAT_LOST);
+	return !in.overran;
 }
 
 static void read_branches(struct cursor *in, uint64_t branch_type, struct sample *sample)
 {
 	uint64_t count = cursor_u64(in);
 
-	if (branch_type & BRANCH_HW_INDEX)
-		cursor_u64(in);
+	sample->hw_idx = word_if(in, branch_type & BRANCH_HW_INDEX);
 	sample->branches = cursor_array(in, count, 24);
 	if (branch_type & BRANCH_COUNTERS)
 		sample->branch_counters = cursor_array(in, count, 8);
@@ -135,6 +168,32 @@ static struct span read_stack(struct cursor *in)
 	if (stack.size)
 		stack.size = min_u64(stack.size, cursor_u64(in));
 	return stack;
+}
+
+static struct span read_registers(struct cursor *in, uint64_t mask, uint64_t *abi)
+{
+	*abi = cursor_u64(in);
+	return *abi ? cursor_array(in, __builtin_popcountll(mask), 8) : (struct span){0};
+}
+
+/* The fields that follow the stack, which few recordings have. */
+static void read_late_fields(struct cursor *in, const struct perf_event_attr *attr,
+			     struct sample *sample)
+{
+	uint64_t present = attr->sample_type;
+
+	sample->weight = word_if(in, present & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
+	sample->data_src = word_if(in, present & PERF_SAMPLE_DATA_SRC);
+	sample->transaction = word_if(in, present & PERF_SAMPLE_TRANSACTION);
+	if (present & PERF_SAMPLE_REGS_INTR)
+		sample->interrupt_registers =
+			read_registers(in, attr->sample_regs_intr, &sample->interrupt_register_abi);
+	sample->phys_addr = word_if(in, present & PERF_SAMPLE_PHYS_ADDR);
+	sample->cgroup = word_if(in, present & PERF_SAMPLE_CGROUP);
+	sample->data_page_size = word_if(in, present & PERF_SAMPLE_DATA_PAGE_SIZE);
+	sample->code_page_size = word_if(in, present & PERF_SAMPLE_CODE_PAGE_SIZE);
+	if (present & PERF_SAMPLE_AUX)
+		sample->aux = cursor_bytes(in, cursor_u64(in));
 }
 
 bool record_parse_sample(const struct recording *recording, const struct record *record,
@@ -153,7 +212,7 @@ bool record_parse_sample(const struct recording *recording, const struct record 
 		.period = attr->sample_period,
 	};
 	if (present & PERF_SAMPLE_IDENTIFIER)
-		cursor_u64(&in);
+		sample->id = cursor_u64(&in);
 	if (present & PERF_SAMPLE_IP)
 		sample->ip = cursor_u64(&in);
 	if (present & PERF_SAMPLE_TID) {
@@ -162,10 +221,12 @@ bool record_parse_sample(const struct recording *recording, const struct record 
 	}
 	if (present & PERF_SAMPLE_TIME)
 		sample->time = cursor_u64(&in);
-	cursor_array(
-		&in,
-		count_fields(present, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID),
-		8);
+	if (present & PERF_SAMPLE_ADDR)
+		sample->addr = cursor_u64(&in);
+	if (present & PERF_SAMPLE_ID)
+		sample->id = cursor_u64(&in);
+	if (present & PERF_SAMPLE_STREAM_ID)
+		sample->stream_id = cursor_u64(&in);
 	if (present & PERF_SAMPLE_CPU) {
 		sample->cpu = cursor_u32(&in);
 		cursor_u32(&in);
@@ -173,20 +234,20 @@ bool record_parse_sample(const struct recording *recording, const struct record 
 	if (present & PERF_SAMPLE_PERIOD)
 		sample->period = cursor_u64(&in);
 	if (present & PERF_SAMPLE_READ)
-		skip_counters(&in, attr->read_format);
+		sample->counters = read_counters(&in, attr->read_format);
 	if (present & PERF_SAMPLE_CALLCHAIN)
 		sample->callchain = cursor_array(&in, cursor_u64(&in), 8);
 	if (present & PERF_SAMPLE_RAW)
-		cursor_bytes(&in, cursor_u32(&in));
+		sample->raw = cursor_bytes(&in, cursor_u32(&in));
 	if (present & PERF_SAMPLE_BRANCH_STACK)
 		read_branches(&in, attr->branch_sample_type, sample);
 	if (present & PERF_SAMPLE_REGS_USER)
-		sample->register_abi = cursor_u64(&in);
-	if (sample->register_abi)
 		sample->registers =
-			cursor_array(&in, __builtin_popcountll(attr->sample_regs_user), 8);
+			read_registers(&in, attr->sample_regs_user, &sample->register_abi);
 	if (present & PERF_SAMPLE_STACK_USER)
 		sample->stack = read_stack(&in);
+	if (present & LATE_FIELDS)
+		read_late_fields(&in, attr, sample);
 	return !in.overran;
 }
 

@@ -61,6 +61,23 @@ struct sample {
 	uint64_t register_abi;
 	struct span registers; /* the user's, as attr.sample_regs_user lists them */
 	struct span stack;
+
+	uint64_t addr, id, stream_id;
+	struct span counters; /* laid out as attr.read_format says: see sample_counter() */
+	struct span raw;      /* with its padding */
+	uint64_t hw_idx;
+	uint64_t weight; /* with PERF_SAMPLE_WEIGHT_STRUCT: 32, 16 and 16 bits, from the lowest */
+	uint64_t data_src, transaction;
+	uint64_t interrupt_register_abi;
+	struct span interrupt_registers; /* as attr.sample_regs_intr lists them */
+	uint64_t phys_addr, cgroup, data_page_size, code_page_size;
+	struct span aux;
+};
+
+/* What PERF_SAMPLE_READ holds of one event. Fields that attr.read_format lacks are 0. */
+struct counter {
+	uint64_t value, id, lost;
+	uint64_t time_enabled, time_running;
 };
 
 struct mmap_record {
@@ -81,5 +98,9 @@ bool record_parse_sample(const struct recording *recording, const struct record 
 			 struct sample *sample);
 bool record_parse_mmap(const struct recording *recording, const struct record *record,
 		       struct mmap_record *mmap);
+
+/* Gives false if the sample has no counter of that index. */
+bool sample_counter(const struct recording *recording, const struct sample *sample, size_t index,
+		    struct counter *counter);
 
 #endif
