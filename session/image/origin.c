@@ -19,10 +19,18 @@ static struct error *copy_own_vdso(struct elf_file **file)
 	return elf_file_adopt("[vdso]", &bytes, file);
 }
 
+/* `file` may be NULL. */
+static struct build_id id_of(const struct elf_file *file)
+{
+	struct build_id none = {0};
+
+	return file ? build_id_of(file->build_id) : none;
+}
+
 static struct error *check_id(const struct elf_file *file, const struct build_id *recorded,
 			      const char *remedy)
 {
-	struct build_id actual = build_id_of(file->build_id);
+	struct build_id actual = id_of(file);
 
 	if (build_id_equal(&actual, recorded))
 		return NULL;
@@ -43,7 +51,7 @@ static struct elf_file *open_cached(const struct image_context *context, const s
 
 	if (path)
 		error_destroy(elf_file_open(path, &file));
-	struct build_id actual = build_id_of(file ? file->build_id : (struct span){0});
+	struct build_id actual = id_of(file);
 
 	if (build_id_equal(&actual, id))
 		return file;
@@ -212,7 +220,7 @@ struct build_id find_build_id(struct image_context *context, const char *path,
 			      const struct build_id *recorded)
 {
 	struct finding found = find_in_place(context, path, recorded);
-	struct build_id id = build_id_of(found.error ? (struct span){0} : found.file->build_id);
+	struct build_id id = id_of(found.file);
 
 	error_destroy(found.error);
 	elf_file_destroy(found.file);
