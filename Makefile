@@ -3,6 +3,7 @@
 # make demo       profile the example JIT and print its call tree
 # make test       every test; TESTS="-k name" picks some, SANITIZE=1 adds ASan and UBSan
 # make lint       formatters and static checks; make format rewrites the sources
+# make fuzz       every libFuzzer target for ten minutes; see mk/fuzz.mk
 # make bench      speed beside perf, as ratios
 
 VERSION := 0.1.0

@@ -15,7 +15,7 @@ fuzz_objects = $(patsubst %.c,$(BUILD)/obj/fuzz/%.o,$(1))
 
 .PHONY: fuzz fuzz-programs
 
-fuzz-programs: $(FUZZ_PROGRAMS) $(BUILD)/examples/minijit
+fuzz-programs: $(FUZZ_PROGRAMS) $(BUILD)/examples/minijit $(BUILD)/jitperf
 
 ifdef SANITIZE
 test-programs: fuzz-programs

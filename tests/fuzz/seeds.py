@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Callable, Dict, Iterator, Tuple
 
 from fuzz.parts import SEPARATOR, TEXT_MAP, small_dump
+from fuzz.recordings import perf_data
 from support import dumps
 from support.synth import AARCH64, I386, S390X, X86_64
 from support.tools import BUILD, ROOT, run, scratch_folder
@@ -52,7 +53,7 @@ def text_map() -> Iterator[bytes]:
 
 
 TARGETS: Dict[str, Callable[[], Iterator[bytes]]] = {
-    seeds.__name__: seeds for seeds in (jitdump, side_file, cfi, text_map)}
+    seeds.__name__: seeds for seeds in (jitdump, side_file, cfi, text_map, perf_data)}
 
 
 def write(target: str, folder: Path) -> None:

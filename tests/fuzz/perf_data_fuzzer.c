@@ -1,0 +1,130 @@
+/* The input is a byte that picks the command, one for the form and the options, and these files: a
+ * recording, a dump, a text map, and data.0 for a recording in a folder. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "inject/inject.h"
+#include "report/header.h"
+#include "report/report.h"
+#include "report/script.h"
+#include "report/stats.h"
+#include "tests/fuzz/harness.h"
+
+enum choice {
+	AS_FOLDER = 1 << 0,
+	AS_STREAM = 1 << 1,
+	/* Each command gives its own meaning to the rest. */
+	OPTION_A = 1 << 2,
+	OPTION_B = 1 << 3,
+	OPTION_C = 1 << 4,
+	OPTION_D = 1 << 5,
+	OPTION_E = 1 << 6,
+};
+
+#define PIPE_CAPACITY (1 << 20)
+
+static void pipe_to_standard_input(struct span bytes)
+{
+	int ends[2];
+
+	assert(!pipe2(ends, O_NONBLOCK) && bytes.size <= PIPE_CAPACITY);
+	if ((size_t)fcntl(ends[1], F_GETPIPE_SZ) < bytes.size)
+		fcntl(ends[1], F_SETPIPE_SZ, (int)bytes.size);
+	assert(write(ends[1], bytes.data, bytes.size) == (ssize_t)bytes.size);
+	assert(dup2(ends[0], STDIN_FILENO) == STDIN_FILENO && !close(ends[0]) && !close(ends[1]));
+}
+
+/* Gives the path of the recording. */
+static const char *lay_out(struct span input, unsigned choice)
+{
+	struct span recording = fuzz_next_file(&input);
+
+	fuzz_write_file(DUMP_NAME, fuzz_next_file(&input));
+	fuzz_write_file(TEXT_MAP_NAME, fuzz_next_file(&input));
+	if (choice & AS_STREAM) {
+		pipe_to_standard_input(recording);
+		return "-";
+	}
+	if (choice & AS_FOLDER) {
+		assert(!mkdir("perf.data", 0700));
+		fuzz_write_file("perf.data/data.0", input);
+	}
+	fuzz_write_file(choice & AS_FOLDER ? "perf.data/data" : "perf.data", recording);
+	return "perf.data";
+}
+
+static struct error *run_script(struct session *session, unsigned choice, struct output *out)
+{
+	struct stack_options stacks = {.inlines = true};
+	struct script_options options = {.hide_stacks = choice & OPTION_A};
+
+	assert(!script_fields_parse(&options.fields, choice & OPTION_B ? "+srcline" : "+pid"));
+	return script_print(session, &stacks, &options, out);
+}
+
+static struct error *run_report(struct session *session, unsigned choice, struct output *out)
+{
+	struct stack_options stacks = {.inlines = true};
+	struct report_options options = {
+		.rows = {.keys = {choice & OPTION_A ? SORT_TID : SORT_COMM, SORT_DSO,
+				  choice & OPTION_B ? SORT_SRCLINE : SORT_SYMBOL},
+			 .key_count = 3,
+			 .children = choice & OPTION_C,
+			 .paths = true,
+			 .callers_first = choice & OPTION_D},
+		.graph.style = choice & OPTION_E ? GRAPH_FOLDED : GRAPH_TREE,
+		.headings = true,
+	};
+
+	return report_print(session, &stacks, &options, out);
+}
+
+static struct error *run_stats(struct session *session, unsigned choice, struct output *out)
+{
+	(void)choice;
+	header_print(session_recording(session), &out->text);
+	return stats_print(session, &out->text);
+}
+
+static struct error *run_inject(struct session *session, unsigned choice, struct output *out)
+{
+	struct inject_options options = {
+		.output = choice & OPTION_A ? "injected.data" : "/dev/null",
+		.dso_folder = "dsos",
+		.layout = choice & OPTION_B ? LAYOUT_DISTANT : LAYOUT_AUTO,
+		.jit = true,
+		.build_ids = choice & OPTION_C,
+		.form = {.compression = !!(choice & OPTION_D), .compatible = choice & OPTION_E},
+	};
+	struct inject_summary summary = {0};
+
+	(void)out;
+	return inject_run(session, &options, &summary);
+}
+
+void fuzz(struct span input)
+{
+	static struct error *(*const commands[])(struct session *, unsigned, struct output *) = {
+		run_script, run_report, run_stats, run_inject};
+
+	if (input.size < 2)
+		return;
+	unsigned choice = input.data[1];
+	/* With an empty symfs, what is found does not depend on this machine's binaries. */
+	struct session_options options = {
+		.input = lay_out((struct span){input.data + 2, input.size - 2}, choice),
+		.jit_folder = ".",
+		.observer = &fuzz_observer,
+		.search.symfs = ".",
+	};
+	struct output out = fuzz_output();
+	struct session *session;
+	struct error *err = session_create(&options, &session);
+
+	if (!err) {
+		err = commands[input.data[0] % COUNT_OF(commands)](session, choice, &out);
+		session_destroy(session);
+	}
+	error_destroy(err);
+	buffer_deinit(&out.text);
+}

@@ -1,0 +1,91 @@
+"""Seeds for the perf.data target."""
+
+import dataclasses
+import subprocess
+from typing import Iterator
+
+from fuzz.parts import CODE, SEPARATOR, TEXT_MAP, small_dump
+from support import synth
+from support.perf import JITPERF
+from support.synth import AARCH64, I386, S390X, X86_64, Event, Recording
+from support.tools import scratch_folder
+
+COMMANDS = 4
+AS_FOLDER, AS_STREAM, OPTIONS = 1, 2, 0x7c
+STACK, KERNEL_TEXT = 0x7000, 0xffffffff81000000
+EVERY_FIELD = Event(sample_type=(synth.IDENTIFIER << 1) - 1)
+TWO_EVENTS = [Event(sample_type=synth.BASIC | synth.ID | synth.CALLCHAIN, config=config)
+              for config in (0, 1)]
+
+
+def history(arch: synth.Arch, *events: Event) -> Recording:
+    recording = Recording(arch, events)
+    recording.features[synth.CMDLINE] = arch.pack("I", 1) + recording.string("perf")
+    recording.build_id("/lib/a.so", b"\x11" * 20)
+    recording.time_conv(0, 1, 0)
+    recording.mmap(0, KERNEL_TEXT, 0x1000, "[kernel.kallsyms]_text", KERNEL_TEXT, pid=-1,
+                   kind=synth.MMAP, mode=synth.KERNEL)
+    recording.comm(1, "jit", exec=True)
+    recording.mmap(2, CODE, 0x10000, "//anon", prot=7)
+    recording.mmap(2, 0x400000, 0x1000, "/lib/a.so", build_id=b"\x11" * 20)
+    recording.marker(3, "/gone/jit-100.dump")
+    recording.fork(20, 200)
+    for time, pid, address in (30, 100, CODE + 4), (25, 200, CODE + 0x50), (50, 100, CODE + 0x104):
+        dwarf = events[0].sample_type & synth.STACK_USER
+        recording.sample(
+            time, address, pid=pid, event=pid // 200 % len(events), branches=[(CODE, CODE + 33)],
+            chain=None if dwarf else [address, CODE + 36, 0x400010],
+            registers={arch.sp: STACK, arch.fp: STACK + 16},
+            stack=arch.words(0, CODE + 36, STACK + 32, 0x400010, 0, 0))
+        recording.round()
+    recording.sample(55, KERNEL_TEXT + 8, mode=synth.KERNEL)
+    recording.lost(60, 1)
+    recording.exit(70, 200)
+    return recording
+
+
+def every_type() -> Recording:
+    """Records and features whose fields are all small numbers."""
+    recording = history(X86_64, Event())
+    for kind in range(1, 84):
+        if kind not in (64, 80, 81, 83):  # these belong to other forms
+            recording.add(kind, bytes(8) + X86_64.words(*[1] * 6))
+    for feature in range(1, 33):
+        if feature not in (synth.DIR_FORMAT, 27):
+            recording.features.setdefault(feature, X86_64.pack("8I", 1, 8, *[0] * 6))
+    return recording
+
+
+def converted(recording: Recording, *options: str, output: str = "-") -> bytes:
+    with scratch_folder() as folder:
+        piped = subprocess.run(
+            [str(JITPERF), "inject", "-q", "-i", str(recording.write(folder / "perf.data")),
+             "-o", output, *options], cwd=folder, stdout=subprocess.PIPE, check=True).stdout
+        return piped or (folder / output).read_bytes()
+
+
+def forms(recording: Recording) -> Iterator[tuple[int, bytes, bytes]]:
+    """The form's bits, the recording and its data.0."""
+    yield 0, recording.to_bytes(), b""
+    yield 0, converted(recording, "-z", output="out"), b""
+    yield 0, converted(recording), b""
+    yield AS_STREAM, converted(recording), b""
+    yield AS_STREAM, converted(recording, "-z"), b""
+    rest = b"".join(recording.records[3:])
+    del recording.records[3:]
+    recording.features[synth.DIR_FORMAT] = recording.pack("Q", 1)
+    yield AS_FOLDER, recording.to_bytes(), rest
+
+
+def perf_data() -> Iterator[bytes]:
+    dwarf = Event(sample_type=synth.DWARF)
+    untimed = dataclasses.replace(Event(), sample_type=synth.IP | synth.TID, sample_id_all=False)
+    for number, recording in enumerate([
+            history(X86_64, dwarf), history(X86_64, *TWO_EVENTS), history(AARCH64, dwarf),
+            history(S390X, EVERY_FIELD), history(I386, Event()), history(X86_64, untimed),
+            every_type()]):
+        dump = small_dump(recording.arch, cycles=number == 1)
+        for form, data, rest in forms(recording):
+            for command in range(COMMANDS):
+                yield bytes([command, form | OPTIONS * (number % 2)]) + SEPARATOR.join(
+                    [data, dump, TEXT_MAP, rest])
