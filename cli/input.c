@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include "report/header.h"
+#include "report/raw/raw.h"
 
 static struct session_options source = {.observer = &terminal_observer};
 static struct stack_options stacks = {.inlines = true};
 static int unwinder;
-static bool header, header_only;
+static bool header, header_only, show_info, dump;
 
 static struct error *parse_max_stack(const char *text)
 {
@@ -41,6 +42,8 @@ const struct option view_options[] = {
 	 .choice = &unwinder},
 	{"header", "print the recording's header first", .flag = &header},
 	{"header-only", "print the header and nothing else", .flag = &header_only},
+	{"show-info", "the header includes the topology (always so)", 'I', .flag = &show_info},
+	{"dump-raw-trace", "print every record's bytes and fields instead", 'D', .flag = &dump},
 	{0},
 };
 
@@ -111,7 +114,7 @@ struct error *input_view(struct error *(*view)(struct session *session,
 	if (input_header_wanted())
 		header_print(session_recording(session), &terminal_output()->text);
 	if (!header_only)
-		err = view(session, &stacks);
+		err = dump ? raw_print(session, terminal_output()) : view(session, &stacks);
 	session_destroy(session);
 	return err;
 }

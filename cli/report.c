@@ -187,8 +187,8 @@ const struct command report_command = {
 	.options.tables = (const struct option *const[]){options, input_options, view_options,
 							 general_options, NULL},
 	.options.lacking =
-		" -b --branch-stack -c --comms -C --cpu -d --dsos -D --dump-raw-trace -F --fields"
-		" -I --show-info -M --disassembler-style -m --modules -p --parent -S"
+		" -b --branch-stack -c --comms -C --cpu -d --dsos -F --fields"
+		" -M --disassembler-style -m --modules -p --parent -S"
 		" --symbols -T --threads -U --hide-unresolved -w --column-widths -x --exclude-other"
 		" --asm-raw --branch-history --demangle --demangle-kernel --disable-order"
 		" --full-source-path --group --group-sort-idx --gtk --hierarchy --ignore-callees"

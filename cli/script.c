@@ -43,8 +43,8 @@ const struct command script_command = {
 	.options.tables = (const struct option *const[]){options, input_options, view_options,
 							 general_options, NULL},
 	.options.lacking =
-		" -a --all-cpus -c --comms -C --cpu -d --debug-mode -D --dump-raw-trace -g"
-		" --gen-script -I --show-info -L --Latency -l --list -s --script -S"
+		" -a --all-cpus -c --comms -C --cpu -d --debug-mode -g"
+		" --gen-script -L --Latency -l --list -s --script -S"
 		" --symbols --addr-range --call-ret-trace --call-trace --deltatime --demangle"
 		" --demangle-kernel --dlarg --dlfilter --dsos --dump-unsorted-raw-trace"
 		" --full-source-path --graph-function --guest-code --guestkallsyms --guestmodules"

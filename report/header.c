@@ -4,134 +4,90 @@
 #include <time.h>
 
 #include "base/text.h"
+#include "report/decode.h"
+#include "report/header/attr.h"
+#include "report/header/features.h"
 
-static void print_text(struct buffer *out, const char *label, struct cursor *in)
+/* Few writers know these yet, so their absence is not worth listing. */
+#define FIRST_LATE_FEATURE 32
+
+/* From the recording's list of events, which is there even if their descriptions are not. */
+static void print_events(struct buffer *out, struct cursor *in, const struct recording *recording)
 {
-	buffer_printf(out, "# %s : ", label);
-	text_escape(out, feature_string(in));
-	buffer_text(out, "\n");
-}
+	for (size_t i = 0; i < recording->event_count; i++) {
+		const struct event *event = &recording->events[i];
 
-static void print_cpu_counts(struct buffer *out, const char *label, struct cursor *in)
-{
-	uint32_t available = cursor_u32(in);
-
-	buffer_printf(out, "# %s online : %" PRIu32 "\n", label, cursor_u32(in));
-	buffer_printf(out, "# %s avail : %" PRIu32 "\n", label, available);
-}
-
-static void print_memory(struct buffer *out, const char *label, struct cursor *in)
-{
-	buffer_printf(out, "# %s : %" PRIu64 " kB\n", label, cursor_u64(in));
-}
-
-static void print_words(struct buffer *out, const char *label, struct cursor *in)
-{
-	buffer_printf(out, "# %s : ", label);
-	for (uint32_t count = cursor_u32(in); count && !in->overran; count--) {
-		text_escape(out, feature_string(in));
-		buffer_text(out, " ");
+		buffer_text(out, "# event : name = ");
+		text_escape(out, event->name);
+		buffer_text(out, ", ");
+		attr_print(out, cursor_over(event->raw_attr, in->swap), event->ids);
+		buffer_text(out, "\n");
 	}
-	buffer_text(out, "\n");
 }
 
-static void print_sample_times(struct buffer *out, const char *label, struct cursor *in)
-{
-	uint64_t times[2];
+static const struct feature_kind {
+	const char *name;
+	const char *pattern; /* for decode(), unless there is a printer */
+	feature_printer *print;
+} kinds[] = {
+	[1] = {"TRACING_DATA", .print = header_tracing_data},
+	[2] = {"BUILD_ID", .print = header_build_ids},
+	[3] = {"HOSTNAME", .pattern = "# hostname : <s>\n"},
+	[4] = {"OSRELEASE", .pattern = "# os release : <s>\n"},
+	[5] = {"VERSION", .pattern = "# perf version : <s>\n"},
+	[6] = {"ARCH", .pattern = "# arch : <s>\n"},
+	[7] = {"NRCPUS", .print = header_cpu_counts},
+	[8] = {"CPUDESC", .pattern = "# cpudesc : <s>\n"},
+	[9] = {"CPUID", .pattern = "# cpuid : <s>\n"},
+	[10] = {"TOTAL_MEM", .pattern = "# total memory : <u8> kB\n"},
+	[11] = {"CMDLINE", .print = header_command_line},
+	[12] = {"EVENT_DESC", .print = print_events},
+	[13] = {"CPU_TOPOLOGY", .print = header_cpu_topology},
+	[14] = {"NUMA_TOPOLOGY", .print = header_numa_topology},
+	[15] = {"BRANCH_STACK", .pattern = "# contains samples with branch stack\n"},
+	[16] = {"PMU_MAPPINGS", .print = header_pmu_mappings},
+	[17] = {"GROUP_DESC", .print = header_groups},
+	[18] = {"AUXTRACE", .print = header_aux_index},
+	[19] = {"STAT", .pattern = "# contains stat data\n"},
+	[20] = {"CACHE", .print = header_caches},
+	[21] = {"SAMPLE_TIME", .print = header_sample_times},
+	[22] = {"MEM_TOPOLOGY", .print = header_memory_topology},
+	[23] = {"CLOCKID", .print = header_clock_resolution},
+	[24] = {"DIR_FORMAT", .pattern = "# directory data version : <u8>\n"},
+	[25] = {"BPF_PROG_INFO", .print = header_bpf_programs},
+	[26] = {"BPF_BTF", .print = header_bpf_types},
+	[27] = {"COMPRESSED", .print = header_compression},
+	[28] = {"CPU_PMU_CAPS", .print = header_cpu_capabilities},
+	[29] = {"CLOCK_DATA", .print = header_clock_data},
+	[30] = {"HYBRID_TOPOLOGY", .print = header_hybrid_topology},
+	[31] = {"PMU_CAPS", .print = header_pmu_capabilities},
+	[32] = {"CPU_DOMAIN_INFO", .print = header_cpu_domains},
+	[33] = {"E_MACHINE", .pattern = "# e_machine : <u4>\n#   e_flags : <u4>\n"},
+	[34] = {"CLN_SIZE", .pattern = "# cacheline size: <u4>\n"},
+};
 
-	for (size_t i = 0; i < COUNT_OF(times); i++) {
-		times[i] = cursor_u64(in);
-		buffer_printf(out, "# time of %s sample : %" PRIu64 ".%06" PRIu64 "\n",
-			      i ? "last" : "first", times[i] / 1000000000,
-			      times[i] % 1000000000 / 1000);
-	}
-	buffer_printf(out, "# %s : %10.3f ms\n", label, (double)(times[1] - times[0]) / 1e6);
-}
-
-/* A feature that is absent or cut short prints nothing. */
-static void print_feature(struct buffer *out, const struct recording *recording, unsigned feature,
-			  const char *label,
-			  void (*print)(struct buffer *, const char *, struct cursor *))
+void header_print_feature(const struct recording *recording, uint64_t number, struct span body,
+			  struct buffer *out)
 {
-	struct cursor in = recording_feature(recording, feature);
+	struct cursor in = cursor_over(body, recording->target.swap);
 	size_t start = out->size;
 
-	print(out, label, &in);
-	if (in.overran)
-		out->size = start;
-}
-
-static void print_sample_type(struct buffer *out, uint64_t type)
-{
-	static const char *const names[] = {
-		"IP",
-		"TID",
-		"TIME",
-		"ADDR",
-		"READ",
-		"CALLCHAIN",
-		"ID",
-		"CPU",
-		"PERIOD",
-		"STREAM_ID",
-		"RAW",
-		"BRANCH_STACK",
-		"REGS_USER",
-		"STACK_USER",
-		"WEIGHT",
-		"DATA_SRC",
-		"IDENTIFIER",
-		"TRANSACTION",
-		"REGS_INTR",
-		"PHYS_ADDR",
-		"AUX",
-		"CGROUP",
-		"DATA_PAGE_SIZE",
-		"CODE_PAGE_SIZE",
-		"WEIGHT_STRUCT",
-	};
-	const char *separator = ", sample_type = ";
-
-	for (size_t bit = 0; bit < COUNT_OF(names); bit++) {
-		if (type >> bit & 1) {
-			buffer_printf(out, "%s%s", separator, names[bit]);
-			separator = "|";
-		}
+	if (number >= COUNT_OF(kinds) || !kinds[number].name) {
+		buffer_printf(out, "# unknown feature %" PRIu64 " : %zu bytes\n", number,
+			      body.size);
+		return;
 	}
-}
+	const struct feature_kind *kind = &kinds[number];
 
-static void print_setting(struct buffer *out, const char *name, uint64_t value)
-{
-	if (value)
-		buffer_printf(out, ", %s = %" PRIu64, name, value);
-}
-
-static void print_event(struct buffer *out, const struct event *event, bool swap)
-{
-	const struct perf_event_attr *attr = &event->attr;
-	struct cursor ids = cursor_over(event->ids, swap);
-
-	buffer_text(out, "# event : name = ");
-	text_escape(out, event->name);
-	buffer_text(out, ", ");
-	for (const char *lead = ", id = {"; cursor_left(&ids) >= sizeof(uint64_t); lead = ",")
-		buffer_printf(out, "%s %" PRIu64, lead, cursor_u64(&ids));
-	buffer_text(out, ids.offset ? " }" : "");
-	print_setting(out, "type", attr->type);
-	print_setting(out, "size", attr->size);
-	if (attr->config)
-		buffer_printf(out, ", config = %#" PRIx64, (uint64_t)attr->config);
-	print_setting(out, "{ sample_period, sample_freq }", attr->sample_period);
-	print_sample_type(out, attr->sample_type);
-	print_setting(out, "exclude_user", attr->exclude_user);
-	print_setting(out, "exclude_kernel", attr->exclude_kernel);
-	print_setting(out, "freq", attr->freq);
-	print_setting(out, "precise_ip", attr->precise_ip);
-	print_setting(out, "use_clockid", attr->use_clockid);
-	print_setting(out, "sample_stack_user", attr->sample_stack_user);
-	print_setting(out, "clockid", (uint32_t)attr->clockid);
-	print_setting(out, "sample_max_stack", attr->sample_max_stack);
-	buffer_text(out, "\n");
+	if (kind->print)
+		kind->print(out, &in, recording);
+	else
+		decode(out, &in, kind->pattern);
+	if (in.overran) {
+		out->size = start;
+		buffer_printf(out, "# feature %s : damaged, or in an unknown format (%zu bytes)\n",
+			      kind->name, body.size);
+	}
 }
 
 static void print_file(struct buffer *out, const struct recording *recording)
@@ -148,21 +104,25 @@ static void print_file(struct buffer *out, const struct recording *recording)
 		      recording->data_offset + recording->data_size);
 }
 
+static void print_missing(struct buffer *out, const struct recording *recording)
+{
+	buffer_text(out, "# missing features: ");
+	for (size_t number = 1; number < FIRST_LATE_FEATURE; number++) {
+		if (!recording->features[number].data)
+			buffer_printf(out, "%s ", kinds[number].name);
+	}
+	buffer_text(out, "\n");
+}
+
 void header_print(const struct recording *recording, struct buffer *out)
 {
 	buffer_text(out, "# ========\n");
 	print_file(out, recording);
-	print_feature(out, recording, FEATURE_HOSTNAME, "hostname", print_text);
-	print_feature(out, recording, FEATURE_OS_RELEASE, "os release", print_text);
-	print_feature(out, recording, FEATURE_VERSION, "perf version", print_text);
-	print_feature(out, recording, FEATURE_ARCH, "arch", print_text);
-	print_feature(out, recording, FEATURE_CPU_COUNT, "nrcpus", print_cpu_counts);
-	print_feature(out, recording, FEATURE_CPU_DESCRIPTION, "cpudesc", print_text);
-	print_feature(out, recording, FEATURE_CPU_ID, "cpuid", print_text);
-	print_feature(out, recording, FEATURE_TOTAL_MEMORY, "total memory", print_memory);
-	print_feature(out, recording, FEATURE_COMMAND_LINE, "cmdline", print_words);
-	for (size_t i = 0; i < recording->event_count; i++)
-		print_event(out, &recording->events[i], recording->target.swap);
-	print_feature(out, recording, FEATURE_SAMPLE_TIME, "sample duration", print_sample_times);
+	for (unsigned number = 0; number < FEATURE_LIMIT; number++) {
+		if (recording->features[number].data || number == FEATURE_EVENT_DESCRIPTIONS)
+			header_print_feature(recording, number, recording->features[number], out);
+	}
+	if (!recording->is_pipe)
+		print_missing(out, recording);
 	buffer_text(out, "# ========\n#\n");
 }

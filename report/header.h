@@ -6,5 +6,8 @@
 #include "session/perfdata/recording.h"
 
 void header_print(const struct recording *recording, struct buffer *out);
+/* One feature with this body. Says so if it is unknown or damaged. */
+void header_print_feature(const struct recording *recording, uint64_t number, struct span body,
+			  struct buffer *out);
 
 #endif

@@ -52,24 +52,31 @@ static const char *const type_names[RECORD_TYPE_LIMIT] = {
 	"SCHEDSTAT_DOMAIN",
 };
 
-struct stats {
-	uint64_t total, unknown;
-	uint64_t by_type[RECORD_TYPE_LIMIT];
-	uint64_t *samples; /* by event */
-};
-
-static struct error *count_record(void *context, const struct record *record)
+const char *record_type_name(uint32_t type)
 {
-	struct stats *stats = context;
+	return type < RECORD_TYPE_LIMIT ? type_names[type] : NULL;
+}
 
+void stats_init(struct stats *stats, const struct recording *recording)
+{
+	*stats = (struct stats){.recording = recording,
+				.samples = allocate(recording->event_count, sizeof(uint64_t))};
+}
+
+void stats_deinit(struct stats *stats)
+{
+	free(stats->samples);
+}
+
+void stats_count(struct stats *stats, const struct record *record)
+{
 	stats->total++;
-	if (record->type < RECORD_TYPE_LIMIT && type_names[record->type])
+	if (record_type_name(record->type))
 		stats->by_type[record->type]++;
 	else
 		stats->unknown++;
 	if (record->type == PERF_RECORD_SAMPLE && record->event)
 		stats->samples[record->event->index]++;
-	return NULL;
 }
 
 /* A total of 0 leaves the share out. */
@@ -81,30 +88,42 @@ static void print_count(struct buffer *out, const char *name, uint64_t count, ui
 	buffer_text(out, "\n");
 }
 
-struct error *stats_print(struct session *session, struct buffer *out)
+void stats_write(const struct stats *stats, struct buffer *out)
 {
-	const struct recording *recording = session_recording(session);
-	AUTO_FREE uint64_t *samples = allocate(recording->event_count, sizeof(*samples));
-	struct stats stats = {.samples = samples};
-	struct session_consumer consumer = {.context = &stats, .record = count_record};
-	struct error *err = session_run(session, &consumer);
+	const struct recording *recording = stats->recording;
 
-	if (err)
-		return err;
 	buffer_text(out, "\nAggregated stats:\n");
-	print_count(out, "TOTAL", stats.total, 0);
+	print_count(out, "TOTAL", stats->total, 0);
 	for (size_t type = 0; type < RECORD_TYPE_LIMIT; type++) {
-		if (stats.by_type[type])
-			print_count(out, type_names[type], stats.by_type[type], stats.total);
+		if (stats->by_type[type])
+			print_count(out, type_names[type], stats->by_type[type], stats->total);
 	}
-	if (stats.unknown)
-		print_count(out, "UNKNOWN", stats.unknown, stats.total);
+	if (stats->unknown)
+		print_count(out, "UNKNOWN", stats->unknown, stats->total);
 	for (size_t i = 0; i < recording->event_count; i++) {
-		if (!samples[i])
+		if (!stats->samples[i])
 			continue;
 		text_escape(out, recording->events[i].name);
 		buffer_text(out, " stats:\n");
-		print_count(out, "SAMPLE", samples[i], 0);
+		print_count(out, "SAMPLE", stats->samples[i], 0);
 	}
+}
+
+static struct error *count_record(void *context, const struct record *record)
+{
+	stats_count(context, record);
 	return NULL;
+}
+
+struct error *stats_print(struct session *session, struct buffer *out)
+{
+	AUTO(stats_deinit) struct stats stats;
+	struct session_consumer consumer = {.context = &stats, .record = count_record};
+
+	stats_init(&stats, session_recording(session));
+	struct error *err = session_run(session, &consumer);
+
+	if (!err)
+		stats_write(&stats, out);
+	return err;
 }

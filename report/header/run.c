@@ -1,0 +1,175 @@
+/* The features that describe the run: what was recorded, when and how. */
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/text.h"
+#include "report/decode.h"
+#include "report/header/features.h"
+
+#define TRACING_MAGIC "\x17\x08\x44tracing"
+#define NS_PER_SECOND 1000000000
+#define COMPRESSION_ZSTD 1
+
+/* A format begins "name: NAME\nID: NUMBER\n". */
+static void print_format_line(struct buffer *out, struct span format, const char *key)
+{
+	const uint8_t *start =
+		format.size ? memmem(format.data, format.size, key, strlen(key)) : NULL;
+
+	if (!start)
+		return;
+	start += strlen(key);
+	size_t left = format.data + format.size - start;
+	const uint8_t *end = memchr(start, '\n', left);
+
+	decode_text(out, (struct span){start, end ? (size_t)(end - start) : left});
+}
+
+static void print_tracepoints(struct buffer *out, struct cursor *in, const char *system)
+{
+	for (uint32_t count = cursor_u32(in); count && !in->overran; count--) {
+		struct span format = cursor_bytes(in, cursor_u64(in));
+
+		buffer_text(out, "# tracepoint : ");
+		decode_text(out, (struct span){(const uint8_t *)system, strnlen(system, 255)});
+		buffer_text(out, ":");
+		print_format_line(out, format, "name: ");
+		buffer_text(out, ", id = ");
+		print_format_line(out, format, "\nID: ");
+		buffer_text(out, "\n");
+	}
+}
+
+void header_tracing_data(struct buffer *out, struct cursor *in, const struct recording *recording)
+{
+	struct span magic = cursor_bytes(in, strlen(TRACING_MAGIC));
+
+	(void)recording;
+	in->overran |= !magic.data || memcmp(magic.data, TRACING_MAGIC, magic.size) != 0;
+	decode(out, in, "# tracing data : version <t>, ");
+	bool big_endian = cursor_u8(in);
+
+	in->swap = big_endian != HOST_IS_BIG_ENDIAN;
+	buffer_text(out, big_endian ? "big-endian" : "little-endian");
+	decode(out, in, ", long size <u1>, page size <u4>\n");
+	for (int i = 0; i < 2; i++) { /* the layouts of the kernel's own buffer */
+		cursor_string(in);
+		cursor_bytes(in, cursor_u64(in));
+	}
+	print_tracepoints(out, in, "ftrace");
+	for (uint32_t count = cursor_u32(in); count && !in->overran; count--)
+		print_tracepoints(out, in, cursor_string(in));
+}
+
+void header_build_ids(struct buffer *out, struct cursor *in, const struct recording *recording)
+{
+	struct build_id id;
+	const char *path;
+
+	(void)recording;
+	while (cursor_left(in) && !in->overran) {
+		in->overran = !build_id_entry_read(in, &id, &path);
+		buffer_text(out, "# build id : ");
+		decode_hex(out, (struct span){id.bytes, id.size});
+		buffer_text(out, " ");
+		text_escape(out, path);
+		buffer_text(out, "\n");
+	}
+}
+
+void header_command_line(struct buffer *out, struct cursor *in, const struct recording *recording)
+{
+	(void)recording;
+	buffer_text(out, "# cmdline : ");
+	decode_each(out, in, cursor_u32(in), "<s> ", "");
+	buffer_text(out, "\n");
+}
+
+void header_groups(struct buffer *out, struct cursor *in, const struct recording *recording)
+{
+	uint64_t next = 0;
+
+	for (uint32_t count = cursor_u32(in); count && !in->overran; count--) {
+		const char *name = feature_string(in);
+		uint64_t leader = cursor_u32(in), end = leader + cursor_u32(in);
+
+		in->overran |= leader < next || end > recording->event_count;
+		buffer_text(out, "# group: ");
+		text_escape(out, strcmp(name, "{anon_group}") != 0 ? name : "");
+		buffer_text(out, "{");
+		for (next = leader; next < end && !in->overran; next++) {
+			buffer_text(out, next > leader ? "," : "");
+			text_escape(out, recording->events[next].name);
+		}
+		buffer_text(out, "}\n");
+	}
+}
+
+void header_aux_index(struct buffer *out, struct cursor *in, const struct recording *recording)
+{
+	/* simpleperf leaves the count out. */
+	uint64_t count =
+		cursor_left(in) % SECTION_SIZE ? cursor_u64(in) : cursor_left(in) / SECTION_SIZE;
+
+	(void)recording;
+	buffer_text(out, "# contains AUX area data (e.g. instruction trace)\n");
+	decode_each(out, in, count, "# AUX record : offset <#8>, size <u8>\n", "");
+}
+
+void header_sample_times(struct buffer *out, struct cursor *in, const struct recording *recording)
+{
+	uint64_t times[2];
+
+	(void)recording;
+	for (size_t i = 0; i < COUNT_OF(times); i++) {
+		times[i] = cursor_u64(in);
+		buffer_printf(out, "# time of %s sample : %" PRIu64 ".%06" PRIu64 "\n",
+			      i ? "last" : "first", times[i] / NS_PER_SECOND,
+			      times[i] % NS_PER_SECOND / 1000);
+	}
+	buffer_printf(out, "# sample duration : %10.3f ms\n", (double)(times[1] - times[0]) / 1e6);
+}
+
+void header_clock_resolution(struct buffer *out, struct cursor *in,
+			     const struct recording *recording)
+{
+	uint64_t nanoseconds = cursor_u64(in);
+
+	(void)recording;
+	buffer_printf(out, "# clockid frequency: %g MHz\n",
+		      nanoseconds ? 1000 / (double)nanoseconds : 0);
+}
+
+void header_clock_data(struct buffer *out, struct cursor *in, const struct recording *recording)
+{
+	static const char clocks[] =
+		"realtime monotonic process_cputime thread_cputime monotonic_raw realtime_coarse "
+		"monotonic_coarse boottime realtime_alarm boottime_alarm sgi_cycle tai";
+	uint32_t version = cursor_u32(in), id = cursor_u32(in);
+	uint64_t wall = cursor_u64(in), own = cursor_u64(in);
+	uint64_t microseconds = wall % NS_PER_SECOND / 1000;
+	time_t seconds = wall / NS_PER_SECOND;
+	char date[64] = "";
+	struct tm parts;
+
+	(void)recording;
+	in->overran |= version != 1;
+	if (localtime_r(&seconds, &parts))
+		strftime(date, sizeof(date), "%F %T", &parts);
+	buffer_text(out, "# clockid: ");
+	decode_name(out, clocks, id);
+	buffer_printf(out, " (%" PRIu32 ")\n# reference time: %s.%06" PRIu64, id, date,
+		      microseconds);
+	buffer_printf(out, " = %" PRIu64 ".%06" PRIu64 " (TOD) = %" PRIu64 ".%09" PRIu64 " (",
+		      wall / NS_PER_SECOND, microseconds, own / NS_PER_SECOND, own % NS_PER_SECOND);
+	decode_name(out, clocks, id);
+	buffer_text(out, ")\n");
+}
+
+void header_compression(struct buffer *out, struct cursor *in, const struct recording *recording)
+{
+	(void)recording;
+	decode(out, in, "# compressed : <-4>");
+	buffer_text(out, cursor_u32(in) == COMPRESSION_ZSTD ? "Zstd" : "Unknown");
+	decode(out, in, ", level = <d4>, ratio = <u4>\n");
+}
