@@ -89,7 +89,7 @@ static struct tables place_distant(struct relay *relay, const struct process *pr
 
 		start = start ? start : find_pool(relay, process, lowest, limit, room, true);
 		if (!start)
-			return (struct tables){TABLES_UNMAPPED};
+			return (struct tables){TABLES_UNMAPPED, 0};
 		*pool = (struct range){start, start + room, function};
 		range_map_set(&relay->pools, *pool);
 	}
@@ -253,7 +253,7 @@ struct error *inject_relayed(struct injection *injection)
 					    on_mapping,
 					    on_marker,
 					    on_done,
-					    !injection->options->jit};
+					    .without_dumps = !injection->options->jit};
 
 	relay->injection = injection;
 	relay->meeter.target = session_recording(injection->session)->target;

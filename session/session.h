@@ -26,12 +26,14 @@ struct session_consumer {
 	/* Every record again, after all the above. */
 	struct error *(*done)(void *context, const struct record *record);
 	bool without_dumps; /* their markers then pass for ordinary mappings */
+	/* `sample` gets one for each counter that has changed, where a record holds counters. */
+	bool by_counter;
 };
 
 struct session;
 
 /* Opens the recording and reads its header. The options must outlive the session. */
-struct error *session_create(const struct session_options *options, struct session **session);
+struct error *session_create(const struct session_options *options, struct session **result);
 void session_destroy(struct session *session);
 
 struct recording *session_recording(struct session *session);
@@ -45,6 +47,8 @@ struct error *session_run(struct session *session, const struct session_consumer
 
 /* The dumps that the recording has pointed to so far. */
 struct jit_catalog *session_jit_catalog(struct session *session);
+/* The sample records that a `sample` callback has met so far. */
+uint64_t session_sample_count(const struct session *session);
 /* The samples that the kernel reported as lost, so far. */
 uint64_t session_lost_samples(const struct session *session);
 const struct mapping *session_kernel_mapping_at(struct session *session, uint64_t address);

@@ -27,7 +27,7 @@ struct stack_walker;
 
 /* Frames live as long as the walker, which must not outlive the session. */
 struct error *stack_walker_create(struct session *session, enum unwinder_kind kind,
-				  size_t max_depth, struct stack_walker **walker);
+				  size_t max_depth, struct stack_walker **result);
 void stack_walker_destroy(struct stack_walker *walker);
 
 /* The sampled instruction alone. */

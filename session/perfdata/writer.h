@@ -16,7 +16,7 @@ struct recording_writer;
 /* Writes the header. The writer must be destroyed even on failure. */
 struct error *recording_writer_create(const struct recording *like, struct writer_options options,
 				      struct output_file *out, const struct observer *observer,
-				      struct recording_writer **writer);
+				      struct recording_writer **result);
 void recording_writer_destroy(struct recording_writer *writer);
 
 /* Takes every record of the other recording, and leaves out those that were part of its form. */

@@ -4,6 +4,7 @@ import json
 import random
 import struct
 from collections import Counter
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Callable, Dict, List, Tuple
 
@@ -177,7 +178,7 @@ def test_a_fault_is_reported_alone_with_its_offset(
     assert f"`{rule}`" in (ROOT / "docs/check.md").read_text()
 
 
-@pytest.mark.parametrize("arch", [X86_64, AARCH64, BIG_ENDIAN], ids=lambda arch: arch.name)
+@pytest.mark.parametrize("arch", [X86_64, AARCH64, BIG_ENDIAN], ids=attrgetter("name"))
 def test_a_sound_dump_passes(arch: Arch, scratch: Path) -> None:
     verdict = check(sound_dump(arch).write(scratch), scratch)
     assert (verdict["findings"], verdict["records"], verdict["functions"]) == ([], 4, 1)

@@ -10,7 +10,7 @@ import pytest
 
 from support import dumps, synth
 from support.dumps import Dump, fixed_frame
-from support.perf import jitperf, record
+from support.perf import jitperf
 from support.readback import Contents
 from support.script import FIELDS, parse
 from support.synth import DWARF, X86_64, Event, Recording

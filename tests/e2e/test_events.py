@@ -13,7 +13,6 @@ from support.readback import Contents
 from support.script import jitperf_script, perf_script
 from support.synth import BASIC, CALLCHAIN, IDENTIFIER, Arch, Event, Recording
 from support.views import (UNKNOWN, agreed_stacks, our_stacks, recording_of, slot,
-                           stacks,
                            spaced_functions, stacks)
 
 ARCHES = [synth.X86_64, synth.AARCH64, synth.I386, synth.S390X]

@@ -27,7 +27,8 @@ def record_into(pipeline: str, command: Sequence[Argument], folder: Path) -> str
     """Runs perf record -o - into a pipeline, in which $JITPERF and $PERF are the two tools."""
     if sampling_is_forbidden():
         pytest.skip("the kernel forbids sampling")
-    words = [*RECORD, *"-q -k 1 -e cpu-clock:u -F 1999 --call-graph dwarf -o - --".split(), *command]
+    flags = "-q -k 1 -e cpu-clock:u -F 1999 --call-graph dwarf -o - --".split()
+    words = [*RECORD, *flags, *command]
     script = f'"$PERF" {shlex.join(map(str, words))} | {pipeline}'
     return run("bash", "-o", "pipefail", "-c", script, cwd=folder, env={
         **private_environment(folder), "JITPERF": str(JITPERF), "PERF": find_perf()}).stdout
@@ -62,7 +63,8 @@ def test_a_view_reads_a_live_pipe(scratch: Path) -> None:
 
 def test_node_through_a_pipe_equals_node_from_the_file(scratch: Path) -> None:
     """V8 flushes its dump every few hundred functions, and reuses addresses meanwhile."""
-    record_into('tee raw.data | "$JITPERF" inject --jit -b > out.data', node("churn.js", 700), scratch)
+    record_into('tee raw.data | "$JITPERF" inject --jit -b > out.data', node("churn.js", 700),
+                scratch)
     raw = jitperf_script(scratch / "raw.data")
     assert sum("fn_" in sample.leaf for sample in raw) > 20
     assert jitperf_script(scratch / "out.data") == raw

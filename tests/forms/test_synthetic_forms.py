@@ -3,6 +3,7 @@
 import os
 import random
 import subprocess
+from operator import attrgetter
 from pathlib import Path
 from typing import Callable, Dict, List, Tuple
 
@@ -71,7 +72,7 @@ def piped(source: Path, output: str, *options: str) -> Path:
     return source.parent / output
 
 
-@pytest.mark.parametrize("arch", [X86_64, AARCH64, I386, S390X], ids=lambda arch: arch.name)
+@pytest.mark.parametrize("arch", [X86_64, AARCH64, I386, S390X], ids=attrgetter("name"))
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_reads_and_injects(form: str, arch: Arch, scratch: Path) -> None:
     recording, expected = churning(scratch, arch)
@@ -147,8 +148,8 @@ def deferring(folder: Path) -> Recording:
         for _ in range(3):
             recording.round()
         if time == 21:
-            recording.add_timed(DEFERRED_CALLCHAIN, recording.pack("4Q", 7, 2, slot(1), slot(2) + 8),
-                                0, 50, synth.PID, synth.PID)
+            chain = recording.pack("4Q", 7, 2, slot(1), slot(2) + 8)
+            recording.add_timed(DEFERRED_CALLCHAIN, chain, 0, 50, synth.PID, synth.PID)
     return recording
 
 
@@ -187,8 +188,8 @@ def test_aux_data_stays_intact_and_is_indexed(scratch: Path) -> None:
         recording.records[-1] += payload
         recording.sample(time, slot(1))
     path = write(scratch / "perf.data", forms.pipe_form(recording))
-    for options in [], ["-z"]:
-        data = inject(path, *options).read_bytes()
+    for level in "0", "1":
+        data = inject(path, "-z", level).read_bytes()
         index = Contents(scratch / "injected.data").features[AUX_INDEX]
         words = [int.from_bytes(index[at:at + 8], "little") for at in range(0, len(index), 8)]
         assert words[0] == 2 and words[2::2] == [48, 48]
