@@ -1,4 +1,4 @@
-# pytest runs everything: the cmocka programs in tests/unit and the scenarios in tests/e2e.
+# pytest runs everything: the cmocka programs in tests/unit and the scenarios beside them.
 # Other fragments add what their tests need as prerequisites of test-programs.
 
 .PHONY: test test-programs
@@ -6,4 +6,5 @@
 test-programs: all
 
 test: test-programs
-	BUILD=$(abspath $(BUILD)) SANITIZE=$(SANITIZE) $(PYTHON) -B -m pytest -q $(TESTS)
+	BUILD=$(abspath $(BUILD)) SANITIZE=$(SANITIZE) $(PYTHON) -B -m pytest -q \
+		-n auto --maxprocesses 4 --dist loadfile $(TESTS)
