@@ -110,6 +110,7 @@ struct error *input_view(struct error *(*view)(struct session *session,
 
 	if (err)
 		return err;
+	stacks.filter = filters_chosen();
 	stacks.unwinder = unwinder ? UNWINDER_LIBUNWIND : UNWINDER_BUILTIN;
 	if (input_header_wanted())
 		header_print(session_recording(session), &terminal_output()->text);

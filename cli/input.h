@@ -3,6 +3,7 @@
 #define CLI_INPUT_H
 
 #include "cli/command.h"
+#include "cli/filters.h"
 #include "report/places.h"
 
 extern const struct option input_options[]; /* which recording, and where its files are */

@@ -109,6 +109,8 @@ static struct error *parse_long(struct parser *parser, const char *word)
 		return error_create("%s takes no argument", spelling);
 	if (option->flag) {
 		*option->flag = !negated;
+		if (option->given)
+			*option->given = true;
 		return NULL;
 	}
 	return take_argument(parser, option,

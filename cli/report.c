@@ -13,6 +13,8 @@ static struct report_options settings = {
 	.graph.tree.threshold = 0.5,
 };
 static enum order order;
+static int percentage;
+static bool grouped = true, group_named;
 static bool stdio, stats, inverted, graph_asked;
 
 /* As in perf, a word may be cut short, and the first that begins so is meant. */
@@ -133,6 +135,11 @@ static const struct option options[] = {
 	{"inverted", "the same as -g caller", 'G', .flag = &inverted},
 	{"percent-limit", "leave out rows and branches below this", 0, "PERCENT",
 	 .parse = parse_limit},
+	{"percentage", "of all samples (default), or of those that pass\nthe filters", 0,
+	 "absolute|relative", .choice = &percentage},
+	{"group",
+	 "one table for each group of events (default);\nif none was recorded, one for all events",
+	 .flag = &grouped, .given = &group_named},
 	{"show-nr-samples", "add a column of sample counts", 'n',
 	 .flag = &settings.columns.samples},
 	{"show-total-period", "add a column of periods", .flag = &settings.columns.period},
@@ -168,6 +175,8 @@ static struct error *view(struct session *session, const struct stack_options *s
 					    recording->path);
 		rows->children = rows->paths = false;
 	}
+	settings.relative = percentage;
+	settings.grouping = !grouped ? GROUP_NEVER : group_named ? GROUP_ALWAYS : GROUP_AS_RECORDED;
 	settings.headings = !verbosity.quiet;
 	if (settings.headings && !input_header_wanted())
 		buffer_text(&out->text, "# To display the perf.data header info, please use "
@@ -185,18 +194,16 @@ const struct command report_command = {
 	.summary = "Show where the time went, by function and by caller",
 	.synopsis = "[-i FILE] [OPTIONS]",
 	.options.tables = (const struct option *const[]){options, input_options, view_options,
-							 general_options, NULL},
+							 filter_options, general_options, NULL},
 	.options.lacking =
-		" -b --branch-stack -c --comms -C --cpu -d --dsos -F --fields"
-		" -M --disassembler-style -m --modules -p --parent -S"
-		" --symbols -T --threads -U --hide-unresolved -w --column-widths -x --exclude-other"
+		" -b --branch-stack -F --fields -M --disassembler-style -m --modules -p --parent"
+		" -T --threads -U --hide-unresolved -w --column-widths -x --exclude-other"
 		" --asm-raw --branch-history --demangle --demangle-kernel --disable-order"
-		" --full-source-path --group --group-sort-idx --gtk --hierarchy --ignore-callees"
-		" --ignore-vmlinux --itrace --mem-mode --mmaps --ns --objdump"
-		" --percent-type --percentage --pid --prefix --prefix-strip --pretty --raw-trace"
-		" --samples --show-cpu-utilization --show-on-off-events --show-ref-call-graph"
-		" --skip-empty --socket-filter --source --stdio-color --stitch-lbr --switch-off"
-		" --switch-on --symbol-filter --tasks --tid --time --time-quantum"
-		" --total-cycles --tui ",
+		" --full-source-path --group-sort-idx --gtk --hierarchy --ignore-callees"
+		" --ignore-vmlinux --itrace --mem-mode --mmaps --ns --objdump --percent-type"
+		" --prefix --prefix-strip --pretty --raw-trace --samples --show-cpu-utilization"
+		" --show-on-off-events --show-ref-call-graph --skip-empty --socket-filter --source"
+		" --stdio-color --stitch-lbr --switch-off --switch-on --symbol-filter --tasks"
+		" --time-quantum --total-cycles --tui ",
 	.run = run,
 };

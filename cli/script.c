@@ -10,8 +10,8 @@ static struct error *parse_fields(const char *text)
 
 static const struct option options[] = {
 	{"fields",
-	 "comm, pid, tid, cpu, time, period, event, ip,\n"
-	 "sym, symoff, dso, srcline; +FIELD and -FIELD\n"
+	 "comm, pid, tid, cpu, time, period, event, trace,\n"
+	 "ip, sym, symoff, dso, srcline; +FIELD and -FIELD\n"
 	 "change the default; hw:, sw: or trace: in front\n"
 	 "limits the list to such events",
 	 'F', "FIELD,...", .parse = parse_fields},
@@ -41,19 +41,17 @@ const struct command script_command = {
 	.summary = "Print every sample with its stack",
 	.synopsis = "[-i FILE] [OPTIONS]",
 	.options.tables = (const struct option *const[]){options, input_options, view_options,
-							 general_options, NULL},
+							 filter_options, general_options, NULL},
 	.options.lacking =
-		" -a --all-cpus -c --comms -C --cpu -d --debug-mode -g"
-		" --gen-script -L --Latency -l --list -s --script -S"
-		" --symbols --addr-range --call-ret-trace --call-trace --deltatime --demangle"
-		" --demangle-kernel --dlarg --dlfilter --dsos --dump-unsorted-raw-trace"
+		" -a --all-cpus --debug-mode -g --gen-script -L --Latency -l --list -s --script"
+		" --addr-range --call-ret-trace --call-trace --deltatime --demangle"
+		" --demangle-kernel --dlarg --dlfilter --dump-unsorted-raw-trace"
 		" --full-source-path --graph-function --guest-code --guestkallsyms --guestmodules"
-		" --guestmount --guestvmlinux --insn-trace --itrace --list-dlfilters"
-		" --max-blocks --per-event-dump --pid --reltime --show-bpf-events"
-		" --show-cgroup-events --show-kernel-path --show-lost-events --show-mmap-events"
-		" --show-namespace-events --show-on-off-events --show-round-events"
-		" --show-switch-events --show-task-events --show-text-poke-events --stitch-lbr"
-		" --stop-bt --switch-off --switch-on --tid --time --xed ",
+		" --guestmount --guestvmlinux --insn-trace --itrace --list-dlfilters --max-blocks"
+		" --per-event-dump --reltime --show-bpf-events --show-cgroup-events"
+		" --show-kernel-path --show-lost-events --show-mmap-events --show-namespace-events"
+		" --show-on-off-events --show-round-events --show-switch-events --show-task-events"
+		" --show-text-poke-events --stitch-lbr --stop-bt --switch-off --switch-on --xed ",
 	.check = check,
 	.run = run,
 };

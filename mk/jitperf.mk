@@ -2,7 +2,7 @@
 
 CORE_SOURCES := $(shell find base genelf session inject report check -name '*.c')
 CLI_SOURCES := $(wildcard cli/*.c)
-CORE_LIBS := -ldw -lelf -lunwind-generic -lunwind -lcrypto -llzma -lzstd -liberty -pthread
+CORE_LIBS := -ldw -lelf -lunwind-generic -lunwind -lcrypto -llzma -lzstd -ltraceevent -liberty -pthread
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 
 all: $(BUILD)/jitperf

@@ -8,36 +8,34 @@
 /* perf leaves room for an address beside any code that has no name. */
 #define UNNAMED_DSO_WIDTH 16
 
+/* It has a number for each member of the group, or else a text. */
 struct column {
-	const char *title;
+	const char *title; /* as wide as one number */
+	void (*number)(const struct share *share, uint64_t total, struct buffer *out);
 	void (*print)(const struct histogram *histogram, const struct row *row, struct buffer *out);
-	bool number; /* it goes to the right, and does not widen its column */
 	bool ragged; /* at the end of a line, it is not padded */
 };
 
-static void print_share(const struct histogram *histogram, const struct row *row,
-			struct buffer *out)
+static void print_share(const struct share *share, uint64_t total, struct buffer *out)
 {
-	buffer_printf(out, "%.2f%%", percent_of(row->period, histogram->event->total.period));
+	buffer_printf(out, "%.2f%%", percent_of(share->period, total));
 }
 
-static void print_self(const struct histogram *histogram, const struct row *row, struct buffer *out)
+static void print_self(const struct share *share, uint64_t total, struct buffer *out)
 {
-	buffer_printf(out, "%.2f%%", percent_of(row->self.period, histogram->event->total.period));
+	buffer_printf(out, "%.2f%%", percent_of(share->self.period, total));
 }
 
-static void print_samples(const struct histogram *histogram, const struct row *row,
-			  struct buffer *out)
+static void print_samples(const struct share *share, uint64_t total, struct buffer *out)
 {
-	(void)histogram;
-	put_number(out, row->self.samples, 10, 0, ' ');
+	(void)total;
+	put_number(out, share->self.samples, 10, 0, ' ');
 }
 
-static void print_period(const struct histogram *histogram, const struct row *row,
-			 struct buffer *out)
+static void print_period(const struct share *share, uint64_t total, struct buffer *out)
 {
-	(void)histogram;
-	put_number(out, row->self.period, 10, 0, ' ');
+	(void)total;
+	put_number(out, share->self.period, 10, 0, ' ');
 }
 
 static void print_comm(const struct histogram *histogram, const struct row *row, struct buffer *out)
@@ -93,11 +91,11 @@ static void print_srcline(const struct histogram *histogram, const struct row *r
 	buffer_text(out, row->location->line);
 }
 
-static const struct column children_column = {"Children", print_share, .number = true};
-static const struct column self_column = {"    Self", print_self, .number = true};
-static const struct column overhead_column = {"Overhead", print_self, .number = true};
-static const struct column samples_column = {"     Samples", print_samples, .number = true};
-static const struct column period_column = {"      Period", print_period, .number = true};
+static const struct column children_column = {"Children", .number = print_share};
+static const struct column self_column = {"    Self", .number = print_self};
+static const struct column overhead_column = {"Overhead", .number = print_self};
+static const struct column samples_column = {"     Samples", .number = print_samples};
+static const struct column period_column = {"      Period", .number = print_period};
 
 static const struct column key_columns[SORT_KEY_COUNT] = {
 	[SORT_COMM] = {.title = "Command", .print = print_comm},
@@ -117,7 +115,9 @@ static size_t measure(const struct histogram *histogram, const struct column *co
 	bool beside_symbols = column == &key_columns[SORT_DSO] &&
 			      histogram_sorts_by(histogram->options, SORT_SYMBOL);
 
-	for (size_t i = 0; !column->number && i < histogram->rows.count; i++) {
+	if (column->number)
+		return width * histogram->members;
+	for (size_t i = 0; i < histogram->rows.count; i++) {
 		const struct row *row = histogram->rows.items[i];
 
 		cell.size = 0;
@@ -135,6 +135,31 @@ static void add_column(struct columns *columns, const struct column *column)
 	columns->widths[columns->count++] = measure(columns->histogram, column);
 }
 
+const char *columns_sole_value(const struct filter_options *filter, enum sort_key key)
+{
+	const struct names *names = key == SORT_COMM	 ? &filter->comms
+				    : key == SORT_DSO	 ? &filter->dsos
+				    : key == SORT_SYMBOL ? &filter->symbols
+							 : NULL;
+
+	return names && names->count == 1 ? names->items[0] : NULL;
+}
+
+/* A column that a filter leaves one value for is not shown, unless all are such. */
+static void add_keys(struct columns *columns)
+{
+	const struct histogram_options *options = columns->histogram->options;
+	const struct filter_options *filter = columns->histogram->profile->places.filter;
+	bool any_varies = false;
+
+	for (size_t i = 0; i < options->key_count; i++)
+		any_varies |= !columns_sole_value(filter, options->keys[i]);
+	for (size_t i = 0; i < options->key_count; i++) {
+		if (!any_varies || !columns_sole_value(filter, options->keys[i]))
+			add_column(columns, &key_columns[options->keys[i]]);
+	}
+}
+
 void columns_init(struct columns *columns, const struct histogram *histogram,
 		  const struct column_options *options)
 {
@@ -146,8 +171,7 @@ void columns_init(struct columns *columns, const struct histogram *histogram,
 		add_column(columns, &samples_column);
 	if (options->period)
 		add_column(columns, &period_column);
-	for (size_t i = 0; i < histogram->options->key_count; i++)
-		add_column(columns, &key_columns[histogram->options->keys[i]]);
+	add_keys(columns);
 }
 
 void columns_print_titles(const struct columns *columns, struct buffer *out)
@@ -157,7 +181,8 @@ void columns_print_titles(const struct columns *columns, struct buffer *out)
 		size_t start = out->size;
 
 		buffer_text(out, columns->kinds[i]->title);
-		pad_after(out, start, columns->widths[i]);
+		(columns->kinds[i]->number ? pad_before : pad_after)(out, start,
+								     columns->widths[i]);
 	}
 	buffer_text(out, "\n");
 	if (columns->separator)
@@ -169,6 +194,21 @@ void columns_print_titles(const struct columns *columns, struct buffer *out)
 	buffer_text(out, "\n#\n");
 }
 
+static void print_numbers(const struct columns *columns, const struct column *column,
+			  const struct row *row, struct buffer *out)
+{
+	const struct histogram *histogram = columns->histogram;
+
+	for (size_t i = 0; i < histogram->members; i++) {
+		size_t start = out->size;
+
+		buffer_text(out, " ");
+		column->number(&row->shares[i], histogram->event[i].total.period, out);
+		if (!columns->separator)
+			pad_before(out, start, strlen(column->title));
+	}
+}
+
 static void print_cell(const struct columns *columns, size_t index, const struct row *row,
 		       struct buffer *out)
 {
@@ -176,13 +216,12 @@ static void print_cell(const struct columns *columns, size_t index, const struct
 	size_t start = out->size;
 
 	if (column->number)
-		buffer_text(out, " ");
-	column->print(columns->histogram, row, out);
+		print_numbers(columns, column, row, out);
+	else
+		column->print(columns->histogram, row, out);
 	if (!column->number && columns->separator)
 		text_hide_separator(out, start, columns->separator);
-	if (column->number && !columns->separator)
-		pad_before(out, start, columns->widths[index]);
-	else if (!column->ragged || index + 1 < columns->count)
+	if (!column->ragged || index + 1 < columns->count)
 		pad_after(out, start, columns->widths[index]);
 }
 

@@ -21,6 +21,9 @@ struct columns {
 	size_t count;
 };
 
+/* The one value that the filters allow for a key, or NULL. */
+const char *columns_sole_value(const struct filter_options *filter, enum sort_key key);
+
 /* Chooses the columns and measures them. There is nothing to release. */
 void columns_init(struct columns *columns, const struct histogram *histogram,
 		  const struct column_options *options);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "report/filter.h"
 
 bool histogram_sorts_by(const struct histogram_options *options, enum sort_key key)
 {
@@ -15,6 +16,9 @@ bool histogram_sorts_by(const struct histogram_options *options, enum sort_key k
 
 struct profile_options histogram_needs(const struct histogram_options *options)
 {
+	bool names = options->paths || histogram_sorts_by(options, SORT_SYMBOL) ||
+		     histogram_sorts_by(options, SORT_SRCLINE);
+
 	return (struct profile_options){
 		.comm = histogram_sorts_by(options, SORT_COMM),
 		.pid = histogram_sorts_by(options, SORT_TGID),
@@ -22,6 +26,8 @@ struct profile_options histogram_needs(const struct histogram_options *options)
 		       histogram_sorts_by(options, SORT_TID),
 		.cpu = histogram_sorts_by(options, SORT_CPU),
 		.stacks = options->children || options->paths,
+		.nameless = !names,
+		.callers = options->children,
 	};
 }
 
@@ -67,40 +73,49 @@ static struct row *row_of(struct histogram *histogram, const struct task *task, 
 	struct row *row = table_get(&histogram->row_by_key, (uintptr_t)task, (uintptr_t)*location);
 
 	if (!row) {
-		row = arena_allocate(&histogram->arena, sizeof(*row));
-		*row = (struct row){.task = task, .location = *location};
+		size_t size = sizeof(*row) + histogram->members * sizeof(*row->shares);
+
+		row = memset(arena_allocate(&histogram->arena, size), 0, size);
+		row->task = task;
+		row->location = *location;
 		table_put(&histogram->row_by_key, (uintptr_t)task, (uintptr_t)*location, row);
 		array_push(&histogram->rows, row);
 	}
 	return row;
 }
 
-/* A row that occurs again in a stack, as in a recursion, keeps its first path. */
-static void add_path(const struct histogram *histogram, struct row *row, struct path path)
+/* A row that occurs again in a stack, as in a recursion, keeps its first path. Gives NULL for a
+ * place that the filters refuse. */
+static struct share *add_path(struct histogram *histogram, size_t member, struct place *place,
+			      struct path path)
 {
-	const struct profile_stack *stack = path_stack(histogram, path);
+	const struct profile_stack *stack = histogram->event[member].stacks.items[path.stack];
+
+	if (!filter_takes_place(&histogram->profile->places, place))
+		return NULL;
+	struct row *row = row_of(histogram, stack->task, place);
 
 	if (row->last_stack == stack)
-		return;
+		return &row->shares[member];
 	row->last_stack = stack;
-	row->period += stack->weight.period;
-	if (histogram->options->paths && stack->depth) {
+	row->shares[member].period += stack->weight.period;
+	if (histogram->options->paths && stack->depth && !member) {
 		array_push(&row->paths, path);
 		row->longest_path = max_u64(row->longest_path, stack->depth - path.skipped);
 	}
+	return &row->shares[member];
 }
 
-static void add_stack(struct histogram *histogram, uint32_t index)
+static void add_stack(struct histogram *histogram, size_t member, uint32_t index)
 {
+	const struct profile_stack *stack = histogram->event[member].stacks.items[index];
 	struct path path = {.stack = index};
-	const struct profile_stack *stack = path_stack(histogram, path);
-	struct row *own = row_of(histogram, stack->task, stack->leaf);
+	struct share *own = add_path(histogram, member, stack->leaf, path);
 
-	weight_add(&own->self, stack->weight);
-	add_path(histogram, own, path);
+	if (own)
+		weight_add(&own->self, stack->weight);
 	for (; histogram->options->children && path.skipped < stack->depth; path.skipped++)
-		add_path(histogram, row_of(histogram, stack->task, path_head(histogram, path)),
-			 path);
+		add_path(histogram, member, place_in_order(histogram, stack, path.skipped), path);
 }
 
 static int compare_symbols(const struct location *a, const struct location *b)
@@ -136,32 +151,39 @@ static int compare_key(enum sort_key key, const struct row *a, const struct row 
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
-	const struct histogram_options *options = context;
+	const struct histogram *histogram = context;
+	const struct histogram_options *options = histogram->options;
 	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
-	int order = compare_u64(b->period, a->period);
+	int order = 0;
 
+	for (size_t i = 0; !order && i < histogram->members; i++)
+		order = compare_u64(b->shares[i].period, a->shares[i].period);
 	/* Puts a caller above a callee of the same weight. */
 	if (!order && options->children)
 		order = compare_u64(a->longest_path, b->longest_path) *
 			(options->callers_first ? -1 : 1);
-	if (!order)
-		order = compare_u64(b->self.period, a->self.period);
+	for (size_t i = 0; !order && i < histogram->members; i++)
+		order = compare_u64(b->shares[i].self.period, a->shares[i].self.period);
 	for (size_t i = 0; !order && i < options->key_count; i++)
 		order = compare_key(options->keys[i], a, b);
 	return order;
 }
 
 void histogram_init(struct histogram *histogram, struct profile *profile,
-		    const struct event_profile *event, const struct histogram_options *options)
+		    const struct event_profile *event, size_t members,
+		    const struct histogram_options *options)
 {
-	*histogram = (struct histogram){.profile = profile, .event = event, .options = options};
+	*histogram = (struct histogram){
+		.profile = profile, .event = event, .members = members, .options = options};
 	histogram->location_by_place =
 		allocate(profile->places.count, sizeof(*histogram->location_by_place));
-	for (size_t i = 0; i < event->stacks.count; i++)
-		add_stack(histogram, i);
+	for (size_t member = 0; member < members; member++) {
+		for (size_t i = 0; i < event[member].stacks.count; i++)
+			add_stack(histogram, member, i);
+	}
 	if (histogram->rows.count)
 		qsort_r(histogram->rows.items, histogram->rows.count,
-			sizeof(*histogram->rows.items), compare_rows, (void *)options);
+			sizeof(*histogram->rows.items), compare_rows, histogram);
 }
 
 void histogram_deinit(struct histogram *histogram)

@@ -1,4 +1,4 @@
-/* One event's stacks -> sorted rows, one for each distinct value of the sort keys. */
+/* The stacks of one event or group -> sorted rows, one for each distinct value of the sort keys. */
 #ifndef REPORT_HISTOGRAM_H
 #define REPORT_HISTOGRAM_H
 
@@ -39,20 +39,26 @@ struct path {
 	uint32_t skipped;
 };
 
+/* What one event adds to a row. */
+struct share {
+	struct weight self;
+	uint64_t period; /* with children, if they count */
+};
+
 struct row {
 	const struct task *task;
 	const struct location *location;
-	struct weight self;
-	uint64_t period; /* with children, if they count */
-	ARRAY(struct path) paths;
+	ARRAY(struct path) paths; /* the leader's */
 
 	size_t longest_path;
 	const struct profile_stack *last_stack;
+	struct share shares[]; /* by member */
 };
 
 struct histogram {
 	struct profile *profile;
-	const struct event_profile *event;
+	const struct event_profile *event; /* the leader, which the other members follow */
+	size_t members;
 	const struct histogram_options *options;
 	ARRAY(struct row *) rows; /* the heaviest first */
 
@@ -69,7 +75,8 @@ struct profile_options histogram_needs(const struct histogram_options *options);
 
 /* The profile and the options must outlive the histogram. */
 void histogram_init(struct histogram *histogram, struct profile *profile,
-		    const struct event_profile *event, const struct histogram_options *options);
+		    const struct event_profile *event, size_t members,
+		    const struct histogram_options *options);
 void histogram_deinit(struct histogram *histogram);
 
 static inline const struct profile_stack *path_stack(const struct histogram *histogram,
@@ -78,15 +85,18 @@ static inline const struct profile_stack *path_stack(const struct histogram *his
 	return histogram->event->stacks.items[path.stack];
 }
 
+static inline struct place *place_in_order(const struct histogram *histogram,
+					   const struct profile_stack *stack, size_t index)
+{
+	return stack->places[histogram->options->callers_first ? stack->depth - 1 - index : index];
+}
+
 /* The place at which a path begins, or NULL if nothing is left of it. */
 static inline struct place *path_head(const struct histogram *histogram, struct path path)
 {
 	const struct profile_stack *stack = path_stack(histogram, path);
 
-	if (path.skipped >= stack->depth)
-		return NULL;
-	return stack->places[histogram->options->callers_first ? stack->depth - 1 - path.skipped
-							       : path.skipped];
+	return path.skipped < stack->depth ? place_in_order(histogram, stack, path.skipped) : NULL;
 }
 
 #endif

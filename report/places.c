@@ -16,9 +16,11 @@ static size_t default_depth(const struct recording *recording)
 struct error *places_init(struct places *places, struct session *session,
 			  const struct stack_options *options)
 {
+	static const struct filter_options everything;
 	size_t depth = options->max_depth;
 
 	*places = (struct places){.inlines = options->inlines};
+	places->filter = options->filter ? options->filter : &everything;
 	if (!depth)
 		depth = default_depth(session_recording(session));
 	return stack_walker_create(session, options->unwinder, min_u64(depth, STACK_MAX_DEPTH),
@@ -141,4 +143,9 @@ bool event_has_stacks(const struct event *event)
 	uint64_t recorded = event->attr.sample_type;
 
 	return (recorded & PERF_SAMPLE_CALLCHAIN) || (recorded & copied) == copied;
+}
+
+bool event_is_dummy(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
 }

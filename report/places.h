@@ -4,12 +4,14 @@
 #define REPORT_PLACES_H
 
 #include "base/buffer.h"
+#include "report/filter_options.h"
 #include "session/stack.h"
 
 struct stack_options {
 	enum unwinder_kind unwinder;
 	size_t max_depth; /* in real frames; 0 for the recording's own limit, at least 127 */
 	bool inlines;
+	const struct filter_options *filter; /* NULL for none */
 };
 
 struct place {
@@ -18,7 +20,7 @@ struct place {
 	bool inlined;
 
 	/* Use the functions below for the rest. */
-	bool named, located;
+	bool named, located, judged, wanted;
 	const char *function;
 	uint64_t offset;
 	const struct source *source;
@@ -33,6 +35,7 @@ struct place_list {
 struct places {
 	struct stack_walker *walker;
 	bool inlines;
+	const struct filter_options *filter;
 	size_t count;
 	struct table leaves, calls; /* by frame */
 	struct interner names;
@@ -64,5 +67,7 @@ const char *place_short_dso(const struct place *place);
 void place_print_line(struct buffer *out, struct place *place);
 
 bool event_has_stacks(const struct event *event);
+/* perf adds such an event for its side records; it has no samples to lack a field. */
+bool event_is_dummy(const struct event *event);
 
 #endif

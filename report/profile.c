@@ -1,5 +1,7 @@
 #include "report/profile.h"
 
+#include "report/filter.h"
+
 /* The ids of the stack's frames follow it. It has no padding. */
 struct stack_key {
 	struct task task;
@@ -87,12 +89,26 @@ static struct error *add_sample(void *context, const struct sample *sample, stru
 	return NULL;
 }
 
+static void add_to_total(void *context, const struct sample *sample)
+{
+	struct profile *profile = context;
+
+	weight_add(&profile->events[sample->event->index].total,
+		   (struct weight){sample->period, 1});
+}
+
 struct error *profile_init(struct profile *profile, struct session *session,
 			   const struct stack_options *stacks,
 			   const struct profile_options *options)
 {
 	const struct recording *recording = session_recording(session);
-	struct session_consumer consumer = {.context = profile, .sample = add_sample};
+	struct sample_reader reader = {
+		.context = profile,
+		.take = add_sample,
+		.pass_over = options->absolute ? add_to_total : NULL,
+		.nameless = options->nameless,
+		.callers = options->callers,
+	};
 
 	*profile = (struct profile){.options = *options, .event_count = recording->event_count};
 	profile->observer = session_observer(session);
@@ -101,8 +117,10 @@ struct error *profile_init(struct profile *profile, struct session *session,
 		profile->events[i].event = &recording->events[i];
 	struct error *err = places_init(&profile->places, session, stacks);
 
+	if (options->nameless && !err && !profile->places.filter->symbols.count)
+		profile->places.inlines = false;
 	if (!err)
-		err = session_run(session, &consumer);
+		err = filter_run(session, &profile->places, &reader);
 	profile->lost_samples = session_lost_samples(session);
 	interner_deinit(&profile->stacks);
 	return err;

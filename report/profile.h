@@ -18,6 +18,10 @@ static inline void weight_add(struct weight *sum, struct weight more)
 struct profile_options {
 	bool comm, pid, tid, cpu;
 	bool stacks;
+
+	bool nameless; /* no function will be named */
+	bool callers;  /* --dsos and --symbols may be met by a caller */
+	bool absolute; /* totals include the samples that the filters pass over */
 };
 
 /* Where a sample was taken. Whatever was not asked for is zero. */

@@ -4,20 +4,78 @@
 
 #include "base/text.h"
 
-static void print_heading(const struct event_profile *event, struct buffer *out)
+static struct weight total_of(const struct event_profile *leader, size_t members)
 {
-	uint64_t samples = event->total.samples;
+	struct weight total = {0};
+
+	for (size_t i = 0; i < members; i++)
+		weight_add(&total, leader[i].total);
+	return total;
+}
+
+static void print_names(const struct event_profile *leader, size_t members, struct buffer *out)
+{
+	const char *group = members > 1 ? leader->event->group.name : NULL;
+
+	if (group) {
+		text_escape(out, group);
+		buffer_text(out, " { ");
+	}
+	for (size_t i = 0; i < members; i++) {
+		buffer_text(out, i ? ", " : "");
+		text_escape(out, leader[i].event->name);
+	}
+	buffer_text(out, group ? " }" : "");
+}
+
+static void print_heading(const struct event_profile *leader, size_t members, struct buffer *out)
+{
+	struct weight total = total_of(leader, members);
 	const char *unit = " KMG";
 
-	for (; samples > 1000 && unit[1]; unit++)
-		samples /= 1000;
-	buffer_printf(out, "# Samples: %" PRIu64 "%c of event '", samples, *unit);
-	text_escape(out, event->event->name);
-	buffer_printf(out, "'\n# Event count (approx.): %" PRIu64 "\n#\n", event->total.period);
+	for (; total.samples > 1000 && unit[1]; unit++)
+		total.samples /= 1000;
+	buffer_printf(out, "# Samples: %" PRIu64 "%c of event%s '", total.samples, *unit,
+		      plural(members));
+	print_names(leader, members, out);
+	buffer_printf(out, "'\n# Event count (approx.): %" PRIu64 "\n#\n", total.period);
+}
+
+static void print_preface(const struct profile *profile, const struct histogram_options *rows,
+			  struct buffer *out)
+{
+	for (size_t i = 0; i < rows->key_count; i++) {
+		enum sort_key key = rows->keys[i];
+		const char *value = columns_sole_value(profile->places.filter, key);
+
+		if (!value)
+			continue;
+		buffer_printf(out, "# %s: ",
+			      key == SORT_COMM	? "comm"
+			      : key == SORT_DSO ? "dso"
+						: "symbol");
+		text_escape(out, value);
+		buffer_text(out, "\n");
+	}
+	buffer_printf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", profile->lost_samples);
+}
+
+/* How many events, from this one on, share a table. */
+static size_t table_width(const struct profile *profile, size_t first, enum grouping grouping)
+{
+	bool recorded = false;
+
+	if (grouping == GROUP_NEVER)
+		return 1;
+	for (size_t i = 0; !recorded && grouping == GROUP_ALWAYS && i < profile->event_count; i++)
+		recorded = profile->events[i].event->group.name != NULL;
+	return grouping == GROUP_ALWAYS && !recorded ? profile->event_count
+						     : profile->events[first].event->group.size;
 }
 
 static struct error *print_table(struct profile *profile, const struct event_profile *event,
-				 const struct report_options *options, struct output *out)
+				 size_t members, const struct report_options *options,
+				 struct output *out)
 {
 	const char *separator = options->columns.separator ? options->columns.separator : ";";
 	struct histogram histogram;
@@ -25,17 +83,17 @@ static struct error *print_table(struct profile *profile, const struct event_pro
 	struct columns columns;
 	struct error *err = NULL;
 
-	histogram_init(&histogram, profile, event, &options->rows);
+	histogram_init(&histogram, profile, event, members, &options->rows);
 	call_tree_init(&tree, &histogram, &options->graph.tree);
 	columns_init(&columns, &histogram, &options->columns);
 	if (options->headings) {
-		print_heading(event, &out->text);
+		print_heading(event, members, &out->text);
 		columns_print_titles(&columns, &out->text);
 	}
 	for (size_t i = 0; !err && i < histogram.rows.count; i++) {
 		const struct row *row = histogram.rows.items[i];
 
-		if (percent_of(row->period, event->total.period) < options->percent_limit)
+		if (percent_of(row->shares[0].period, event->total.period) < options->percent_limit)
 			break;
 		columns_print_row(&columns, row, &out->text);
 		if (row->paths.count)
@@ -57,19 +115,18 @@ struct error *report_print(struct session *session, const struct stack_options *
 {
 	AUTO(profile_deinit) struct profile profile = {0};
 	struct profile_options needs = histogram_needs(&options->rows);
+
+	needs.absolute = !options->relative;
 	struct error *err = profile_init(&profile, session, stacks, &needs);
-	bool empty = true;
 
 	if (!err && options->headings)
-		buffer_printf(&out->text, "#\n# Total Lost Samples: %" PRIu64 "\n#\n",
-			      profile.lost_samples);
-	for (size_t i = 0; !err && i < profile.event_count; i++) {
-		if (profile.events[i].total.samples) {
-			err = print_table(&profile, &profile.events[i], options, out);
-			empty = false;
-		}
+		print_preface(&profile, &options->rows, &out->text);
+	for (size_t i = 0, members; !err && i < profile.event_count; i += members) {
+		members = table_width(&profile, i, options->grouping);
+		if (total_of(&profile.events[i], members).samples)
+			err = print_table(&profile, &profile.events[i], members, options, out);
 	}
-	if (!err && empty)
+	if (!err && !session_sample_count(session))
 		observer_warn(profile.observer,
 			      "%s: the recording has no samples; record for longer, or more often",
 			      session_recording(session)->path);

@@ -1,15 +1,23 @@
-/* Where the time went, as the tables of `perf report --stdio`: one for each event. */
+/* Where the time went, as the tables of `perf report --stdio`: one for each event or group. */
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 
 #include "report/call_graph.h"
 #include "report/columns.h"
 
+enum grouping {
+	GROUP_AS_RECORDED,
+	GROUP_NEVER,
+	GROUP_ALWAYS, /* without recorded groups, all events make one */
+};
+
 struct report_options {
 	struct histogram_options rows;
 	struct column_options columns;
 	struct graph_options graph;
 	double percent_limit; /* lighter rows are left out */
+	enum grouping grouping;
+	bool relative; /* percentages are of the samples that pass the filters */
 	bool headings;
 };
 

@@ -1,10 +1,13 @@
 #include "report/script.h"
 
 #include "base/text.h"
+#include "report/filter.h"
+#include "report/trace_text.h"
 
 #define NANOSECONDS 1000000000
 #define COMM_WIDTH 16
 #define ADDRESS_WIDTH 16
+#define TRACE_BATCH_SIZE (1 << 20)
 
 struct event_format {
 	unsigned fields;
@@ -16,6 +19,7 @@ struct script {
 	const struct script_options *options;
 	struct output *out;
 	struct places places;
+	struct trace_text *trace;     /* NULL if no event shows its fields */
 	struct event_format *formats; /* by event */
 	struct table frame_texts;     /* by frame and format */
 	struct table comm_texts;
@@ -25,6 +29,7 @@ struct script {
 
 static void script_deinit(struct script *script)
 {
+	trace_text_destroy(script->trace);
 	places_deinit(&script->places);
 	free(script->formats);
 	table_deinit(&script->frame_texts);
@@ -184,6 +189,19 @@ static void print_heading(struct script *script, const struct sample *sample,
 		buffer_bytes(out, format->name.data, format->name.size);
 }
 
+static struct error *end_sample(struct script *script)
+{
+	struct buffer *out = &script->out->text;
+	size_t backlog = script->trace ? trace_text_backlog(script->trace) : 0;
+
+	buffer_text(out, "\n");
+	if (backlog && backlog + out->size < TRACE_BATCH_SIZE)
+		return NULL;
+	struct error *err = backlog ? trace_text_insert(script->trace, out) : NULL;
+
+	return err ? err : output_flush_if_full(script->out);
+}
+
 static struct error *print_sample(void *context, const struct sample *sample, struct thread *thread)
 {
 	struct script *script = context;
@@ -193,6 +211,9 @@ static struct error *print_sample(void *context, const struct sample *sample, st
 	if (!format->fields)
 		return NULL;
 	print_heading(script, sample, thread, format);
+	/* A counter's sample has only its leader's raw data. */
+	if ((format->fields & FIELD_TRACE) && sample_attr(sample) == &sample->event->attr)
+		trace_text_request(script->trace, sample, out->size);
 	if (format->stacks) {
 		struct stack stack = stack_walk(script->places.walker, sample, thread);
 
@@ -206,8 +227,7 @@ static struct error *print_sample(void *context, const struct sample *sample, st
 			print_frame(script, stack_leaf(script->places.walker, sample, thread),
 				    format);
 	}
-	buffer_text(out, "\n");
-	return output_flush_if_full(script->out);
+	return end_sample(script);
 }
 
 static struct error *choose_formats(struct script *script, const struct recording *recording)
@@ -239,10 +259,28 @@ struct error *script_print(struct session *session, const struct stack_options *
 			   const struct script_options *options, struct output *out)
 {
 	AUTO(script_deinit) struct script script = {.options = options, .out = out};
-	struct session_consumer consumer = {.context = &script, .sample = print_sample};
-	struct error *err = choose_formats(&script, session_recording(session));
+	const struct recording *recording = session_recording(session);
+	struct error *err = choose_formats(&script, recording);
+	unsigned shown = 0;
 
 	if (!err)
 		err = places_init(&script.places, session, stacks);
-	return err ? err : session_run(session, &consumer);
+	if (err)
+		return err;
+	for (size_t i = 0; i < recording->event_count; i++)
+		shown |= script.formats[i].fields;
+	if (shown & FIELD_TRACE)
+		script.trace = trace_text_create(session);
+	struct sample_reader reader = {
+		.context = &script,
+		.take = print_sample,
+		.nameless = !(shown & FIELD_IP) || !(shown & (FIELD_SYM | FIELD_SRCLINE)),
+	};
+
+	err = filter_run(session, &script.places, &reader);
+	struct error *late = script.trace ? trace_text_insert(script.trace, &out->text) : NULL;
+
+	if (err && late)
+		error_destroy(late);
+	return err ? err : late;
 }

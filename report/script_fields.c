@@ -1,5 +1,7 @@
 #include "report/script_fields.h"
 
+#include "report/places.h"
+
 #define LOCATION_FIELDS (FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO)
 #define TRACEPOINT_FIELDS (FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT)
 #define DEFAULT_FIELDS (TRACEPOINT_FIELDS | FIELD_PERIOD | LOCATION_FIELDS)
@@ -17,6 +19,7 @@ static const struct field {
 	{"time", FIELD_TIME, PERF_SAMPLE_TIME, "record with --timestamp, or "},
 	{"period", FIELD_PERIOD, 0, ""},
 	{"event", FIELD_EVENT, 0, ""},
+	{"trace", FIELD_TRACE, PERF_SAMPLE_RAW, "record with --raw-samples, or "},
 	{"ip", FIELD_IP, PERF_SAMPLE_IP, ""},
 	{"sym", FIELD_SYM, 0, ""},
 	{"symoff", FIELD_SYMOFF, 0, ""},
@@ -38,7 +41,7 @@ static struct error *find_field(const char *name, unsigned *bit)
 			return NULL;
 	}
 	return error_create("the field '%s' is not supported; choose from comm, pid, tid, cpu, "
-			    "time, period, event, ip, sym, symoff, dso and srcline",
+			    "time, period, event, trace, ip, sym, symoff, dso and srcline",
 			    name);
 }
 
@@ -130,15 +133,17 @@ struct error *script_fields_of_event(const struct script_fields *fields,
 	unsigned defaults = DEFAULT_FIELDS;
 
 	if (type == PERF_TYPE_TRACEPOINT)
-		defaults = TRACEPOINT_FIELDS | (stacks ? LOCATION_FIELDS : 0);
+		defaults = TRACEPOINT_FIELDS | FIELD_TRACE | (stacks ? LOCATION_FIELDS : 0);
 	*chosen = resolve(choice, defaults);
-	/* perf adds this event for its side records; it has no samples to lack a field. */
-	if (type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY)
+	if (type != PERF_TYPE_TRACEPOINT)
+		*chosen &= ~FIELD_TRACE;
+	if (event_is_dummy(event))
 		return NULL;
 	for (size_t i = 0; i < COUNT_OF(all_fields); i++) {
 		const struct field *field = &all_fields[i];
 
-		if (!field->needs || (event->attr.sample_type & field->needs))
+		if (!(*chosen & field->bit) ||
+		    (event->attr.sample_type & field->needs) == field->needs)
 			continue;
 		if (choice->added & field->bit)
 			return error_create("%s: the samples of '%s' have no %s; %sleave the field "

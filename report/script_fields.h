@@ -17,6 +17,7 @@ enum script_field {
 	FIELD_SYMOFF = 1 << 9,
 	FIELD_DSO = 1 << 10,
 	FIELD_SRCLINE = 1 << 11,
+	FIELD_TRACE = 1 << 12,
 };
 
 /* One for each of the kernel's fixed event types, and one for all others. */

@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 
+#include "session/counters.h"
 #include "session/live.h"
+#include "session/losses.h"
 #include "session/mmap.h"
+#include "session/perfdata/group.h"
 #include "session/perfdata/order.h"
 
 /* In the misc field of a fork that perf made up for a process which was running already. */
@@ -23,7 +26,8 @@ struct session {
 	bool expects_symbols;
 	struct buffer path; /* scratch */
 
-	uint64_t lost_samples, lost_records;
+	struct counters counters;
+	struct losses losses;
 	uint64_t damaged, first_damage;
 };
 
@@ -60,6 +64,7 @@ void session_destroy(struct session *session)
 {
 	if (!session)
 		return;
+	counters_deinit(&session->counters);
 	live_dumps_deinit(&session->live);
 	jit_timeline_deinit(&session->timeline);
 	space_destroy(session->space);
@@ -90,10 +95,14 @@ struct jit_catalog *session_jit_catalog(struct session *session)
 	return &session->catalog;
 }
 
+uint64_t session_sample_count(const struct session *session)
+{
+	return session->losses.samples;
+}
+
 uint64_t session_lost_samples(const struct session *session)
 {
-	/* perf restates the kernel's lost records as lost samples when it ends. */
-	return max_u64(session->lost_samples, session->lost_records);
+	return losses_total(&session->losses);
 }
 
 const struct mapping *session_kernel_mapping_at(struct session *session, uint64_t address)
@@ -235,12 +244,8 @@ static bool apply(struct session *session, const struct record *record)
 	case RECORD_KSYMBOL:
 		apply_kernel_symbol(session, &in);
 		break;
-	case PERF_RECORD_LOST:
-		cursor_u64(&in); /* the event */
-		session->lost_records += cursor_u64(&in);
-		break;
-	case PERF_RECORD_LOST_SAMPLES:
-		session->lost_samples += cursor_u64(&in);
+	case RECORD_AUXTRACE_INFO:
+		groups_detach_aux(&session->recording, in);
 		break;
 	case RECORD_FINISHED_ROUND:
 		session->live.round++;
@@ -248,6 +253,8 @@ static bool apply(struct session *session, const struct record *record)
 	case RECORD_TIME_CONV:
 		session->timeline.cycles = cycle_clock_read(in);
 		break;
+	default:
+		losses_count(&session->losses, record, &in);
 	}
 	return !in.overran;
 }
@@ -256,6 +263,22 @@ static void note_damage(struct session *session, const struct record *record)
 {
 	if (!session->damaged++)
 		session->first_damage = record->offset;
+}
+
+static struct error *deliver(struct session *session, const struct sample *recorded)
+{
+	const struct session_consumer *consumer = session->consumer;
+	struct thread *thread = space_thread(session->space, recorded->pid, recorded->tid);
+	struct error *err = NULL;
+	struct sample sample;
+
+	session->losses.samples++;
+	if (!consumer->by_counter || !recorded->counters.size)
+		return consumer->sample(consumer->context, recorded, thread);
+	for (size_t index = 0; !err && counters_next(&session->counters, &session->recording,
+						     recorded, &index, &sample);)
+		err = consumer->sample(consumer->context, &sample, thread);
+	return err;
 }
 
 static struct error *handle_record(void *context, const struct record *record)
@@ -277,8 +300,7 @@ static struct error *handle_record(void *context, const struct record *record)
 	} else if (!record->event || !record_parse_sample(&session->recording, record, &sample)) {
 		note_damage(session, record);
 	} else if (consumer->sample) {
-		err = consumer->sample(consumer->context, &sample,
-				       space_thread(session->space, sample.pid, sample.tid));
+		err = deliver(session, &sample);
 	}
 	return err || !consumer->done ? err : consumer->done(consumer->context, record);
 }
@@ -333,11 +355,6 @@ struct error *session_run(struct session *session, const struct session_consumer
 			      "%s: %" PRIu64 " damaged records are left out, the first at offset "
 			      "%" PRIu64 "; record it again",
 			      session->recording.path, session->damaged, session->first_damage);
-	if (session_lost_samples(session))
-		observer_warn(observer,
-			      "%s: the kernel dropped %" PRIu64
-			      " records; record with a lower -F or a "
-			      "larger -m",
-			      session->recording.path, session_lost_samples(session));
+	losses_report(&session->losses, session->recording.path, observer);
 	return NULL;
 }

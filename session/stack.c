@@ -29,7 +29,6 @@ struct error *stack_walker_create(struct session *session, enum unwinder_kind ki
 		return err;
 	struct stack_walker *walker = allocate(1, sizeof(*walker));
 
-	session_expect_symbols(session);
 	walker->session = session;
 	walker->target = target;
 	walker->unwinder = unwinder;
@@ -138,7 +137,7 @@ static void add_recorded(struct stack_walker *walker, const struct sample *sampl
 static enum stack_end add_unwound(struct stack_walker *walker, const struct sample *sample,
 				  const struct thread *thread)
 {
-	struct unwind_input input = {thread->process, sample->event->attr.sample_regs_user,
+	struct unwind_input input = {thread->process, sample_attr(sample)->sample_regs_user,
 				     sample->registers, sample->stack};
 	enum stack_end end = STACK_END_LIMIT;
 
@@ -158,7 +157,7 @@ static bool can_unwind(const struct stack_walker *walker, const struct sample *s
 	const struct arch *arch = walker->target.arch;
 
 	return arch && arch->register_count && sample->register_abi == PERF_SAMPLE_REGS_ABI_64 &&
-	       sample->event->attr.sample_type & PERF_SAMPLE_STACK_USER;
+	       sample_attr(sample)->sample_type & PERF_SAMPLE_STACK_USER;
 }
 
 struct stack stack_walk(struct stack_walker *walker, const struct sample *sample,

@@ -137,7 +137,7 @@ bool sample_counter(const struct recording *recording, const struct sample *samp
 		    struct counter *counter)
 {
 	struct cursor in = cursor_over(sample->counters, recording->target.swap);
-	uint64_t format = sample->event->attr.read_format;
+	uint64_t format = sample_attr(sample)->read_format;
 	uint64_t first = cursor_u64(&in); /* a group's size, or a lone counter's value */
 
 	if (index >= (format & PERF_FORMAT_GROUP ? first : 1))

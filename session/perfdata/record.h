@@ -52,6 +52,7 @@ static inline bool record_is_compressed(const struct record *record)
 /* Spans hold words in the recording's byte order. */
 struct sample {
 	const struct event *event;
+	const struct event *trigger; /* in a sample made of a counter: whose record it was */
 	uint16_t cpumode;
 	uint32_t pid, tid, cpu;
 	uint64_t ip, time, period;
@@ -73,6 +74,12 @@ struct sample {
 	uint64_t phys_addr, cgroup, data_page_size, code_page_size;
 	struct span aux;
 };
+
+/* The attributes that say how the sample's fields were recorded. */
+static inline const struct perf_event_attr *sample_attr(const struct sample *sample)
+{
+	return sample->trigger ? &sample->trigger->attr : &sample->event->attr;
+}
 
 /* What PERF_SAMPLE_READ holds of one event. Fields that attr.read_format lacks are 0. */
 struct counter {

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "session/perfdata/event.h"
+#include "session/perfdata/group.h"
 #include "session/perfdata/pipe.h"
+#include "session/perfdata/tracing.h"
 
 #define RECORD_AGAIN "record it again, or copy it again if it was copied"
 
@@ -115,6 +117,7 @@ static void name_events(struct recording *recording)
 		if (*name && !event->name)
 			event->name = name;
 	}
+	tracing_read(recording);
 	for (size_t i = 0; i < recording->event_count; i++) {
 		struct event *event = &recording->events[i];
 
@@ -320,6 +323,7 @@ struct error *recording_init(struct recording *recording, const char *path,
 
 	recording->target.arch = *arch_name ? arch_for_name(arch_name) : arch_of_host();
 	name_events(recording);
+	groups_read(recording);
 	recording_add_build_ids(recording, recording->features[FEATURE_BUILD_ID]);
 	return NULL;
 }

@@ -32,6 +32,7 @@ enum feature {
 	FEATURE_TOTAL_MEMORY = 10,
 	FEATURE_COMMAND_LINE = 11,
 	FEATURE_EVENT_DESCRIPTIONS = 12,
+	FEATURE_GROUPS = 17,
 	FEATURE_AUX_INDEX = 18,
 	FEATURE_SAMPLE_TIME = 21,
 	FEATURE_CLOCK_RESOLUTION = 23,
@@ -60,6 +61,26 @@ enum record_type {
 	RECORD_TYPE_LIMIT = 128,
 };
 
+/* The members of a group follow its leader. An event outside any is a group of one. */
+struct group {
+	const char *name; /* NULL if no group was recorded */
+	size_t leader, size;
+};
+
+/* How the kernel describes a tracepoint's fields. Whatever the recording lacks is zero. */
+struct trace_format {
+	const char *system;
+	const char *name; /* "system:event" */
+	struct span text;
+};
+
+/* What holds for all tracepoints. */
+struct tracing {
+	bool big_endian;
+	unsigned long_size;
+	struct span strings; /* the kernel's constant strings, by address */
+};
+
 struct event {
 	size_t index;
 	const char *name;
@@ -67,6 +88,8 @@ struct event {
 		attr;	      /* in the host's byte order; zero where the file's is shorter */
 	struct span raw_attr; /* as in the file */
 	struct span ids;      /* eight bytes each, as in the file */
+	struct group group;
+	const struct trace_format *format; /* NULL unless it is a tracepoint */
 };
 
 /* A mapped file with records in it. */
@@ -90,6 +113,7 @@ struct recording {
 	struct event *events;
 	size_t event_count;		     /* at least 1 */
 	struct span features[FEATURE_LIMIT]; /* no data where the feature is absent */
+	struct tracing tracing;
 
 	struct table event_by_id;
 	struct interner build_ids;

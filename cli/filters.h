@@ -1,0 +1,12 @@
+/* The options that choose a view's samples. */
+#ifndef CLI_FILTERS_H
+#define CLI_FILTERS_H
+
+#include "cli/options.h"
+#include "report/filter_options.h"
+
+extern const struct option filter_options[];
+
+const struct filter_options *filters_chosen(void);
+
+#endif

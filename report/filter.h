@@ -1,0 +1,25 @@
+/* Which of a recording's samples a view gets. */
+#ifndef REPORT_FILTER_H
+#define REPORT_FILTER_H
+
+#include "report/places.h"
+
+/* Runs a session for one view. */
+struct sample_reader {
+	void *context;
+	struct error *(*take)(void *context, const struct sample *sample, struct thread *thread);
+	/* A sample within --time and --cpu that the other filters refuse. May be NULL. */
+	void (*pass_over)(void *context, const struct sample *sample);
+	bool nameless; /* the view names no functions */
+	bool callers;  /* a caller that is in --dsos and --symbols is enough */
+};
+
+/* Hands the samples that `places->filter` lets through to the reader, in time order. With leader
+ * sampling, each counter makes samples of its own. */
+struct error *filter_run(struct session *session, struct places *places,
+			 const struct sample_reader *reader);
+
+/* Whether a place is in --dsos and --symbols. */
+bool filter_takes_place(struct places *places, struct place *place);
+
+#endif
