@@ -12,7 +12,7 @@
 #define FIRST_LATE_FEATURE 32
 
 /* From the recording's list of events, which is there even if their descriptions are not. */
-static void print_events(struct buffer *out, struct cursor *in, const struct recording *recording)
+static void print_events(struct buffer *out, const struct recording *recording)
 {
 	for (size_t i = 0; i < recording->event_count; i++) {
 		const struct event *event = &recording->events[i];
@@ -20,8 +20,24 @@ static void print_events(struct buffer *out, struct cursor *in, const struct rec
 		buffer_text(out, "# event : name = ");
 		text_escape(out, event->name);
 		buffer_text(out, ", ");
-		attr_print(out, cursor_over(event->raw_attr, in->swap), event->ids);
+		attr_print(out, cursor_over(event->raw_attr, recording->target.swap), event->ids);
 		buffer_text(out, "\n");
+	}
+}
+
+/* They add only the names to that list, so there is nothing to print but damage. */
+static void check_descriptions(struct buffer *out, struct cursor *in,
+			       const struct recording *recording)
+{
+	uint32_t count = cursor_u32(in), attr_size = cursor_u32(in);
+
+	(void)out, (void)recording;
+	for (; count && !in->overran; count--) {
+		cursor_bytes(in, attr_size);
+		uint32_t id_count = cursor_u32(in);
+
+		feature_string(in);
+		cursor_array(in, id_count, 8);
 	}
 }
 
@@ -41,7 +57,7 @@ static const struct feature_kind {
 	[9] = {"CPUID", .pattern = "# cpuid : <s>\n"},
 	[10] = {"TOTAL_MEM", .pattern = "# total memory : <u8> kB\n"},
 	[11] = {"CMDLINE", .print = header_command_line},
-	[12] = {"EVENT_DESC", .print = print_events},
+	[12] = {"EVENT_DESC", .print = check_descriptions},
 	[13] = {"CPU_TOPOLOGY", .print = header_cpu_topology},
 	[14] = {"NUMA_TOPOLOGY", .print = header_numa_topology},
 	[15] = {"BRANCH_STACK", .pattern = "# contains samples with branch stack\n"},
@@ -83,11 +99,14 @@ void header_print_feature(const struct recording *recording, uint64_t number, st
 		kind->print(out, &in, recording);
 	else
 		decode(out, &in, kind->pattern);
-	if (in.overran) {
-		out->size = start;
-		buffer_printf(out, "# feature %s : damaged, or in an unknown format (%zu bytes)\n",
-			      kind->name, body.size);
-	}
+	if (!in.overran)
+		return;
+	out->size = start;
+	buffer_printf(out, "# feature %s : ", kind->name);
+	if (body.size)
+		buffer_printf(out, "damaged, or in an unknown format (%zu bytes)\n", body.size);
+	else
+		buffer_text(out, "empty\n");
 }
 
 static void print_file(struct buffer *out, const struct recording *recording)
@@ -119,7 +138,9 @@ void header_print(const struct recording *recording, struct buffer *out)
 	buffer_text(out, "# ========\n");
 	print_file(out, recording);
 	for (unsigned number = 0; number < FEATURE_LIMIT; number++) {
-		if (recording->features[number].data || number == FEATURE_EVENT_DESCRIPTIONS)
+		if (number == FEATURE_EVENT_DESCRIPTIONS)
+			print_events(out, recording);
+		if (recording->features[number].data)
 			header_print_feature(recording, number, recording->features[number], out);
 	}
 	if (!recording->is_pipe)

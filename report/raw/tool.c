@@ -64,8 +64,7 @@ static void print_feature(struct buffer *out, struct raw_record *raw)
 	struct span body = rest_of(&raw->in);
 
 	buffer_printf(out, " number: %" PRIu64 " size: %zu\n", number, body.size);
-	/* The events have records of their own, and a feature without a body marks the end. */
-	if (body.size && number != FEATURE_EVENT_DESCRIPTIONS)
+	if (body.size) /* one without a body marks the end */
 		header_print_feature(raw->recording, number, body, out);
 }
 

@@ -5,6 +5,7 @@
 
 #include "inject/inject.h"
 #include "report/header.h"
+#include "report/raw/raw.h"
 #include "report/report.h"
 #include "report/script.h"
 #include "report/stats.h"
@@ -81,9 +82,8 @@ static struct error *run_report(struct session *session, unsigned choice, struct
 
 static struct error *run_stats(struct session *session, unsigned choice, struct output *out)
 {
-	(void)choice;
 	header_print(session_recording(session), &out->text);
-	return stats_print(session, &out->text);
+	return choice & OPTION_A ? raw_print(session, out) : stats_print(session, &out->text);
 }
 
 static struct error *run_inject(struct session *session, unsigned choice, struct output *out)
