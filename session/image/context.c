@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "session/jit/java_name.h"
+
 enum {
 	WARNINGS_OF_A_KIND = 5
 };
@@ -42,16 +44,29 @@ void image_warn(struct image_context *context, enum image_trouble kind, struct e
 	error_destroy(err);
 }
 
+/* perf's own JVMTI agent names a method by its signature. */
+static char *java_demangle(const char *name)
+{
+	char *plain = allocate(JAVA_NAME_CAPACITY(strlen(name)), 1);
+
+	if (java_name_from_signature(name, plain))
+		return plain;
+	free(plain);
+	return NULL;
+}
+
 const char *image_demangle(struct image_context *context, const char *name)
 {
-	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R' && name[1] != 'G'))
+	bool is_java = name[0] == 'L' && strchr(name, ';');
+
+	if (!is_java && (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R' && name[1] != 'G')))
 		return name;
 	const char *known = table_get(&context->demangled, (uintptr_t)name, 0);
 
 	if (known)
 		return known;
 	/* Rust goes first, because its older names are valid C++ names too. */
-	AUTO_FREE char *plain = rust_demangle(name, DMGL_NO_OPTS);
+	AUTO_FREE char *plain = is_java ? java_demangle(name) : rust_demangle(name, DMGL_NO_OPTS);
 
 	if (!plain)
 		plain = cplus_demangle_v3(name, DMGL_NO_OPTS);

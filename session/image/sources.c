@@ -267,7 +267,7 @@ static const char *function_name(struct source_index *index, Dwarf_Die *die)
 
 	if (qualified && (qualified != linkage || !name))
 		return qualified;
-	return name && *name ? name : "[unknown]";
+	return name && *name ? image_demangle(index->context, name) : "[unknown]";
 }
 
 static struct source line_at(struct source_index *index, struct unit *unit, uint64_t address)
