@@ -103,9 +103,11 @@ static struct error *read_source(struct jit_catalog *catalog, struct jit_source 
 	}
 	struct error *err = jit_dump_create(path, catalog->target, observer, &source->dump);
 
-	if (!err)
-		list_codes(catalog, source);
-	return err;
+	if (err)
+		return err;
+	jit_dump_allow_for_delay(source->dump);
+	list_codes(catalog, source);
+	return NULL;
 }
 
 struct jit_source *jit_catalog_open(struct jit_catalog *catalog, const char *mapped_path)

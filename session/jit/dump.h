@@ -14,7 +14,7 @@ struct jit_function {
 	const char *name; /* never empty */
 	struct span code; /* may be empty; zeros if the dump omits it; its end does not wrap */
 	uint64_t address;
-	uint64_t time; /* as the dump has it */
+	uint64_t time; /* as the dump has it, but for jit_dump_allow_for_delay() */
 	uint64_t index;
 	uint32_t pid, tid; /* as the dump has them */
 
@@ -47,6 +47,9 @@ const struct stat *jit_dump_status(const struct jit_dump *dump);
 bool jit_dump_counts_cycles(const struct jit_dump *dump);
 /* What the producer adds to every line's address, judged by the dump's contents. */
 unsigned jit_dump_line_bias(struct jit_dump *dump);
+/* For a runtime that reports code late, moves the times back towards when the code first ran.
+ * Call it once, before asking for the functions. */
+void jit_dump_allow_for_delay(struct jit_dump *dump);
 /* By time, then by position in the file. */
 struct jit_function *jit_dump_functions(struct jit_dump *dump, size_t *count);
 

@@ -66,6 +66,8 @@ struct jit_dump {
 
 /* Adds to `functions`, in the order of the file. Unless `is_last`, it stops before a cut record. */
 void jit_index_functions(struct jit_dump *dump, bool is_last);
+/* `functions` must be in order of time, and may not be afterwards. */
+void jit_advance_jvm_loads(struct jit_dump *dump);
 
 /* These allocate in the dump's arena. */
 struct span jit_decode_unwinding(const struct jit_function *function);
