@@ -1,0 +1,136 @@
+#include "agent/jvmti/describe.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "agent/jvmti/frames.h"
+#include "agent/jvmti/message.h"
+
+static void report(const struct agent *agent, const char *name, int error)
+{
+	char path[512] = "the dump";
+
+	jitdump_get_path(agent->writer, path, sizeof(path));
+	say_once("cannot write %.200s to %s: %s; such code will have no name in profiles", name,
+		 path, jitdump_strerror(error));
+}
+
+/* A name without CFI is better than neither. */
+static void write_code(const struct agent *agent, struct jitdump_code *code, int cfi_error)
+{
+	if (cfi_error) {
+		say_once("cannot describe the frame of %.200s: %s; stacks may end in such code",
+			 code->name, jitdump_strerror(cfi_error));
+		code->cfi = NULL;
+	}
+	int error = jitdump_write_code(agent->writer, code);
+
+	if (error)
+		report(agent, code->name, error);
+	/* HotSpot frees code but does not move it, so the writer need remember nothing. */
+	jitdump_release_code(agent->writer, code->start);
+}
+
+static char *name_with_tier(const char *name, const struct nmethod *nmethod)
+{
+	char *text = malloc(strlen(name) + sizeof(" [tier 4 OSR]"));
+
+	if (!text)
+		return NULL;
+	char *end = stpcpy(stpcpy(text, name), nmethod->tier ? " [tier " : " [native");
+
+	if (nmethod->tier)
+		*end++ = nmethod->tier > 0 && nmethod->tier <= 9 ? '0' + nmethod->tier : '?';
+	stpcpy(end, nmethod->osr_entry == NO_OFFSET ? "]" : " OSR]");
+	return text;
+}
+
+/* `code` has its name and lines. */
+static void write_nmethod(const struct agent *agent, struct jitdump_code code,
+			  const struct nmethod *nmethod)
+{
+	char *name = agent->names_tiers ? name_with_tier(code.name, nmethod) : NULL;
+	struct jitdump_cfi *cfi = NULL;
+	int error = agent->writes_cfi ? jitdump_cfi_create(JITDUMP_ARCH_X86_64, &cfi) : 0;
+
+	if (cfi)
+		error = frames_of_method(&code, nmethod, cfi);
+	code.name = name ? name : code.name;
+	code.cfi = cfi;
+	write_code(agent, &code, error);
+	jitdump_cfi_destroy(cfi);
+	free(name);
+}
+
+/* An OSR method's prologue may lie anywhere, and the position that follows it covers it. */
+static size_t prologue_size(const struct nmethod *nmethod)
+{
+	bool is_first = nmethod->frame_complete != NO_OFFSET && nmethod->osr_entry == NO_OFFSET;
+
+	return is_first ? nmethod->frame_complete : 0;
+}
+
+static void write_method(const struct agent *agent, const struct compilation *compilation,
+			 struct methods *methods)
+{
+	struct jitdump_code code = {
+		.size = sizeof(code), .start = compilation->start, .length = compilation->size};
+	struct positions positions = {0};
+	struct nmethod nmethod;
+	bool is_known =
+		agent->vm && hotspot_find_nmethod(agent->vm, code.start, code.length, &nmethod);
+
+	if (agent->vm && !is_known)
+		say_once(
+			"this JVM's code cache is not laid out as expected, so some methods get no "
+			"unwinding records; run it with -XX:+PreserveFramePointer");
+	if (positions_describe(&positions, methods, compilation,
+			       is_known ? prologue_size(&nmethod) : 0, &code)) {
+		code.name = positions.scopes.items[0].method->name;
+		if (is_known)
+			write_nmethod(agent, code, &nmethod);
+		else
+			write_code(agent, &code, 0);
+	} else {
+		report(agent, "a method", -ENOMEM);
+	}
+	positions_deinit(&positions);
+}
+
+/* HotSpot never gives a method's id to another method, so its names can be kept. A thread that
+ * finds them in use goes without, rather than wait. */
+void describe_method(const struct agent *agent, const struct compilation *compilation)
+{
+	static atomic_flag in_use = ATOMIC_FLAG_INIT;
+	static struct methods kept;
+
+	if (agent->vm && !atomic_flag_test_and_set(&in_use)) {
+		kept.jvmti = agent->jvmti;
+		write_method(agent, compilation, &kept);
+		methods_end_event(&kept);
+		atomic_flag_clear(&in_use);
+	} else {
+		struct methods own = {.jvmti = agent->jvmti};
+
+		write_method(agent, compilation, &own);
+		methods_clear(&own);
+	}
+}
+
+void describe_stub(const struct agent *agent, const char *name, const void *start, size_t size)
+{
+	char short_name[256];
+	struct jitdump_code code = {
+		.size = sizeof(code), .name = short_name, .start = start, .length = size};
+	struct jitdump_cfi *cfi = NULL;
+	int error = agent->writes_cfi ? jitdump_cfi_create(JITDUMP_ARCH_X86_64, &cfi) : 0;
+
+	/* An adapter's name ends in its address, which would differ between runs. */
+	snprintf(short_name, sizeof(short_name), "%.*s", (int)strcspn(name, "@"), name);
+	if (cfi)
+		error = frames_of_stub(&code, agent->vm, cfi);
+	code.cfi = cfi;
+	write_code(agent, &code, error);
+	jitdump_cfi_destroy(cfi);
+}

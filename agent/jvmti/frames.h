@@ -1,0 +1,16 @@
+/* CFI for each kind of code that HotSpot generates on x86-64. This knows how the code is entered;
+ * the instructions tell the rest. Calls give 0 or a negative errno value. */
+#ifndef AGENT_JVMTI_FRAMES_H
+#define AGENT_JVMTI_FRAMES_H
+
+#include "agent/jvmti/hotspot.h"
+#include "jitdump.h"
+
+/* Takes the offsets of the code's lines for starts of instructions. */
+int frames_of_method(const struct jitdump_code *code, const struct nmethod *method,
+		     struct jitdump_cfi *cfi);
+/* The interpreter, an adapter or a stub, which are told apart by the JVM's names for them. */
+int frames_of_stub(const struct jitdump_code *code, const struct hotspot *vm,
+		   struct jitdump_cfi *cfi);
+
+#endif

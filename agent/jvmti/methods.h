@@ -1,0 +1,40 @@
+/* The names, files and lines of Java methods, remembered from one event to the next. */
+#ifndef AGENT_JVMTI_METHODS_H
+#define AGENT_JVMTI_METHODS_H
+
+#include <jvmti.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct method {
+	struct method *next; /* in its bucket */
+	jmethodID id;
+	char *name;
+	char *file; /* under its package's folders */
+
+	/* These last for one event: by the next, the class may have been redefined. */
+	bool is_in_use;
+	struct method *next_in_use;
+	jvmtiLineNumberEntry *lines;
+	jint line_count;
+};
+
+/* All zeros but for `jvmti` is empty. One thread at a time may use it. */
+struct methods {
+	jvmtiEnv *jvmti;
+	struct method **buckets;
+	size_t count;
+	struct method *in_use;
+};
+
+/* Gives NULL only if there is no memory: a method that the JVM no longer knows is named as such.
+ * The result lasts until one of the next two calls. */
+const struct method *methods_find(struct methods *methods, jmethodID id);
+void methods_end_event(struct methods *methods);
+/* Leaves it empty. */
+void methods_clear(struct methods *methods);
+
+/* 0 without debug information. A negative index stands for the method's entry. */
+uint32_t method_line(const struct method *method, jint bytecode_index);
+
+#endif

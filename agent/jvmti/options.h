@@ -1,0 +1,19 @@
+/* What follows the `=` of -agentpath. */
+#ifndef AGENT_JVMTI_OPTIONS_H
+#define AGENT_JVMTI_OPTIONS_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct options {
+	char dir[PATH_MAX]; /* empty for libjitdump's default */
+	uint64_t max_bytes;
+	bool perf_map;
+	bool no_tiers;
+};
+
+/* `text` may be NULL. Names a wrong option on standard error, and then gives false. */
+bool options_parse(const char *text, struct options *options);
+
+#endif

@@ -1,0 +1,50 @@
+/* HotSpot's stack of methods at each address -> jitdump's lines and inlined calls. */
+#ifndef AGENT_JVMTI_POSITIONS_H
+#define AGENT_JVMTI_POSITIONS_H
+
+#include "agent/jvmti/list.h"
+#include "agent/jvmti/methods.h"
+#include "jitdump.h"
+
+/* A CompiledMethodLoad event. */
+struct compilation {
+	jmethodID method;
+	const void *start;
+	size_t size;
+	const jvmtiAddrLocationMap *map;
+	size_t map_length;
+	const void *compile_info;
+};
+
+/* The compiled method itself, or one inlined into it. */
+struct scope {
+	const struct method *method;
+	jint call_index;			    /* the bytecode in the parent that calls it */
+	uint32_t parent, first_child, next_sibling; /* positions; no child or sibling is 0 */
+	uint32_t range_count, last_range;
+};
+
+struct scope_range {
+	uint32_t scope;
+	struct jitdump_range range;
+};
+
+/* Starts as all zeros. */
+struct positions {
+	LIST(struct jitdump_line) lines;
+	LIST(struct scope) scopes;
+	LIST(struct scope_range) scope_ranges;
+	struct jitdump_inlined_call *calls;
+	struct jitdump_range *ranges;
+	uint32_t described; /* the offset up to which the code has positions */
+};
+
+void positions_deinit(struct positions *positions);
+
+/* Sets the lines and inlined calls of `code`, which point into `positions` and `methods`. The
+ * first `prologue` bytes are the method's own. Gives false if there is no memory. */
+bool positions_describe(struct positions *positions, struct methods *methods,
+			const struct compilation *compilation, size_t prologue,
+			struct jitdump_code *code);
+
+#endif

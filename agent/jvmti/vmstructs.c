@@ -1,0 +1,126 @@
+#include "agent/jvmti/vmstructs.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+/* An array of entries whose own layout is given by further exported variables. */
+struct vm_table {
+	void *library;
+	const char *kind; /* "Struct" or "Type" */
+	const char *entries;
+	bool broken; /* a variable is missing */
+};
+
+static const void *find_variable(struct vm_table *table, const char *suffix)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "gHotSpotVM%s%s", table->kind, suffix);
+	const void *variable = dlsym(table->library, name);
+
+	table->broken |= !variable;
+	return variable;
+}
+
+static struct vm_table open_table(void *library, const char *kind)
+{
+	struct vm_table table = {.library = library, .kind = kind};
+	const char *const *entries = find_variable(&table, "s");
+
+	table.entries = entries ? *entries : NULL;
+	table.broken |= !table.entries;
+	return table;
+}
+
+static size_t layout_value(struct vm_table *table, const char *suffix)
+{
+	const uint64_t *value = find_variable(table, suffix);
+
+	return value ? *value : 0;
+}
+
+static const char *text_at(const char *entry, size_t offset)
+{
+	return *(const char *const *)(entry + offset);
+}
+
+static void describe_type(void *library, const char *type, struct vm_field *field)
+{
+	struct vm_table table = open_table(library, "Type");
+	size_t stride = layout_value(&table, "EntryArrayStride");
+	size_t name = layout_value(&table, "EntryTypeNameOffset");
+	size_t size = layout_value(&table, "EntrySizeOffset");
+	size_t is_unsigned = layout_value(&table, "EntryIsUnsignedOffset");
+
+	for (const char *at = table.entries; !table.broken && text_at(at, name); at += stride) {
+		if (!strcmp(text_at(at, name), type)) {
+			field->size = *(const uint64_t *)(at + size);
+			field->is_signed = !*(const int32_t *)(at + is_unsigned);
+			return;
+		}
+	}
+}
+
+size_t vm_type_size(void *library, const char *type)
+{
+	struct vm_field field = {0};
+
+	describe_type(library, type, &field);
+	return field.size;
+}
+
+static struct vm_field field_of_type(void *library, const char *type, uintptr_t place)
+{
+	struct vm_field field = {.exists = true, .place = place};
+
+	if (!type)
+		return field;
+	if (strchr(type, '*') || !strcmp(type, "address"))
+		field.size = sizeof(void *);
+	else if (!strcmp(type, "int16_t")) /* which the table of types leaves out */
+		field = (struct vm_field){true, true, sizeof(int16_t), place};
+	else
+		describe_type(library, type, &field);
+	if (field.size > sizeof(intptr_t) || field.size & (field.size - 1))
+		field.size = 0;
+	return field;
+}
+
+struct vm_field vm_find_field(void *library, const char *type, const char *name)
+{
+	struct vm_table table = open_table(library, "Struct");
+	size_t stride = layout_value(&table, "EntryArrayStride");
+	size_t owner = layout_value(&table, "EntryTypeNameOffset");
+	size_t member = layout_value(&table, "EntryFieldNameOffset");
+	size_t member_type = layout_value(&table, "EntryTypeStringOffset");
+	size_t is_static = layout_value(&table, "EntryIsStaticOffset");
+	size_t offset = layout_value(&table, "EntryOffsetOffset");
+	size_t address = layout_value(&table, "EntryAddressOffset");
+
+	for (const char *at = table.entries; !table.broken && text_at(at, owner); at += stride) {
+		if (strcmp(text_at(at, owner), type) != 0 || strcmp(text_at(at, member), name) != 0)
+			continue;
+		return field_of_type(library, text_at(at, member_type),
+				     *(const int32_t *)(at + is_static)
+					     ? (uintptr_t)text_at(at, address)
+					     : *(const uint64_t *)(at + offset));
+	}
+	return (struct vm_field){0};
+}
+
+intptr_t vm_read(uintptr_t object, struct vm_field field)
+{
+	const void *at = (const void *)(object + field.place);
+
+	switch (field.size) {
+	case 1:
+		return field.is_signed ? *(const int8_t *)at : *(const uint8_t *)at;
+	case 2:
+		return field.is_signed ? *(const int16_t *)at : *(const uint16_t *)at;
+	case 4:
+		return field.is_signed ? *(const int32_t *)at : (intptr_t)(*(const uint32_t *)at);
+	default:
+		return *(const intptr_t *)at;
+	}
+}

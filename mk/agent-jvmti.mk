@@ -1,0 +1,48 @@
+# make agent-jvmti    the JVM's agent, which needs libc alone. JDK= names the JDK whose headers
+#                     are used; the default is that of the javac on PATH. The result suits any JVM.
+
+JDK ?= $(patsubst %/bin/javac,%,$(realpath $(shell command -v javac)))
+JVMTI_HEADERS := $(wildcard $(JDK)/include/jvmti.h)
+JVMTI_INCLUDES := -isystem $(JDK)/include -isystem $(JDK)/include/linux
+JVMTI_AGENT := $(BUILD)/libjitdump-jvmti.so
+# Objects of its own, without sanitizers: their runtime cannot be loaded into a JVM.
+JVMTI_OBJECTS := $(patsubst %.c,$(BUILD)/obj/jvmti/%.o,$(wildcard agent/jvmti/*.c libjitdump/*.c) \
+	session/jit/java_name.c)
+
+.PHONY: agent-jvmti
+
+all: agent-jvmti
+
+ifneq ($(JVMTI_HEADERS),)
+agent-jvmti: $(JVMTI_AGENT)
+else ifneq ($(AFTER_DEPS),)
+# The JDK may be about to arrive.
+agent-jvmti: | deps
+	@$(MAKE) --no-print-directory agent-jvmti
+else
+agent-jvmti:
+	@echo "Skipping the JVM agent: found no jvmti.h. Run 'make deps', or name a JDK with JDK=DIR."
+endif
+
+$(JVMTI_OBJECTS): $(BUILD)/obj/jvmti/%.o: %.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) $(JVMTI_INCLUDES) -fPIC -fvisibility=hidden -DJITDUMP_API= -c -o $@ $<
+
+# The JVM unloads an agent whose attach fails, though its events may be on by then.
+$(JVMTI_AGENT): $(JVMTI_OBJECTS)
+	$(LINK) -shared -Wl,-z,defs,-z,nodelete -o $@ $^ $(LIBJITDUMP_LIBS)
+
+lint/agent/jvmti/%: LANGUAGE += $(JVMTI_INCLUDES)
+
+# The parts that read machine code need no JDK, and are also tested alone.
+JVMTI_FRAMES := $(call objects,$(addprefix agent/jvmti/,frames.c hotspot.c vmstructs.c x86_decode.c \
+	x86_frame.c x86_walk.c))
+
+test-programs: $(BUILD)/tests/jvm/lengths
+
+$(BUILD)/tests/unit/jvmti_frames_test: $(JVMTI_FRAMES) $(BUILD)/libjitdump.a
+$(BUILD)/tests/unit/jvmti_frames_test: CORE_LIBS += $(LIBJITDUMP_LIBS)
+
+$(BUILD)/tests/jvm/lengths: $(call objects,tests/jvm/lengths.c agent/jvmti/x86_decode.c)
+	@mkdir -p $(@D)
+	$(LINK) $(SANITIZERS) -o $@ $^
