@@ -1,64 +1,41 @@
 /* The features that describe the run: what was recorded, when and how. */
 #include <inttypes.h>
+#include <limits.h>
 #include <time.h>
 
 #include "base/text.h"
 #include "report/decode.h"
 #include "report/header/features.h"
+#include "session/perfdata/tracing.h"
 
-#define TRACING_MAGIC "\x17\x08\x44tracing"
 #define NS_PER_SECOND 1000000000
 #define COMPRESSION_ZSTD 1
 
-/* A format begins "name: NAME\nID: NUMBER\n". */
-static void print_format_line(struct buffer *out, struct span format, const char *key)
+static void print_tracepoint(void *out, const char *system, const char *name, uint64_t id,
+			     struct span format)
 {
-	const uint8_t *start =
-		format.size ? memmem(format.data, format.size, key, strlen(key)) : NULL;
-
-	if (!start)
-		return;
-	start += strlen(key);
-	size_t left = format.data + format.size - start;
-	const uint8_t *end = memchr(start, '\n', left);
-
-	decode_text(out, (struct span){start, end ? (size_t)(end - start) : left});
-}
-
-static void print_tracepoints(struct buffer *out, struct cursor *in, const char *system)
-{
-	for (uint32_t count = cursor_u32(in); count && !in->overran; count--) {
-		struct span format = cursor_bytes(in, cursor_u64(in));
-
-		buffer_text(out, "# tracepoint : ");
-		decode_text(out, (struct span){(const uint8_t *)system, strnlen(system, 255)});
-		buffer_text(out, ":");
-		print_format_line(out, format, "name: ");
-		buffer_text(out, ", id = ");
-		print_format_line(out, format, "\nID: ");
-		buffer_text(out, "\n");
-	}
+	(void)format;
+	buffer_text(out, "# tracepoint : ");
+	decode_text(out, (struct span){(const uint8_t *)system, strnlen(system, NAME_MAX)});
+	buffer_text(out, ":");
+	text_escape(out, name);
+	buffer_printf(out, ", id = %" PRIu64 "\n", id);
 }
 
 void header_tracing_data(struct buffer *out, struct cursor *in, const struct recording *recording)
 {
-	struct span magic = cursor_bytes(in, strlen(TRACING_MAGIC));
+	AUTO(buffer_deinit) struct buffer lines = {0};
+	struct tracing tracing;
 
 	(void)recording;
-	in->overran |= !magic.data || memcmp(magic.data, TRACING_MAGIC, magic.size) != 0;
-	decode(out, in, "# tracing data : version <t>, ");
-	bool big_endian = cursor_u8(in);
-
-	in->swap = big_endian != HOST_IS_BIG_ENDIAN;
-	buffer_text(out, big_endian ? "big-endian" : "little-endian");
-	decode(out, in, ", long size <u1>, page size <u4>\n");
-	for (int i = 0; i < 2; i++) { /* the layouts of the kernel's own buffer */
-		cursor_string(in);
-		cursor_bytes(in, cursor_u64(in));
-	}
-	print_tracepoints(out, in, "ftrace");
-	for (uint32_t count = cursor_u32(in); count && !in->overran; count--)
-		print_tracepoints(out, in, cursor_string(in));
+	in->overran = !tracing_walk(in->bytes, &tracing, print_tracepoint, &lines);
+	if (in->overran)
+		return;
+	buffer_text(out, "# tracing data : version ");
+	text_escape(out, tracing.version);
+	buffer_printf(out, ", %s-endian, long size %u, page size %u\n",
+		      tracing.big_endian ? "big" : "little", tracing.long_size, tracing.page_size);
+	buffer_bytes(out, lines.data, lines.size);
 }
 
 void header_build_ids(struct buffer *out, struct cursor *in, const struct recording *recording)

@@ -7,7 +7,6 @@
 
 enum {
 	RECORD_AUX_OUTPUT_HW_ID = 21,
-	MMAP_HAS_BUILD_ID = 1 << 14,
 	NAMESPACES_IN_A_LINE = 4,
 };
 

@@ -5,12 +5,7 @@
 #include "report/decode.h"
 #include "report/raw/fields.h"
 
-/* Newer than some of the kernel headers that we build with. */
-enum {
-	FORMAT_LOST = 1 << 4,
-	BRANCH_HW_INDEX = 1 << 17,
-	BRANCH_TYPE_EXTENDED = 15,
-};
+#define BRANCH_TYPE_EXTENDED 15
 
 static struct cursor over(const struct raw_record *raw, struct span bytes)
 {

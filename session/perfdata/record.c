@@ -2,14 +2,6 @@
 
 #include <sys/mman.h>
 
-/* Newer than some of the kernel headers that we build with. */
-enum {
-	FORMAT_LOST = 1 << 4,
-	BRANCH_HW_INDEX = 1 << 17,
-	BRANCH_COUNTERS = 1 << 19,
-	MMAP_HAS_BUILD_ID = 1 << 14,
-};
-
 enum {
 	LATE_FIELDS = ~(2 * PERF_SAMPLE_STACK_USER - 1) & ~PERF_SAMPLE_IDENTIFIER,
 };

@@ -10,6 +10,14 @@
 #define DELETED_MARK " (deleted)" /* the kernel adds it to the path of a mapping */
 #define UNKNOWN_ID UINT32_MAX	  /* a pid, tid or CPU that was not recorded */
 
+/* Newer than some of the kernel headers that we build with. */
+enum {
+	FORMAT_LOST = 1 << 4,
+	BRANCH_HW_INDEX = 1 << 17,
+	BRANCH_COUNTERS = 1 << 19,
+	MMAP_HAS_BUILD_ID = 1 << 14,
+};
+
 struct record {
 	uint32_t type;
 	uint16_t misc;

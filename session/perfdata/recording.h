@@ -76,8 +76,9 @@ struct trace_format {
 
 /* What holds for all tracepoints. */
 struct tracing {
+	const char *version;
 	bool big_endian;
-	unsigned long_size;
+	unsigned long_size, page_size;
 	struct span strings; /* the kernel's constant strings, by address */
 };
 

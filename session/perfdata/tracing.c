@@ -45,46 +45,58 @@ static char *labelled(struct span text, const char *label)
 	return format_string("%.*s", (int)min_u64(end ? (size_t)(end - at) : left, UINT16_MAX), at);
 }
 
-static void read_system(struct wanted *wanted, struct cursor *in, const char *system)
+static void walk_system(struct cursor *in, const char *system, tracepoint_visitor *visit,
+			void *context)
 {
 	for (uint32_t left = cursor_u32(in); left && !in->overran; left--) {
 		struct span text = cursor_bytes(in, cursor_u64(in));
 		AUTO_FREE char *id = labelled(text, "\nID: ");
 		AUTO_FREE char *name = labelled(text, "name: ");
-		struct trace_format *format =
-			id && name ? table_get(&wanted->formats, strtoull(id, NULL, 10), 0) : NULL;
 
-		if (!format || format->name)
-			continue;
-		AUTO_FREE char *full_name = format_string("%s:%s", system, name);
-
-		*format = (struct trace_format){
-			system, arena_string(&wanted->recording->arena, full_name), text};
+		if (id && name)
+			visit(context, system, name, strtoull(id, NULL, 10), text);
 	}
 }
 
-static void read_data(struct wanted *wanted, struct span data)
+bool tracing_walk(struct span data, struct tracing *tracing, tracepoint_visitor *visit,
+		  void *context)
 {
-	struct tracing *tracing = &wanted->recording->tracing;
 	struct cursor in = cursor_over(data, false);
 	struct span magic = cursor_bytes(&in, strlen(TRACING_MAGIC));
 
 	if (!magic.data || memcmp(magic.data, TRACING_MAGIC, magic.size) != 0)
-		return;
-	cursor_string(&in); /* the version */
+		return false;
+	tracing->version = cursor_string(&in);
 	tracing->big_endian = cursor_u8(&in);
 	tracing->long_size = cursor_u8(&in) == 4 ? 4 : 8;
 	in.swap = tracing->big_endian != HOST_IS_BIG_ENDIAN;
-	cursor_u32(&in); /* the size of a page */
+	tracing->page_size = cursor_u32(&in);
 	for (int headers = 0; headers < 2; headers++) {
 		cursor_string(&in);
 		cursor_bytes(&in, cursor_u64(&in));
 	}
-	read_system(wanted, &in, "ftrace");
+	walk_system(&in, "ftrace", visit, context);
 	for (uint32_t left = cursor_u32(&in); left && !in.overran; left--)
-		read_system(wanted, &in, cursor_string(&in));
+		walk_system(&in, cursor_string(&in), visit, context);
+	if (in.overran)
+		return false;
 	cursor_bytes(&in, cursor_u32(&in)); /* once the kernel's symbols */
 	tracing->strings = cursor_bytes(&in, cursor_u32(&in));
+	return true;
+}
+
+static void take_format(void *context, const char *system, const char *name, uint64_t id,
+			struct span text)
+{
+	struct wanted *wanted = context;
+	struct trace_format *format = table_get(&wanted->formats, id, 0);
+
+	if (!format || format->name)
+		return;
+	AUTO_FREE char *full_name = format_string("%s:%s", system, name);
+
+	*format = (struct trace_format){system, arena_string(&wanted->recording->arena, full_name),
+					text};
 }
 
 /* simpleperf lists its events as lines of "name,type,config". */
@@ -135,7 +147,7 @@ void tracing_read(struct recording *recording)
 		return;
 	if (!data->data && !recording->is_pipe)
 		*data = find_private_data(recording);
-	read_data(&wanted, *data);
+	tracing_walk(*data, &recording->tracing, take_format, &wanted);
 	read_private_names(&wanted);
 	for (size_t i = 0; i < recording->event_count; i++) {
 		struct event *event = &recording->events[i];

@@ -86,8 +86,8 @@ def test_reports_have_perfs_rows(recordings: Recordings, kind: str) -> None:
 def test_stats_and_header(recordings: Recordings) -> None:
     ours, perfs = both_outputs(recordings["two"], "report", "--stats")
     assert ours == perfs and counts(ours)["SAMPLE"] > 10
-    ours, perfs = both_outputs(recordings["two"], "report", "--header-only")
-    lines = [line for line in ours.splitlines() if not line.startswith("# event :")]
+    ours, perfs = both_outputs(recordings["two"], "report", "--header-only", "-I")
+    lines = [line for line in ours.splitlines() if not line.startswith(("# event :", "# build id"))]
     assert len(lines) > 15 and lines == [line for line in perfs.splitlines() if line in lines]
     assert ours.count("# event : name = ") == 2
     path = recordings["two"]
