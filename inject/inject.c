@@ -57,6 +57,7 @@ static struct error *carry_out(struct injection *injection, struct output_file *
 		recording_writer_create(recording, injection->options->form, out,
 					session_observer(injection->session), &injection->writer);
 
+	injection->is_streamed = out->is_stream;
 	if (!err)
 		err = recording->stream.is_open ? inject_relayed(injection)
 						: inject_planned(injection);
@@ -65,10 +66,12 @@ static struct error *carry_out(struct injection *injection, struct output_file *
 	if (!err)
 		err = recording_writer_finish(injection->writer);
 	if (!err)
+		err = injection_finish_dsos(injection);
+	if (!err)
 		err = output_file_commit(out);
 	/* A stream's reader may be using them already. */
 	if (err && !out->is_stream)
-		injection_remove_dsos(injection);
+		file_batch_undo(&injection->files);
 	return err;
 }
 

@@ -1,18 +1,14 @@
 #include "inject/injection.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 void injection_deinit(struct injection *injection)
 {
-	if (injection->open_folder)
-		close(injection->folder_fd);
+	file_batch_deinit(&injection->files);
 	recording_writer_destroy(injection->writer);
 	buffer_deinit(&injection->path);
 	buffer_deinit(&injection->image);
-	buffer_deinit(&injection->created);
+
 	interner_deinit(&injection->identified);
 }
 
@@ -29,17 +25,6 @@ static const char *path_of(struct injection *injection, const struct jit_code *c
 	return (const char *)injection->path.data;
 }
 
-static int open_folder(struct injection *injection, const char *folder)
-{
-	if (injection->open_folder == folder)
-		return 0;
-	if (injection->open_folder)
-		close(injection->folder_fd);
-	injection->folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	injection->open_folder = injection->folder_fd < 0 ? NULL : folder;
-	return injection->open_folder ? 0 : errno;
-}
-
 static bool is_input(const struct injection *injection, const char *path)
 {
 	const struct recording *recording = session_recording(injection->session);
@@ -53,7 +38,7 @@ struct error *injection_write_dso(struct injection *injection, const struct jit_
 				  struct tables tables)
 {
 	const char *path = path_of(injection, code);
-	bool is_distant = tables.place == TABLES_DISTANT, created = false;
+	bool is_distant = tables.place == TABLES_DISTANT;
 	uint64_t distance =
 		is_distant ? tables.address - code->function->address : adjacent_distance(code);
 	struct build_id id;
@@ -65,27 +50,21 @@ struct error *injection_write_dso(struct injection *injection, const struct jit_
 	if (is_input(injection, path))
 		return error_create(
 			"%s: a DSO would replace the input; rename that, or use --dso-dir", path);
-	int failure = open_folder(injection, folder_of(injection, code));
-
-	if (!failure)
-		failure = write_file_at(injection->folder_fd, path_base(path),
-					buffer_span(&injection->image), &created);
-	if (failure)
-		return error_create("%s: cannot write it: %s; name another folder with --dso-dir",
-				    path, strerror(failure));
-	if (created)
-		buffer_string(&injection->created, path);
+	file_batch_add(&injection->files, path, buffer_span(&injection->image));
 	recording_writer_add_build_id(injection->writer, &id, path, PERF_RECORD_MISC_USER);
 	injection->summary.written++;
 	injection->summary.distant += is_distant;
-	return NULL;
+	return injection->is_streamed ? injection_finish_dsos(injection) : NULL;
 }
 
-void injection_remove_dsos(const struct injection *injection)
+struct error *injection_finish_dsos(struct injection *injection)
 {
-	for (struct cursor in = cursor_over(buffer_span(&injection->created), false);
-	     cursor_left(&in);)
-		unlink(cursor_string(&in));
+	int failure = file_batch_finish(&injection->files);
+
+	if (failure)
+		return error_create("%s: cannot write it: %s; name another folder with --dso-dir",
+				    injection->files.failed_path, strerror(failure));
+	return NULL;
 }
 
 static void add_mmap(struct injection *injection, const struct jit_code *code,

@@ -3,6 +3,7 @@
 #ifndef INJECT_INJECTION_H
 #define INJECT_INJECTION_H
 
+#include "base/file_batch.h"
 #include "inject/inject.h"
 #include "session/catalog.h"
 
@@ -15,10 +16,10 @@ struct injection {
 	size_t functions_written;
 	size_t unmapped; /* needed functions whose tables found no place */
 
-	const char *open_folder;
-	int folder_fd;
+	bool is_streamed; /* the output is read as it is written */
+	struct file_batch files;
 	struct buffer path, image;
-	struct buffer created; /* the paths of the DSOs that replaced no file, each with a NUL */
+
 	struct interner identified;
 };
 
@@ -34,6 +35,21 @@ struct tables {
 	uint64_t address;
 };
 
+/* What distant tables may lie over, from best to worst. .NET reserves nearly all that is within
+ * reach of its code, and other runtimes map gigabytes of heap or arena that they never touch. */
+enum ground {
+	GROUND_FREE,
+	GROUND_RESERVED,
+	GROUND_MEMORY,
+	GROUND_COUNT,
+};
+
+static inline bool blocks_tables(const struct mapping *mapping, enum ground ground)
+{
+	return !(ground >= GROUND_RESERVED && mapping->reserved) &&
+	       !(ground >= GROUND_MEMORY && mapping->kind == MAPPING_MEMORY);
+}
+
 void injection_deinit(struct injection *injection);
 
 struct error *inject_planned(struct injection *injection);
@@ -42,7 +58,8 @@ struct error *inject_relayed(struct injection *injection);
 /* Writes the function's file, and adds its build id to the recording. */
 struct error *injection_write_dso(struct injection *injection, const struct jit_code *code,
 				  struct tables tables);
-void injection_remove_dsos(const struct injection *injection);
+/* Returns when the files are all there. */
+struct error *injection_finish_dsos(struct injection *injection);
 
 /* These add a record with the time and thread of `moment`. The first maps a part of a function's
  * code, with adjacent tables if it is the last part; the second maps distant tables. */

@@ -38,14 +38,16 @@ static void meet_code(struct meeter *meeter, struct process *process, uint64_t a
 		meeter->stray(meeter->context, address);
 }
 
-static void meet_words(struct meeter *meeter, struct process *process, struct span words,
-		       unsigned size)
+/* Inlined for each size of word, since nearly all of a recording's bytes pass through here. */
+static inline void meet_words(struct meeter *meeter, struct process *process, struct span words,
+			      unsigned size)
 {
-	struct cursor in = cursor_over(words, meeter->target.swap);
-	uint64_t mask =
-		meeter->target.arch->code_mask ? meeter->target.arch->code_mask : UINT64_MAX;
+	const struct arch *arch = meeter->target.arch;
+	uint64_t mask = arch->code_mask ? arch->code_mask : UINT64_MAX;
+	bool swap = meeter->target.swap;
 
-	while (cursor_left(&in) >= size) {
+	for (size_t i = 0; i < words.size / size; i++) {
+		struct cursor in = cursor_over((struct span){words.data + i * size, size}, swap);
 		uint64_t word = cursor_word(&in, size) & mask;
 
 		if (*region_of(meeter, word))
@@ -69,8 +71,10 @@ void meet_sample(struct meeter *meeter, const struct sample *sample, struct proc
 		cursor_u64(&branches); /* its flags */
 	}
 	meet_words(meeter, process, sample->registers, 8);
-	meet_words(meeter, process, sample->stack,
-		   sample->register_abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8);
+	if (sample->register_abi == PERF_SAMPLE_REGS_ABI_32)
+		meet_words(meeter, process, sample->stack, 4);
+	else
+		meet_words(meeter, process, sample->stack, 8);
 }
 
 const struct mapping *latest_in(const struct range_map *map, uint64_t start, uint64_t end,

@@ -149,5 +149,6 @@ struct error *inject_planned(struct injection *injection)
 		return err;
 	plan_layout(&plan);
 	err = write_dsos(&plan);
+	file_batch_start(&injection->files);
 	return err ? err : write_recording(&plan);
 }
