@@ -61,16 +61,17 @@ static void place_adjacent(const struct plan *plan, const dso_array *dsos, bool 
 
 /* Tables go above their code, since perf takes a file's lowest mapping for its base. `dsos` is
  * sorted by the end of the code. */
-static void place_distant(const struct plan *plan, const dso_array *dsos, bool in_reservations)
+static void place_distant(const struct plan *plan, const dso_array *dsos, enum ground ground)
 {
-
 	claim_array taken = {0};
 
 	add_everything_placed(plan, &taken);
+	for (size_t i = 0; ground == GROUND_MEMORY && i < plan->strays.count; i++)
+		array_push(&taken, plan->strays.items[i]);
 	for (size_t i = 0; i < plan->mappings.count; i++) {
 		const struct mapping *mapping = plan->mappings.items[i];
 
-		if (!in_reservations || !mapping->reserved)
+		if (blocks_tables(mapping, ground))
 			array_push(&taken, for_all_time(mapping->start, mapping->end));
 	}
 	struct gap_finder gaps = gap_finder_over(&taken, address_limit(plan->injection));
@@ -121,7 +122,7 @@ static dso_array select_dsos(const struct plan *plan, bool needed)
 	return dsos;
 }
 
-/* A reservation may be made again after tables were put into it. */
+/* Memory may be mapped again after tables were put into it. */
 static void restore_tables(struct plan *plan)
 {
 	struct range_map tables = {0};
@@ -160,14 +161,12 @@ static size_t place_tables(struct plan *plan, bool needed)
 
 	if (layout != LAYOUT_DISTANT && dsos.count)
 		place_adjacent(plan, &dsos, needed);
-	if (layout != LAYOUT_ADJACENT && count_unmapped(&dsos))
-		place_distant(plan, &dsos, false);
-	/* .NET reserves nearly all that is within reach of its code. */
-	if (layout != LAYOUT_ADJACENT && count_unmapped(&dsos)) {
-		place_distant(plan, &dsos, true);
-		if (needed)
-			restore_tables(plan);
-	}
+	enum ground ground = GROUND_FREE;
+
+	while (layout != LAYOUT_ADJACENT && ground < GROUND_COUNT && count_unmapped(&dsos))
+		place_distant(plan, &dsos, ground++);
+	if (needed && ground > GROUND_RESERVED)
+		restore_tables(plan);
 	size_t unmapped = count_unmapped(&dsos);
 
 	free(dsos.items);

@@ -3,12 +3,12 @@
  * are distant unless asked otherwise, as the next function may yet be put directly behind. */
 #include "inject/injection.h"
 #include "inject/meet.h"
-
-#define POOL_SIZE (256 << 10)
+#include "inject/pools.h"
 
 /* The file of a function. */
 struct relayed_file {
 	struct tables tables;
+	enum ground ground;
 	uint64_t placed; /* the moment at which its tables' address was chosen */
 };
 
@@ -24,78 +24,13 @@ struct relay {
 	struct meeter meeter;
 	struct table files, shown;
 	struct arena arena;
-	struct range_map pools;	 /* the addresses that are set aside for tables */
-	struct range pool;	 /* what is left of the latest */
+	struct pools pools;
 	struct mapping moment;	 /* the order, time and thread for new records */
 	struct process *process; /* of the latest mapping */
 	bool traced;		 /* there is AUX data, which may pass through any function */
 	bool is_marker;
 	struct error *failure;
 };
-
-/* The highest room for a pool, since the kernel maps downwards from below the stack. */
-static uint64_t find_pool(const struct relay *relay, const struct process *process, uint64_t from,
-			  uint64_t limit, uint64_t size, bool in_reservations)
-{
-	const struct range_map *maps[] = {&process->mappings, &relay->pools};
-	uint64_t found = 0;
-
-	while (from < limit) {
-		struct range next = {limit, limit, NULL};
-
-		for (size_t i = 0; i < COUNT_OF(maps); i++) {
-			const struct range *range = range_map_first(maps[i], from, limit);
-
-			while (range && in_reservations && range->mapping->reserved)
-				range = range_map_first(maps[i], range->end, limit);
-			if (range && range->start < next.start)
-				next = *range;
-		}
-		uint64_t start = (next.start - size) & ~(uint64_t)7;
-
-		if (next.start >= size && start >= from &&
-		    !range_map_first(&process->functions, start, start + size))
-			found = start;
-		from = next.end;
-	}
-	return found;
-}
-
-static bool is_in_use(const struct process *process, uint64_t start, uint64_t end)
-{
-	for (const struct range *range; (range = range_map_first(&process->mappings, start, end));
-	     start = range->end) {
-		if (!range->mapping->reserved)
-			return true;
-	}
-	return false;
-}
-
-static struct tables place_distant(struct relay *relay, const struct process *process,
-				   const struct mapping *function)
-{
-	uint64_t size = align_up(tables_size(function->code), 8), lowest = function->end + 8;
-	uint64_t limit =
-		min_u64(function->start + GENELF_MAX_DISTANCE, address_limit(relay->injection));
-	struct range *pool = &relay->pool;
-
-	if (pool->start < lowest || pool->start + size > min_u64(pool->end, limit) ||
-	    is_in_use(process, pool->start, pool->start + size) ||
-	    range_map_first(&process->functions, pool->start, pool->start + size)) {
-		uint64_t room = max_u64(size, POOL_SIZE);
-		/* With a margin, so that the pool serves the function's lower neighbours too. */
-		uint64_t start = find_pool(relay, process, lowest, limit - GENELF_MAX_DISTANCE / 4,
-					   room, false);
-
-		start = start ? start : find_pool(relay, process, lowest, limit, room, true);
-		if (!start)
-			return (struct tables){TABLES_UNMAPPED, 0};
-		*pool = (struct range){start, start + room, function};
-		range_map_set(&relay->pools, *pool);
-	}
-	pool->start += size;
-	return (struct tables){TABLES_DISTANT, pool->start - size};
-}
 
 static bool fits_adjacent(const struct process *process, const struct mapping *function)
 {
@@ -113,7 +48,8 @@ static void write_file(struct relay *relay, const struct process *process,
 
 	*file = (struct relayed_file){.placed = relay->moment.order};
 	if (tables_size(code) && injection->options->layout != LAYOUT_ADJACENT)
-		file->tables = place_distant(relay, process, function);
+		file->tables = pools_place(&relay->pools, process, function,
+					   address_limit(injection), &file->ground);
 	else if (tables_size(code) && fits_adjacent(process, function))
 		file->tables =
 			(struct tables){TABLES_ADJACENT, function->start + adjacent_distance(code)};
@@ -133,15 +69,11 @@ static struct relayed_file *file_of(struct relay *relay, const struct process *p
 		table_put(&relay->files, function->code->id, 0, file);
 		relay->injection->functions_written++;
 		write_file(relay, process, function, file);
-	} else if (file->tables.place == TABLES_DISTANT && process->latest_change > file->placed) {
-		uint64_t start = file->tables.address, end = start + tables_size(function->code);
-
-		if (is_in_use(process, start, end) ||
-		    range_map_first(&process->functions, start, end)) {
-			jit_catalog_rename(session_jit_catalog(relay->injection->session),
-					   function->code);
-			write_file(relay, process, function, file);
-		}
+	} else if (file->tables.place == TABLES_DISTANT && process->latest_change > file->placed &&
+		   !has_room(process, file->tables.address, tables_size(function->code),
+			     file->ground)) {
+		jit_catalog_rename(session_jit_catalog(relay->injection->session), function->code);
+		write_file(relay, process, function, file);
 	}
 	return file;
 }
@@ -265,7 +197,7 @@ struct error *inject_relayed(struct injection *injection)
 		error_destroy(relay->failure);
 	table_deinit(&relay->files);
 	table_deinit(&relay->shown);
-	range_map_deinit(&relay->pools);
+	pools_deinit(&relay->pools);
 	arena_deinit(&relay->arena);
 	return err ? err : relay->failure;
 }

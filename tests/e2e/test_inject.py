@@ -135,13 +135,14 @@ def test_tables_are_adjacent_unless_they_would_hide_needed_code(
     assert end > ARENA + ARENA_SIZE if distant else slot(1) + 64 < end < slot(2)
 
 
-def test_tables_go_into_a_reservation_if_nothing_else_is_in_reach(scratch: Path) -> None:
+@pytest.mark.parametrize("prot", [0, 3, 7])
+def test_tables_go_over_memory_if_nothing_else_is_in_reach(scratch: Path, prot: int) -> None:
     dump = Dump()
     for index, name in enumerate(["leaf", "caller"]):
         dump.load(10, name, slot(1) + 64 * index, cfi=fixed_frame(8))
     recording = recording_of(dump, scratch, [Event(sample_type=DWARF)])
     for time in 5, 30:
-        recording.mmap(time, ARENA + ARENA_SIZE, 1 << 32, "//anon", prot=0)
+        recording.mmap(time, ARENA + ARENA_SIZE, 1 << 32, "//anon", prot=prot)
         recording.sample(time + 15, slot(1), registers={X86_64.sp: 1 << 40},
                          stack=X86_64.words(slot(1) + 72, 0, 0, 0))
     assert agreed_stacks(recording.write(scratch / "perf.data")) == ["leaf caller"] * 2

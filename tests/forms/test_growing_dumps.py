@@ -141,3 +141,28 @@ def test_a_dump_that_exec_replaces_is_read_afresh(relay: Relay, scratch: Path) -
     relay.recording.marker(31, again.write(scratch))
     relay.sample(50, slot(1))
     assert relay.finish() == ["before", "after"]
+
+
+@pytest.mark.parametrize("prot", [0, 3, 7])
+def test_tables_go_over_memory_if_nothing_else_is_in_reach(relay: Relay, prot: int) -> None:
+    relay.dump.load(10, "leaf", slot(1), cfi=fixed_frame(16))
+    relay.dump.load(11, "caller", slot(2))
+    relay.write_dump()
+    for time in 5, 30:
+        relay.recording.mmap(time, ARENA + ARENA_SIZE, 1 << 32, "//anon", prot=prot)
+        relay.sample(time + 15, slot(1), slot(2))
+    assert relay.finish() == ["leaf caller"] * 2
+
+
+def test_arenas_that_take_turns_each_keep_their_tables_together(relay: Relay,
+                                                                scratch: Path) -> None:
+    """A fresh search for each function would take quadratic time, and use up what is in reach."""
+    for index in range(100):
+        address = slot(index) + (index % 2 << 40)
+        relay.dump.load(10 + index, "f", address, cfi=fixed_frame(16))
+        relay.sample(10 + index, address)
+    relay.write_dump()
+    assert relay.finish() == ["f"] * 100
+    run(JITPERF, "inject", "-i", "out.data", "-o", "file.data", cwd=scratch)
+    tables = [record.start for record in Contents(scratch / "file.data").records if record.prot == 1]
+    assert len(tables) == 100 and len({start >> 12 for start in tables}) <= 4
