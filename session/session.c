@@ -310,14 +310,31 @@ static void foresee(void *context, const struct record *record)
 	live_dumps_foresee(&((struct session *)context)->live, record);
 }
 
+/* Functions must be in place before a record copies, covers or ends them. Only a fork waits. */
+static bool change_must_wait(struct session *session, const struct record *record)
+{
+	struct cursor in = cursor_over(record->body, session->recording.target.swap);
+	uint32_t pid = cursor_u32(&in), parent_pid = cursor_u32(&in);
+	bool forks = record->type == PERF_RECORD_FORK && pid != parent_pid;
+
+	if (!forks && record->type != PERF_RECORD_MMAP2 && record->type != PERF_RECORD_COMM)
+		return false;
+	const struct jit_dump *lagging = live_dumps_catch_up(
+		&session->live, space_process(session->space, forks ? parent_pid : pid),
+		record->time);
+
+	return forks && lagging && jit_dump_is_incomplete(lagging);
+}
+
 /* A dump that ends inside a record is buffered, and may lack the code that now has any address. */
 static bool must_wait(void *context, const struct record *record)
 {
 	struct session *session = context;
 	struct sample sample;
 
-	if (record->type != PERF_RECORD_SAMPLE || !record->event ||
-	    !record_parse_sample(&session->recording, record, &sample))
+	if (record->type != PERF_RECORD_SAMPLE)
+		return change_must_wait(session, record);
+	if (!record->event || !record_parse_sample(&session->recording, record, &sample))
 		return false;
 	struct process *process = space_process(session->space, sample.pid);
 	const struct jit_dump *lagging = live_dumps_catch_up(&session->live, process, record->time);

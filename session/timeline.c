@@ -87,6 +87,8 @@ struct jit_source *jit_timeline_source_of(const struct jit_timeline *timeline,
 {
 	const struct feed *feed = table_get(&timeline->feeds, (uintptr_t)process, LATEST_FEED);
 
+	if (!feed)
+		feed = table_get(&timeline->feeds, (uintptr_t)process->ancestor, LATEST_FEED);
 	return feed ? feed->source : NULL;
 }
 
@@ -176,7 +178,7 @@ bool jit_timeline_next(struct jit_timeline *timeline, uint64_t now, struct due_c
 
 void jit_timeline_report_unused(const struct jit_timeline *timeline)
 {
-	for (size_t i = 0; i < timeline->heap.count; i++) {
+	for (size_t i = 0; timeline->start && i < timeline->heap.count; i++) {
 		const struct feed *feed = timeline->heap.items[i].value;
 
 		if (!feed->next && feed->timed && !feed->process->ended)

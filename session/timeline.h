@@ -33,7 +33,7 @@ void jit_timeline_attach(struct jit_timeline *timeline, struct jit_source *sourc
 			 const struct thread *thread, uint64_t time);
 /* The dump has gained functions. */
 void jit_timeline_resume(struct jit_timeline *timeline, const struct jit_source *source);
-/* The dump that the process mapped last, or NULL. */
+/* The dump that the process, or else its ancestor, mapped last; or NULL. */
 struct jit_source *jit_timeline_source_of(const struct jit_timeline *timeline,
 					  const struct process *process);
 /* Whether the dump has a function from that time or later. */

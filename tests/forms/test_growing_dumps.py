@@ -166,3 +166,27 @@ def test_arenas_that_take_turns_each_keep_their_tables_together(relay: Relay,
     run(JITPERF, "inject", "-i", "out.data", "-o", "file.data", cwd=scratch)
     tables = [record.start for record in Contents(scratch / "file.data").records if record.prot == 1]
     assert len(tables) == 100 and len({start >> 12 for start in tables}) <= 4
+
+
+@pytest.mark.parametrize("is_buffered", [False, True])
+def test_a_child_inherits_code_that_no_sample_has_asked_for(relay: Relay,
+                                                            is_buffered: bool) -> None:
+    assert relay.samples_so_far() == []
+    relay.dump.load(10, "inherited", slot(1))
+    relay.write_dump(len(relay.dump.to_bytes()) - is_buffered)
+    relay.recording.fork(20, 200)
+    relay.recording.sample(30, slot(1), pid=200, registers={X86_64.sp: STACK}, stack=bytes(8))
+    assert relay.samples_so_far() == ([] if is_buffered else ["inherited"])
+    relay.write_dump()
+    assert relay.finish() == ["inherited"]
+
+
+def test_a_child_writes_to_the_dump_that_it_inherited(relay: Relay) -> None:
+    relay.recording.fork(20, 200)
+    relay.write_dump()
+    assert relay.samples_so_far() == []
+    relay.dump.pid = 200
+    relay.dump.load(25, "childs", slot(1))
+    relay.write_dump()
+    relay.recording.sample(30, slot(1), pid=200, registers={X86_64.sp: STACK}, stack=bytes(8))
+    assert relay.samples_so_far() == relay.finish() == ["childs"]
