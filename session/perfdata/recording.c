@@ -1,6 +1,8 @@
 #include "session/perfdata/recording.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -101,11 +103,23 @@ const char *feature_string(struct cursor *in)
 	return cursor_string(&text);
 }
 
+/* perf reads no feature after a damaged one, and hiperf writes this one in a form of its own. */
+static bool command_line_is_sound(const struct recording *recording)
+{
+	struct cursor in = recording_feature(recording, FEATURE_COMMAND_LINE);
+
+	for (uint32_t left = cursor_u32(&in); left && !in.overran; left--)
+		cursor_bytes(&in, cursor_u32(&in));
+	return !in.overran || !in.bytes.size;
+}
+
 static void name_events(struct recording *recording)
 {
 	struct cursor in = recording_feature(recording, FEATURE_EVENT_DESCRIPTIONS);
 	uint32_t count = cursor_u32(&in), attr_size = cursor_u32(&in);
 
+	if (!command_line_is_sound(recording))
+		count = 0; /* so that the events have the names that perf gives them */
 	for (size_t i = 0; i < count && i < recording->event_count; i++) {
 		cursor_bytes(&in, attr_size);
 		uint32_t id_count = cursor_u32(&in);
@@ -254,24 +268,51 @@ static struct error *read_header(struct recording *recording, const struct obser
 	return pipe_read_preamble(recording, observer);
 }
 
-/* The files data.0, data.1 and so on, which lie beside the one with the header. */
-static struct error *add_numbered_parts(struct recording *recording, const char *header_path)
+static int is_numbered(const struct dirent *entry)
+{
+	return !fnmatch("data.+([0-9])", entry->d_name, FNM_EXTMATCH);
+}
+
+static struct error *add_file(struct recording *recording, const char *path)
+{
+	struct mapped_file *file = arena_allocate(&recording->arena, sizeof(*file));
+	struct error *err = mapped_file_init(file, path);
+
+	if (err)
+		return error_wrap(err, "%s; copy the whole directory again", err->message);
+	add_part(recording, arena_string(&recording->arena, path), file, 0, file->bytes.size);
+	return NULL;
+}
+
+/* The files data.0, data.1 and so on, which lie beside the one with the header. Nothing says how
+ * many there were, so only a gap or the lack of all can be noticed. */
+static struct error *add_numbered_parts(struct recording *recording, const char *header_path,
+					const struct observer *observer)
 {
 	AUTO_FREE char *folder = path_folder(header_path);
+	struct dirent **entries;
+	int count = scandir(folder, &entries, is_numbered, versionsort);
+	struct error *err = NULL;
 
-	for (size_t number = 0;; number++) {
-		AUTO_FREE char *path = format_string("%s/data.%zu", folder, number);
+	if (count < 0)
+		return error_create("%s: cannot list it: %m; copy the whole directory", folder);
+	int missing = !count && recording->features[FEATURE_DIRECTORY].data ? 0 : -1;
 
-		if (access(path, F_OK))
-			return NULL;
-		struct mapped_file *file = arena_allocate(&recording->arena, sizeof(*file));
-		struct error *err = mapped_file_init(file, path);
+	for (int i = 0; i < count; i++) {
+		AUTO_FREE char *path = format_string("%s/%s", folder, entries[i]->d_name);
 
-		if (err)
-			return error_wrap(err, "%s; copy the whole directory again", err->message);
-		add_part(recording, arena_string(&recording->arena, path), file, 0,
-			 file->bytes.size);
+		if (missing < 0 && strtol(strrchr(path, '.') + 1, NULL, 10) != i)
+			missing = i;
+		err = err ? err : add_file(recording, path);
+		free(entries[i]);
 	}
+	free(entries);
+	if (!err && missing >= 0)
+		observer_warn(observer,
+			      "%s/data.%d: it is missing, and its records with it; copy the whole "
+			      "directory again",
+			      folder, missing);
+	return err;
 }
 
 static struct error *open_input(struct recording *recording, const char *path)
@@ -314,7 +355,7 @@ struct error *recording_init(struct recording *recording, const char *path,
 		recording->parts.items[0].path = arena_string(&recording->arena, header_path);
 	if (!err && !recording->is_pipe &&
 	    (is_folder || recording->features[FEATURE_DIRECTORY].data))
-		err = add_numbered_parts(recording, header_path);
+		err = add_numbered_parts(recording, header_path, observer);
 	if (err)
 		return err;
 

@@ -231,3 +231,18 @@ def test_a_directory_gains_rounds_and_is_never_overwritten(scratch: Path) -> Non
         f"{time:x}" for time in range(1, 400)]
     refused = jitperf("inject", "-o", path / "data.1", cwd=scratch, status=1)
     assert "also an input" in refused.stderr
+
+
+@pytest.mark.parametrize("lost", [[0], [1], [0, 1, 2]])
+def test_a_directory_that_lacks_a_file_says_so(scratch: Path, lost: List[int]) -> None:
+    recording = Recording()
+    for time in 10, 20, 30:
+        recording.sample(time, 0x1000)
+    path = forms.write_directory(recording, scratch / "perf.data",
+                                 [[], *([record] for record in recording.records)])
+    for number in lost:
+        (path / f"data.{number}").unlink()
+    result = jitperf("script", "-i", path, "-F", "time", cwd=scratch)
+    warning, = result.stderr.splitlines()
+    assert f"data.{lost[0]}: it is missing" in warning
+    assert len(result.stdout.split()) == 3 - len(lost)
