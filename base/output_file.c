@@ -1,7 +1,9 @@
 #include "base/output_file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
@@ -59,14 +61,30 @@ static struct error *cannot_write(const char *path, int number)
 				    : "name a file in a folder that you may write to");
 }
 
+/* The open descriptor that a path stands for, as in a shell's >(COMMAND), or -1. */
+static int named_descriptor(const char *path)
+{
+	static const char folder[] = "/dev/fd/";
+	char *end;
+
+	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+		return STDOUT_FILENO;
+	if (strncmp(path, folder, strlen(folder)) != 0 || !isdigit((uint8_t)path[strlen(folder)]))
+		return -1;
+	unsigned long number = strtoul(path + strlen(folder), &end, 10);
+
+	return *end || number > INT_MAX ? -1 : (int)number;
+}
+
 struct error *output_file_init(struct output_file *out, const char *path, mode_t mode)
 {
+	int descriptor = named_descriptor(path);
 	struct stat status;
 
 	*out = (struct output_file){.path = path, .fd = -1};
-	if (!strcmp(path, "-")) {
-		*out = (struct output_file){"standard output", .fd = dup(STDOUT_FILENO),
-					    .is_stream = true};
+	if (descriptor >= 0) {
+		*out = (struct output_file){descriptor == STDOUT_FILENO ? "standard output" : path,
+					    .fd = dup(descriptor), .is_stream = true};
 		return out->fd < 0 ? cannot_write(out->path, errno) : NULL;
 	}
 	out->is_stream = !lstat(path, &status) && !S_ISREG(status.st_mode);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/signals.h"
 #include "report/header.h"
 #include "report/raw/raw.h"
 
@@ -99,7 +100,10 @@ struct error *input_open(struct session **session)
 		return err;
 	if (!source.search.cache)
 		source.search.cache = default_cache();
-	return session_create(&source, session);
+	err = session_create(&source, session);
+	if (!err && session_recording(*session)->stream.is_open)
+		signals_await_recorder();
+	return err;
 }
 
 struct error *input_view(struct error *(*view)(struct session *session,

@@ -1,27 +1,26 @@
 #include "cli/signals.h"
 
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/terminal.h"
 
-static volatile sig_atomic_t cancellation;
+static volatile sig_atomic_t cancellation, is_deferred, awaits_recorder;
+
+static void say(const char *message)
+{
+	ssize_t written = write(STDERR_FILENO, message, strlen(message));
+
+	(void)written;
+}
 
 static void on_bus_error(int number)
 {
-	static const char message[] =
-		"jitperf: an input file shrank or became unreadable while it "
-		"was in use; wait until nothing writes to it, and try again\n";
-	ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
-
 	(void)number;
-	(void)written;
+	say("jitperf: an input file shrank or became unreadable while it was in use; wait until "
+	    "nothing writes to it, and try again\n");
 	_exit(STATUS_FAILED);
-}
-
-static void on_cancellation(int number)
-{
-	cancellation = number;
 }
 
 static void handle(int number, void (*handler)(int))
@@ -31,6 +30,29 @@ static void handle(int number, void (*handler)(int))
 	sigaction(number, &action, NULL);
 }
 
+static void on_cancellation(int number)
+{
+	if (number == SIGINT && awaits_recorder) {
+		awaits_recorder = false;
+		if (!verbosity.quiet)
+			say("jitperf: reading on to the end of the pipe; interrupt again to "
+			    "stop\n");
+		return;
+	}
+	cancellation = number;
+	if (!is_deferred)
+		signals_deliver_cancellation();
+}
+
+/* Under nohup, a hang-up stays ignored. */
+static void catch_unless_ignored(int number)
+{
+	struct sigaction inherited;
+
+	if (!sigaction(number, NULL, &inherited) && inherited.sa_handler != SIG_IGN)
+		handle(number, on_cancellation);
+}
+
 void signals_init(void)
 {
 	handle(SIGPIPE, SIG_IGN);
@@ -38,17 +60,18 @@ void signals_init(void)
 	handle(SIGBUS, on_bus_error);
 }
 
+void signals_await_recorder(void)
+{
+	awaits_recorder = true;
+	catch_unless_ignored(SIGINT);
+}
+
 void signals_defer_cancellation(void)
 {
-	static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-
-	for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-		struct sigaction inherited;
-
-		/* Under nohup, a hang-up stays ignored. */
-		if (!sigaction(numbers[i], NULL, &inherited) && inherited.sa_handler != SIG_IGN)
-			handle(numbers[i], on_cancellation);
-	}
+	is_deferred = true;
+	catch_unless_ignored(SIGINT);
+	catch_unless_ignored(SIGTERM);
+	catch_unless_ignored(SIGHUP);
 }
 
 bool signals_cancelled(void)

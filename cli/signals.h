@@ -7,6 +7,9 @@
 /* A closed pipe and a file size limit become failed writes, and SIGBUS a message. */
 void signals_init(void);
 
+/* Ctrl-C is how a recorder is stopped, and it reaches the whole pipeline. From here on, the first
+ * SIGINT is left to the recorder, so that what it has recorded is not lost. */
+void signals_await_recorder(void);
 /* From here on, SIGINT, SIGTERM and SIGHUP only ask the work to stop, so that it can clean up. */
 void signals_defer_cancellation(void);
 bool signals_cancelled(void);
