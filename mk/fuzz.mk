@@ -4,7 +4,8 @@
 
 FUZZ_SECONDS ?= 600
 FUZZ_CC ?= clang
-FUZZ_CFLAGS ?= -O1 -gline-tables-only
+# For the short runs in `make test SANITIZE=1`, optimising costs more time than it saves.
+FUZZ_CFLAGS ?= $(if $(SANITIZE),-O0,-O1) -gline-tables-only
 FUZZ_SANITIZERS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
 FUZZ_NAMES := $(patsubst tests/fuzz/%_fuzzer.c,%,$(wildcard tests/fuzz/*_fuzzer.c))
@@ -15,7 +16,7 @@ fuzz_objects = $(patsubst %.c,$(BUILD)/obj/fuzz/%.o,$(1))
 
 .PHONY: fuzz fuzz-programs
 
-fuzz-programs: $(FUZZ_PROGRAMS) $(BUILD)/examples/minijit $(BUILD)/jitperf
+fuzz-programs: $(FUZZ_PROGRAMS) $(BUILD)/examples/minijit
 
 ifdef SANITIZE
 test-programs: fuzz-programs

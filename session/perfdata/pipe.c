@@ -56,7 +56,7 @@ static struct span unread(const struct recording *recording, size_t from)
 	struct span all = recording->stream.is_open ? buffer_span(&recording->stream.bytes)
 						    : recording->parts.items[0].records;
 
-	return (struct span){all.data + from, all.size - from};
+	return from ? (struct span){all.data + from, all.size - from} : all;
 }
 
 static bool ends_preamble(const struct record *record)

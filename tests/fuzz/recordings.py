@@ -1,14 +1,11 @@
 """Seeds for the perf.data target."""
 
 import dataclasses
-import subprocess
 from typing import Iterator
 
 from fuzz.parts import CODE, SEPARATOR, TEXT_MAP, small_dump
-from support import synth
-from support.perf import JITPERF
+from support import forms, synth
 from support.synth import AARCH64, I386, S390X, X86_64, Event, Recording
-from support.tools import scratch_folder
 
 COMMANDS = 4
 AS_FOLDER, AS_STREAM, OPTIONS = 1, 2, 0x7c
@@ -51,26 +48,18 @@ def every_type() -> Recording:
         if kind not in (64, 80, 81, 83):  # these belong to other forms
             recording.add(kind, bytes(8) + X86_64.words(*[1] * 6))
     for feature in range(1, 33):
-        if feature not in (synth.DIR_FORMAT, 27):
+        if feature not in (synth.DIR_FORMAT, forms.COMPRESSION_FEATURE):
             recording.features.setdefault(feature, X86_64.pack("8I", 1, 8, *[0] * 6))
     return recording
 
 
-def converted(recording: Recording, *options: str, output: str = "-") -> bytes:
-    with scratch_folder() as folder:
-        piped = subprocess.run(
-            [str(JITPERF), "inject", "-q", "-i", str(recording.write(folder / "perf.data")),
-             "-o", output, *options], cwd=folder, stdout=subprocess.PIPE, check=True).stdout
-        return piped or (folder / output).read_bytes()
-
-
-def forms(recording: Recording) -> Iterator[tuple[int, bytes, bytes]]:
+def in_every_form(recording: Recording) -> Iterator[tuple[int, bytes, bytes]]:
     """The form's bits, the recording and its data.0."""
     yield 0, recording.to_bytes(), b""
-    yield 0, converted(recording, "-z", output="out"), b""
-    yield 0, converted(recording), b""
-    yield AS_STREAM, converted(recording), b""
-    yield AS_STREAM, converted(recording, "-z"), b""
+    yield 0, forms.compressed(recording).to_bytes(), b""
+    yield 0, forms.pipe_form(recording), b""
+    yield AS_STREAM, forms.pipe_form(recording), b""
+    yield AS_STREAM, forms.pipe_form(forms.compressed(recording, forms.COMPRESSED2)), b""
     rest = b"".join(recording.records[3:])
     del recording.records[3:]
     recording.features[synth.DIR_FORMAT] = recording.pack("Q", 1)
@@ -78,6 +67,10 @@ def forms(recording: Recording) -> Iterator[tuple[int, bytes, bytes]]:
 
 
 def perf_data() -> Iterator[bytes]:
+    bare = [(form, b"PERFILE2" + X86_64.words(16)) for form in (0, AS_STREAM)]
+    bare += [(form, data) for form, data, _ in in_every_form(Recording())]
+    for form, data in bare:
+        yield from (bytes([command, form]) + data for command in range(COMMANDS))
     dwarf = Event(sample_type=synth.DWARF)
     untimed = dataclasses.replace(Event(), sample_type=synth.IP | synth.TID, sample_id_all=False)
     for number, recording in enumerate([
@@ -85,7 +78,7 @@ def perf_data() -> Iterator[bytes]:
             history(S390X, EVERY_FIELD), history(I386, Event()), history(X86_64, untimed),
             every_type()]):
         dump = small_dump(recording.arch, cycles=number == 1)
-        for form, data, rest in forms(recording):
+        for form, data, rest in in_every_form(recording):
             for command in range(COMMANDS):
                 yield bytes([command, form | OPTIONS * (number % 2)]) + SEPARATOR.join(
                     [data, dump, TEXT_MAP, rest])
