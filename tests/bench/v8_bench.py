@@ -1,0 +1,29 @@
+"""the V8 agent's cost, on Node compiling and optimizing functions for ten seconds or more"""
+
+import statistics
+
+from bench.harness import Bench, print_times
+from support.perf import WORKLOADS
+from v8.agent import NODE, with_agent
+
+CHURN = WORKLOADS / "churn.js"
+SECONDS, TRIAL_FUNCTIONS, TARGET_PERCENT = 12, 5000, 3
+
+
+def benchmark(bench: Bench) -> None:
+    agent = with_agent()
+    trial = bench.seconds([NODE, CHURN, TRIAL_FUNCTIONS], bench.folder)
+    count = round(TRIAL_FUNCTIONS * SECONDS / trial)
+    print(f"  {count} functions")
+    times = bench.measure(
+        {"node": [NODE, CHURN, count]},
+        {"with the agent": [*agent, CHURN, count]},
+        {"the same without interpreted frames":
+            [*agent, "--no-interpreted-frames-native-stack", CHURN, count]})
+    print_times(times)
+    alone = times.pop("node")
+    for name, seconds in times.items():
+        added = [100 * (ours / theirs - 1) for ours, theirs in zip(seconds, alone)]
+        median = statistics.median(added)
+        print(f"  {name:44}{median:+8.1f}%{min(added):+8.1f}%{max(added):+8.1f}%"
+              f"   target {TARGET_PERCENT}%: {'met' if median <= TARGET_PERCENT else 'MISSED'}")

@@ -1,0 +1,119 @@
+"""Profiles through the V8 agent, as jitperf shows them and as stock perf does after inject."""
+
+import platform
+import re
+from pathlib import Path
+from typing import Callable, List, Sequence
+
+import pytest
+
+from support.perf import WORKLOADS, inject, perf, record
+from support.script import FIELDS, Sample, jitperf_script, perf_script
+from support.tools import Argument
+from v8.agent import HERE, bare, checked_dump, quoted, with_agent, without
+
+DWARF = "dwarf,16384"
+CHAIN = ["hot_leaf", "level2", "level1", "main"]
+# Elsewhere the agent writes no CFI, so code without a frame hides its caller.
+HAS_CFI = platform.machine() == "x86_64"
+
+
+def profile(folder: Path, call_graph: str, *arguments: Argument) -> List[List[Sample]]:
+    flags = without("turbo-inlining", "maglev-inlining", "wasm-inlining")
+    recording = record(*with_agent(*flags, *arguments), cwd=folder, call_graph=call_graph)
+    return [jitperf_script(recording), perf_script(inject(recording))]
+
+
+def names(sample: Sample) -> List[str]:
+    return [bare(symbol) for symbol in sample.symbols]
+
+
+def functions(sample: Sample) -> List[str]:
+    """Leaves out builtins and the wrappers around WebAssembly."""
+    return [bare(symbol) for symbol in sample.symbols if bare(symbol) != symbol and
+            "wasm" not in bare(symbol)]
+
+
+def share(samples: Sequence[Sample], holds: Callable[[Sample], bool]) -> float:
+    assert len(samples) >= 50
+    return sum(map(holds, samples)) / len(samples)
+
+
+def in_leaf(samples: Sequence[Sample]) -> List[Sample]:
+    return [sample for sample in samples if bare(sample.leaf) == "hot_leaf"]
+
+
+def is_whole_chain(sample: Sample, root: str = "node::Start") -> bool:
+    return functions(sample)[:4] == CHAIN and root in " ".join(sample.symbols)
+
+
+@pytest.mark.parametrize("call_graph", ["fp", DWARF])
+@pytest.mark.parametrize("script, size", [(WORKLOADS / "chain.js", 6000), (HERE / "wasm.js", 400)],
+                         ids=["js", "wasm"])
+def test_chain_is_whole(scratch: Path, script: Path, size: int, call_graph: str) -> None:
+    for samples in profile(scratch, call_graph, script, size):
+        assert share(in_leaf(samples), is_whole_chain) >= 0.98
+
+
+def test_samples_fall_on_the_lines_of_the_loop(scratch: Path) -> None:
+    loop = {f"chain.js:{line}" for line in (4, 5, 6)}
+    flags = without("turbo-inlining", "maglev-inlining")
+    recording = record(*with_agent(*flags, WORKLOADS / "chain.js", 15000), cwd=scratch,
+                       call_graph=None, frequency=499)
+    fields = FIELDS + ",srcline"
+    for samples in (jitperf_script(recording, fields=fields),
+                    perf_script(inject(recording), fields=fields)):
+        assert share(in_leaf(samples), lambda each: each.frames[0].srcline in loop) >= 0.9
+
+
+def test_workers_are_whole(scratch: Path) -> None:
+    (scratch / "app.js").write_text(
+        f"""for (let i = 0; i < 2; i++) new (require('worker_threads').Worker)(
+            {quoted(WORKLOADS / 'chain.js')}, {{ argv: [3000] }});""")
+    views = profile(scratch, "dwarf,32768", "app.js")  # the event loop takes 12 KB
+    # Stock perf cannot cross some builds of libuv.so, with or without generated code.
+    for samples, root in zip(views, ["Worker::Run", "MessagePort::OnMessage"]):
+        assert len({sample.tid for sample in in_leaf(samples)} - {samples[0].pid}) == 2
+        assert share(in_leaf(samples), lambda each: is_whole_chain(each, root)) >= 0.98
+
+
+def has_true_callers(sample: Sample) -> bool:
+    """These are the only chains of functions that mixed.js has."""
+    return bool(re.match(r"(((tiny_\w+ )?step_\w+ )?work )?main", " ".join(functions(sample))))
+
+
+@pytest.mark.parametrize("call_graph, tiers_off", [
+    ("fp", []), (DWARF, []), (DWARF, ["opt", "maglev"]), (DWARF, ["opt", "maglev", "sparkplug"])],
+    ids=["fp", "optimized", "baseline", "interpreted"])
+def test_builtins_and_every_tier_are_whole(scratch: Path, call_graph: str,
+                                           tiers_off: List[str]) -> None:
+    for samples in profile(scratch, call_graph, *without(*tiers_off), HERE / "mixed.js", 600):
+        busy = [index for index, sample in enumerate(samples) if "work" in names(sample)]
+        generated = [sample for sample in samples[busy[0]:busy[-1]] if sample.tid == sample.pid and
+                     sample.frames and "jit" in str(sample.frames[0].dso)]
+        assert len(generated) > (busy[-1] - busy[0]) / 3
+        assert share(generated, lambda each: "node::Start" in " ".join(each.symbols)) >= 0.99
+        if call_graph == DWARF and HAS_CFI:
+            # These builtins have no frame. work() reads no property, so it never calls them.
+            loads = [each for each in generated if re.search("LoadIC|GetNamedProperty", each.leaf)]
+            assert share(loads, lambda each: functions(each)[:1] != ["work"]) >= 0.98
+            assert share(generated, has_true_callers) >= 0.98
+
+
+def test_moved_code_keeps_its_name(scratch: Path) -> None:
+    flags = ["--expose-gc", "--stress-compaction", *without("opt", "maglev")]
+    views = profile(scratch, "fp", *flags, HERE / "moves.js")
+    moved = {bare(each.name) for each in checked_dump(scratch).functions.values() if each.moves}
+    assert any(name.startswith("caller_") for name in moved)
+    for samples in views:
+        kept = [each for each in samples if "".join(functions(each)[:1]).startswith("kept_")]
+        assert share(kept, lambda each: functions(each)[1:2] ==
+                     [functions(each)[0].replace("kept", "caller")]) >= 0.98
+
+
+def test_frame_pointers_alone_suit_the_inject_of_stock_perf(scratch: Path) -> None:
+    flags = without("turbo-inlining", "maglev-inlining")
+    recording = record(*with_agent(*flags, WORKLOADS / "chain.js", 3000), cwd=scratch,
+                       call_graph=DWARF, frequency=999, env={"JITDUMP_V8_UNWIND": "fp"})
+    perf("inject", "--jit", "-i", recording, "-o", "stock.data", cwd=scratch)
+    assert share(in_leaf(perf_script(scratch / "stock.data")), is_whole_chain) >= 0.98
