@@ -115,7 +115,7 @@ static size_t measure(const struct histogram *histogram, const struct column *co
 	bool beside_symbols = column == &key_columns[SORT_DSO] &&
 			      histogram_sorts_by(histogram->options, SORT_SYMBOL);
 
-	if (column->number)
+	if (!column->print)
 		return width * histogram->members;
 	for (size_t i = 0; i < histogram->rows.count; i++) {
 		const struct row *row = histogram->rows.items[i];
@@ -217,9 +217,9 @@ static void print_cell(const struct columns *columns, size_t index, const struct
 
 	if (column->number)
 		print_numbers(columns, column, row, out);
-	else
+	if (column->print)
 		column->print(columns->histogram, row, out);
-	if (!column->number && columns->separator)
+	if (column->print && columns->separator)
 		text_hide_separator(out, start, columns->separator);
 	if (!column->ragged || index + 1 < columns->count)
 		pad_after(out, start, columns->widths[index]);

@@ -102,6 +102,7 @@ struct error *ranges_parse(struct ranges *ranges, const char *text)
 
 struct error *times_parse(struct filter_options *options, const char *text)
 {
+	options->times_text = text;
 	options->times_are_shares = strchr(text, '%') != NULL;
 	if (options->times_are_shares ? parse_list(&options->times, text, ',', take_slice)
 				      : parse_list(&options->times, text, ' ', take_seconds))

@@ -26,6 +26,7 @@ struct filter_options {
 	struct names comms, dsos, symbols;
 	struct ranges times; /* in nanoseconds, or else in parts of WHOLE_TIME */
 	bool times_are_shares;
+	const char *times_text; /* as given, which must last; NULL if it was not */
 };
 
 /* Each replaces what was there. "0,2-5": */

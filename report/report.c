@@ -28,7 +28,8 @@ static void print_names(const struct event_profile *leader, size_t members, stru
 	buffer_text(out, group ? " }" : "");
 }
 
-static void print_heading(const struct event_profile *leader, size_t members, struct buffer *out)
+static void print_heading(const struct event_profile *leader, size_t members, const char *times,
+			  struct buffer *out)
 {
 	struct weight total = total_of(leader, members);
 	const char *unit = " KMG";
@@ -38,7 +39,10 @@ static void print_heading(const struct event_profile *leader, size_t members, st
 	buffer_printf(out, "# Samples: %" PRIu64 "%c of event%s '", total.samples, *unit,
 		      plural(members));
 	print_names(leader, members, out);
-	buffer_printf(out, "'\n# Event count (approx.): %" PRIu64 "\n#\n", total.period);
+	buffer_text(out, "'");
+	if (times)
+		buffer_printf(out, " (time slices: %s)", times);
+	buffer_printf(out, "\n# Event count (approx.): %" PRIu64 "\n#\n", total.period);
 }
 
 static void print_preface(const struct profile *profile, const struct histogram_options *rows,
@@ -87,7 +91,7 @@ static struct error *print_table(struct profile *profile, const struct event_pro
 	call_tree_init(&tree, &histogram, &options->graph.tree);
 	columns_init(&columns, &histogram, &options->columns);
 	if (options->headings) {
-		print_heading(event, members, &out->text);
+		print_heading(event, members, profile->places.filter->times_text, &out->text);
 		columns_print_titles(&columns, &out->text);
 	}
 	for (size_t i = 0; !err && i < histogram.rows.count; i++) {

@@ -12,7 +12,8 @@ enum {
 	/* A dynamic field has an offset and a length of 16 bits each, and may be relative. */
 	FIELD_REACH = 4 << 16,
 	LONGEST_TEXT = 1 << 20,
-	REQUESTS_PER_SECOND = 64, /* the least speed that is waited for */
+	SHORT_TEXT = 1 << 10,
+	REQUESTS_PER_SECOND = 64, /* the least speed that is waited for, with short texts */
 };
 
 /* The child releases nothing, since it soon ends. */
@@ -123,7 +124,7 @@ static void answer(const struct trace_batch *batch, struct trace_answers *answer
 	for (size_t i = 0; i < batch->count && used + LONGEST_TEXT <= TRACE_TEXTS_SIZE; i++) {
 		const struct trace_request *request = &batch->requests[i];
 
-		if (i % REQUESTS_PER_SECOND == 0)
+		if (i % REQUESTS_PER_SECOND == 0 || decoder.text.len > SHORT_TEXT)
 			allow_one_second();
 		trace_seq_reset(&decoder.text);
 		if (!batch->refused[request->event->index] && !decode(&decoder, request))

@@ -152,17 +152,12 @@ static void refuse(struct trace_text *trace, const struct event *event)
 		memset(trace->refused, true, trace->recording->event_count);
 }
 
-static struct error *share_memory(struct trace_text *trace)
+static struct trace_answers *share_memory(void)
 {
-	void *memory = mmap(NULL, sizeof(*trace->answers), PROT_READ | PROT_WRITE,
+	void *memory = mmap(NULL, sizeof(struct trace_answers), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	if (memory == MAP_FAILED)
-		return error_create("%s: no memory to decode tracepoints in: %m; leave their "
-				    "fields out with -F -trace",
-				    trace->recording->path);
-	trace->answers = memory;
-	return NULL;
+	return memory == MAP_FAILED ? NULL : memory;
 }
 
 /* Answers some of the batch's requests, and moves the text before each along with it. */
@@ -195,8 +190,14 @@ struct error *trace_text_insert(struct trace_text *trace, struct buffer *text)
 	struct trace_batch batch = {trace->recording, trace->requests.items, trace->requests.count,
 				    trace->data.data, trace->refused,	     &trace->functions};
 	struct cursor old = cursor_over(buffer_span(text), false);
-	struct error *err = batch.count && !trace->answers ? share_memory(trace) : NULL;
+	struct error *err = NULL;
 
+	if (!trace->answers)
+		trace->answers = share_memory();
+	if (!trace->answers)
+		return error_create("%s: no memory to decode tracepoints in: %m; leave their "
+				    "fields out with -F -trace",
+				    trace->recording->path);
 	trace->merged.size = 0;
 	while (!err && batch.count)
 		err = advance(trace, &batch, &old);

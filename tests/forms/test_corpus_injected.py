@@ -6,9 +6,8 @@ from pathlib import Path
 from support.perf import JITPERF, jitperf, perf
 from support.tools import run, shared
 
-# simpleperf keeps these tracepoints' formats in records of its own, and perf insists on formats.
-WITHOUT_FORMATS = ["simpleperf/perf_with_trace_offcpu_v2.data",
-                   "simpleperf/perf_with_tracepoint_event_dynamic_field.data"]
+# It has no format for its tracepoint, and perf insists on one.
+WITHOUT_FORMATS = ["simpleperf/perf_with_trace_offcpu_v2.data"]
 SAMPLES = ["script", "-f", "-G", "-F", "comm,pid,tid,event,period,ip", "-i"]
 
 

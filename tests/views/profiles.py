@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Dict, List, Sequence, Tuple
 
-from support.perf import jitperf
+from support.perf import jitperf, perf
 from support.synth import Recording
 from support.tools import Argument, run
 from support.views import recording_of, slot, spaced_functions
@@ -41,3 +41,18 @@ def counts(stats: str) -> Dict[str, int]:
     """The first table of --stats."""
     table = stats.split(" stats:\n")[1]
     return {name: int(count) for name, count in re.findall(r"(\w+) events: +(\d+)", table)}
+
+
+def assert_tables_agree(recording: Path, *options: Argument) -> None:
+    """With stock perf's, in all but the widths of columns and the order of rows. perf ends with a
+    tip, has tables for events without samples, and calls a leader "events" under --no-group."""
+    def lines(text: str) -> List[str]:
+        text = re.sub(r"# Samples: 0 .*?(?=# Samples|\Z)|# \((Tip|Cannot load tips).*", "", text,
+                      flags=re.DOTALL)
+        return sorted(" ".join(line.replace(" events ", " event ").split())
+                      for line in text.splitlines() if line.strip("#. "))
+
+    command: List[Argument] = ["report", "--stdio", "-f", "-i", recording, *options]
+    ours = lines(jitperf(*command, cwd=recording.parent).stdout)
+    assert ours == lines(perf(*command, cwd=recording.parent).stdout)
+    assert any("%" in line for line in ours)

@@ -164,12 +164,13 @@ def test_every_feature_in_every_form(scratch: Path, arch: Arch) -> None:
 @ORDERS
 def test_damaged_features_are_named(scratch: Path, arch: Arch) -> None:
     whole = with_all_features(arch).features
-    for damage in (lambda body: body[:-1], lambda body: body[:3], lambda body: b"\xff" * 7):
+    # The last field of 27 is not shown.
+    bodies = {number: body for number, body in whole.items() if body and number not in (27, 200)}
+    for damaged in ({number: body[:-1] for number, body in bodies.items()},
+                    {number: body[:3] for number, body in bodies.items()},
+                    {number: b"\xff" * 7 for number, body in bodies.items() if len(body) > 7}):
         recording = with_all_features(arch)
-        # The last field of 27 is not shown.
-        numbers = [number for number, body in whole.items() if body and number not in (27, 200)]
-        recording.features = {number: damage(whole[number]) for number in numbers
-                              if len(damage(whole[number])) < len(whole[number])}
+        recording.features = damaged
         recording.features[7] = whole[7]
         lines = feature_lines(recording.write(scratch / "perf.data"))
         assert [line for line in lines if not re.match(r"feature \w+ : damaged", line)] == [

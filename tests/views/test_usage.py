@@ -26,6 +26,11 @@ COMMANDS = ["report", "script", "inject"]
     ("script --max-stack 1x", "1x"), ("script --unwinder libdw", "builtin|libunwind"),
     ("script -F brstack", "brstack"), ("script -F comm,+tid", "mixes"), ("script -F ,", "empty"),
     ("script -F symoff", "'sym'"), ("script -F srcline", "'ip'"), ("script -F s:ip", "'s'"),
+    ("script --pid 1,x", "1,x"), ("script --tid 4294967296", "4294967296"),
+    ("report -c ,", "empty"), ("report -S file://absent", "absent"), ("script --time 2,1", "2,1"),
+    ("script --time 1.0123456789", "--time"), ("report --time 10%/11", "10%/11"),
+    ("report --time 10%/0", "10%/0"), ("report --time 0%-101%", "101%"),
+    ("report --percentage some", "absolute|relative"), ("report -C 3-1", "3-1"),
     ("inject -o out --all", "--jit"), ("inject -z 23", "22"),
     ("inject -j -o out --layout near", "near")])
 def test_wrong_usage(scratch: Path, words: str, named: str) -> None:
@@ -40,7 +45,7 @@ def test_each_of_perfs_options_is_had_or_refused_by_name(scratch: Path, command:
     listed = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)",
                         perf(command, "-h", cwd=scratch, status=None).stderr, re.MULTILINE)
     lacking = {option for pair in listed for option in pair if option and option not in ours}
-    assert len(lacking) > 10
+    assert len(listed) > 10 and lacking
     for option in lacking:
         assert f"option {option}" in jitperf(command, option, cwd=scratch, status=2).stderr
 

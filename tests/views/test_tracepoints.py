@@ -1,0 +1,159 @@
+"""The fields of tracepoints in script."""
+
+import random
+from pathlib import Path
+from typing import List, Sequence
+
+import pytest
+
+from support.perf import jitperf, perf
+from support.synth import (CPU, EVENT_DESC, IDENTIFIER, IP, KERNEL, MMAP, PID, RAW, S390X, SAMPLE,
+                           TID, TIME, X86_64, Arch, Event, Recording)
+from support.tools import Result, shared
+
+TRACING_DATA, FIRST_ID = 1, 300
+KERNEL_START = 0xffffffff81000000
+HEADER_PAGE = """\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;
+\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;
+\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;
+\tfield: char data;\toffset:16;\tsize:4080;\tsigned:1;
+"""
+FORMAT = """name: point{number}
+ID: {id}
+format:
+\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;
+\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;
+\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;
+\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;
+
+\tfield:u8 small;\toffset:8;\tsize:1;\tsigned:0;
+\tfield:u64 wide;\toffset:9;\tsize:8;\tsigned:0;
+\tfield:int negative;\toffset:17;\tsize:4;\tsigned:1;
+\tfield:__data_loc char[] name;\toffset:21;\tsize:4;\tsigned:1;
+\tfield:__data_loc u16[] list;\toffset:25;\tsize:4;\tsigned:0;
+
+print fmt: {printed}
+"""
+EVERYTHING = ('"%s wide=%llx %d name=%s %s", __print_flags(REC->small, "|", {1, "A"}, {2, "B"}), '
+              'REC->wide, REC->negative, __get_str(name), '
+              '__print_hex(__get_dynamic_array(list), 4)')
+SHOWN = "A|B wide=ffffffff81000018 -5 name=hello 01 02 03 04"
+
+
+def traced(printed: Sequence[str], arch: Arch = X86_64) -> Recording:
+    """One tracepoint for each print format; the recording does not name them."""
+    fields = IDENTIFIER | IP | TID | TIME | CPU | RAW
+    recording = Recording(arch, [Event("", fields, type=2, config=FIRST_ID + number)
+                                 for number in range(len(printed))])
+
+    def sized(text: str) -> bytes:
+        return arch.pack("Q", len(text)) + text.encode()
+
+    del recording.features[EVENT_DESC]
+    recording.features[TRACING_DATA] = b"".join([
+        b"\x17\x08\x44tracing0.6\0", arch.pack("BBI", arch.order == ">", 8, 4096),
+        b"header_page\0", sized(HEADER_PAGE), b"header_event\0", sized(""), arch.pack("II", 0, 1),
+        b"test\0", arch.pack("I", len(printed)),
+        *(sized(FORMAT.format(number=number, id=FIRST_ID + number, printed=text))
+          for number, text in enumerate(printed)), bytes(16)])
+    recording.comm(1, "traced")
+    return recording
+
+
+def fire(recording: Recording, time: int, event: int = 0, name: bytes = b"hello",
+         cut: int = 0) -> None:
+    raw = recording.pack("HBBiBQiII", FIRST_ID + event, 0, 0, PID, 3, KERNEL_START + 0x18, -5,
+                         len(name) + 1 << 16 | 33, 4 << 16 | 29) + b"\1\2\3\4" + name + b"\0"
+    raw = raw[:cut] if cut else raw + bytes(-(len(raw) + 4) % 8)
+    recording.add(SAMPLE, recording.pack("QQIIQQI", event + 1, KERNEL_START, PID, PID, time, 0,
+                                         len(raw)) + raw, KERNEL)
+
+
+def script(recording: Recording, folder: Path, *options: str) -> Result:
+    recording.write(folder / "perf.data")
+    return jitperf("script", "-F", "trace", *options, cwd=folder)
+
+
+@pytest.mark.parametrize("fields", [[], ["-F", "trace"], ["-F", "+ip"], ["-F", "-trace"]])
+def test_equal_to_perfs(scratch: Path, fields: List[str]) -> None:
+    recording = traced([EVERYTHING, '"%u", REC->small'])
+    for time in range(4):
+        fire(recording, 1000 + time, time % 2)
+    for path in recording.write(scratch / "perf.data"), shared("corpus/LinuxTracepoints/pipe.data"):
+        command = ["script", "-f", "-i", str(path), *fields]
+        ours = jitperf(*command, cwd=scratch)
+        assert ours.stdout == perf(*command, cwd=scratch).stdout and not ours.stderr
+
+
+@pytest.mark.parametrize("name, text", [
+    ("LinuxTracepoints/perf.data", " sched:sched_switch: prev_comm=perf prev_pid="),
+    ("simpleperf/perf_with_tracepoint_event_dynamic_field.data", ' name="perf.data" dfd=-100\n'),
+    ("simpleperf/perf_with_trace_offcpu_v2.data", " sched:sched_switch: ")])
+def test_public_files_that_perf_cannot_read(scratch: Path, name: str, text: str) -> None:
+    assert text in jitperf("script", "-G", "-i", shared("corpus") / name, cwd=scratch).stdout
+
+
+@pytest.mark.parametrize("arch", [X86_64, S390X])
+def test_unaligned_and_dynamic_fields(scratch: Path, arch: Arch) -> None:
+    recording = traced([EVERYTHING], arch)
+    fire(recording, 1000)
+    fire(recording, 1001, name=b"\x1b[2J\n\xff")
+    assert script(recording, scratch, "-F", "+event").stdout.splitlines() == [
+        f"test:point0: {SHOWN}", "test:point0: " + SHOWN.replace("hello", r"\x1b[2J\x0a\xff")]
+
+
+def test_kernel_functions_are_named(scratch: Path) -> None:
+    recording = traced(['"%ps %pS\\n", REC->wide, REC->wide'])
+    recording.mmap(2, KERNEL_START, 0x1000, "[kernel.kallsyms]_text", offset=KERNEL_START, pid=-1,
+                   kind=MMAP, mode=KERNEL)
+    fire(recording, 1000)
+    (scratch / "kallsyms").write_text(f"{KERNEL_START:x} T _text\n{KERNEL_START + 16:x} T work\n")
+    assert script(recording, scratch, "--kallsyms", "kallsyms").stdout == "work work+0x8\n"
+
+
+def test_many_and_long_texts_keep_their_order(scratch: Path) -> None:
+    recording = traced(['"%s", __get_str(name)', '"%40000s", __get_str(name)'])
+    for number in range(40_000):
+        fire(recording, 1000 + number, int(number < 250), b"%d" % number)
+    assert script(recording, scratch).stdout.split() == [str(number) for number in range(40_000)]
+
+
+@pytest.mark.parametrize("printed", [
+    '"%d", REC->small / 0', '"%d", REC->small % (REC->small - 3)', '"%2000000000d", REC->small',
+    '"%s", __print_hex(REC->name, 2000000000)', '"%d", ' + "(" * 200_000 + "1" + ")" * 200_000],
+    ids=["division", "remainder", "width", "overrun", "depth"])
+def test_a_hostile_format_spoils_only_its_event(scratch: Path, printed: str) -> None:
+    recording = traced([EVERYTHING, printed])
+    for time in range(4):
+        fire(recording, 1000 + time, time % 2)
+    result = script(recording, scratch)
+    lines = result.stdout.splitlines()
+    assert len(lines) == 4 and lines[0::2] == [SHOWN] * 2
+    # Some versions of the library cope with some of these.
+    assert len(result.stderr.splitlines()) == lines[1].startswith("raw=2d01")
+    assert not result.stderr or "'test:point1'" in result.stderr
+
+
+def test_short_samples_and_missing_formats_are_shown_as_bytes(scratch: Path) -> None:
+    recording = traced([EVERYTHING] * 12)
+    for event in range(12):
+        fire(recording, 1000 + event, event, cut=4)
+    for _ in "short", "missing":
+        result = script(recording, scratch)
+        assert result.stdout.split() == [f"raw={0x2c + event:02x}010000" for event in range(12)]
+        assert result.stderr.count("shown as bytes") == 12
+        recording.features[TRACING_DATA] = b"none"
+
+
+def test_damaged_tracing_data(scratch: Path) -> None:
+    recording = traced([EVERYTHING])
+    fire(recording, 1000)
+    whole, chance = recording.features[TRACING_DATA], random.Random(1)
+    for attempt in range(120):
+        data = bytearray(whole[:chance.randrange(len(whole))] if attempt < 30 else whole)
+        for _ in range(3 if data else 0):
+            data[chance.randrange(len(data))] = chance.choice(b'\0\xff09(),"%:;[')
+        recording.features[TRACING_DATA] = bytes(data)
+        result = script(recording, scratch)
+        assert result.stdout.count("\n") == 1
+        assert all(line.startswith("jitperf: warning: ") for line in result.stderr.splitlines())
