@@ -27,7 +27,7 @@ extern const struct raw_layout raw_kernel_layouts[RECORD_FIRST_OF_TOOL];
 extern const struct raw_layout raw_tool_layouts[RECORD_TYPE_LIMIT - RECORD_FIRST_OF_TOOL];
 
 void raw_sample(struct buffer *out, struct raw_record *raw);
-void raw_chain(struct buffer *out, struct cursor addresses);
+void raw_chain(struct buffer *out, struct cursor in);
 void raw_read(struct buffer *out, struct raw_record *raw);
 
 /* A line for each register of `mask`. Without `arch` they go by their numbers. */
