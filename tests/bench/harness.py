@@ -58,3 +58,11 @@ def print_ratio(name: str, theirs: Sequence[float], ours: Sequence[float], targe
     ratio = statistics.median(ratios)
     print(f"  {name:44}{ratio:8.1f}x{min(ratios):8.1f}x{max(ratios):8.1f}x"
           f"   target {target:g}x: {'met' if ratio >= target else 'MISSED'}")
+
+
+def print_overhead(name: str, alone: Sequence[float], ours: Sequence[float], target: float) -> None:
+    """In percent, with the spread of the turns."""
+    added = [100 * (our / base - 1) for base, our in zip(alone, ours)]
+    median = statistics.median(added)
+    print(f"  {name:44}{median:+8.1f}%{min(added):+8.1f}%{max(added):+8.1f}%"
+          f"   target {target:g}%: {'met' if median <= target else 'MISSED'}")
