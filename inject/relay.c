@@ -9,7 +9,6 @@
 struct relayed_file {
 	struct tables tables;
 	enum ground ground;
-	uint64_t placed; /* the moment at which its tables' address was chosen */
 };
 
 /* What a reader has been told about one part of a function in one process. */
@@ -46,7 +45,7 @@ static void write_file(struct relay *relay, const struct process *process,
 	struct injection *injection = relay->injection;
 	struct jit_code *code = function->code;
 
-	*file = (struct relayed_file){.placed = relay->moment.order};
+	*file = (struct relayed_file){0};
 	if (tables_size(code) && injection->options->layout != LAYOUT_ADJACENT)
 		file->tables = pools_place(&relay->pools, process, function,
 					   address_limit(injection), &file->ground);
@@ -69,7 +68,7 @@ static struct relayed_file *file_of(struct relay *relay, const struct process *p
 		table_put(&relay->files, function->code->id, 0, file);
 		relay->injection->functions_written++;
 		write_file(relay, process, function, file);
-	} else if (file->tables.place == TABLES_DISTANT && process->latest_change > file->placed &&
+	} else if (file->tables.place == TABLES_DISTANT &&
 		   !has_room(process, file->tables.address, tables_size(function->code),
 			     file->ground)) {
 		jit_catalog_rename(session_jit_catalog(relay->injection->session), function->code);

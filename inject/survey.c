@@ -28,11 +28,16 @@ static void list_new_functions(struct plan *plan)
 /* Has the part of a function mapped again behind a later mapping. */
 static void restore(struct survey *survey, struct range part, const struct mapping *cover)
 {
-	/* Parts of functions do not overlap at one moment, so the start tells which it is. */
-	if (cover->order <= part.mapping->order ||
-	    table_get(&survey->restored, cover->order, part.start))
+	if (cover->order <= part.mapping->order)
 		return;
-	table_put(&survey->restored, cover->order, part.start, survey);
+	/* Parts do not overlap at one moment, so the start tells which it is. But processes that
+	 * were forked since may each have kept a different length of it. */
+	const uint64_t *end = table_get(&survey->restored, cover->order, part.start);
+
+	if (end && *end >= part.end)
+		return;
+	table_put(&survey->restored, cover->order, part.start,
+		  arena_copy(&survey->arena, &part.end, sizeof(part.end)));
 	array_push(&survey->plan->insertions, (struct insertion){part, cover});
 }
 

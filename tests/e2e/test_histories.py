@@ -7,10 +7,14 @@ from typing import Dict, List
 
 import pytest
 
+from support import forms
 from support.dumps import Dump, fixed_frame
+from support.perf import JITPERF
 from support.readback import Contents
+from support.script import jitperf_script, perf_script
 from support.synth import DWARF, PID, X86_64, Event
-from support.views import ARENA, agreed_stacks, recording_of
+from support.tools import run
+from support.views import ARENA, agreed_stacks, recording_of, stacks
 
 PAGE, PAGES = 0x1000, 3
 STACK = 0x7ff0_0000
@@ -105,3 +109,17 @@ def test_every_reader_unwinds_as_the_model_says(scratch: Path, seed: int, option
     history.dump.write(scratch)
     assert agreed_stacks(history.recording.write(scratch / "perf.data"), option) == history.expected
     assert not Contents(scratch / "injected.data").late_records()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_same_holds_through_a_pipe(scratch: Path, seed: int) -> None:
+    history = History(seed, scratch)
+    if seed % 2:
+        history.recording.mmap(4, ARENA + PAGES * PAGE, 1 << 32, "//anon", prot=3)
+    history.live(300)
+    history.dump.write(scratch)
+    (scratch / "perf.data").write_bytes(forms.pipe_form(history.recording))
+    run("sh", "-c", 'cat perf.data | "$0" inject --jit -o out.data', JITPERF, cwd=scratch)
+    for script in jitperf_script, perf_script:
+        assert stacks(script(scratch / "out.data")) == history.expected
+    assert not Contents(scratch / "out.data").late_records()

@@ -136,6 +136,18 @@ def test_later_code_replaces_what_it_overlaps(scratch: Path) -> None:
         "jitted-100-2.so", "jitted-100-1.so", "jitted-100-1-")
 
 
+def test_a_child_keeps_all_of_a_covered_function_that_its_parent_cuts(scratch: Path) -> None:
+    dump = Dump()
+    dump.load(10, "wide", slot(1), 0x300)
+    dump.load(30, "end", slot(1) + 0x200, 0x100)
+    recording = recording_of(dump, scratch)
+    recording.mmap(15, ARENA, ARENA_SIZE, "//anon")
+    recording.fork(20, CHILD)
+    for time, pid in (40, PID), (41, CHILD):
+        recording.sample(time, slot(1), pid=pid, chain=[slot(1), slot(1) + 0x280])
+    assert agreed_stacks(recording.write(scratch / "perf.data")) == ["wide end", "wide wide"]
+
+
 def test_unsampled_code_still_replaces_what_it_overlaps(scratch: Path) -> None:
     dump = spaced_functions("a")
     dump.load(30, "unsampled", slot(1))
