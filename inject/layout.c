@@ -1,6 +1,7 @@
 /* Gives each function's unwind tables an address. perf reads them through the recorded mappings,
  * and the later of two mappings wins, so tables behind the code must not meet another function. */
 #include "inject/claims.h"
+#include "inject/meet.h"
 
 typedef ARRAY(struct dso *) dso_array;
 
@@ -71,7 +72,7 @@ static void place_distant(const struct plan *plan, const dso_array *dsos, enum g
 	for (size_t i = 0; i < plan->mappings.count; i++) {
 		const struct mapping *mapping = plan->mappings.items[i];
 
-		if (blocks_tables(mapping, ground))
+		if (!is_wide(mapping) || blocks_tables(mapping, ground))
 			array_push(&taken, for_all_time(mapping->start, mapping->end));
 	}
 	struct gap_finder gaps = gap_finder_over(&taken, address_limit(plan->injection));
@@ -125,32 +126,25 @@ static dso_array select_dsos(const struct plan *plan, bool needed)
 /* Memory may be mapped again after tables were put into it. */
 static void restore_tables(struct plan *plan)
 {
-	struct range_map tables = {0};
+	struct table restored = {0};
 
-	for (size_t i = 0; i < plan->insertions.count; i++) {
-		const struct mapping *function = plan->insertions.items[i].range.mapping;
-		const struct dso *dso = plan_dso(plan, function);
+	for (size_t i = 0; i < plan->meetings.count; i++) {
+		const struct meeting *meeting = &plan->meetings.items[i];
+		const struct mapping *function = meeting->function;
+		struct tables tables = plan_dso(plan, function)->tables;
 
-		if (dso->tables.place == TABLES_DISTANT)
-			range_map_set(&tables,
-				      (struct range){dso->tables.address,
-						     dso->tables.address + tables_size(dso->code),
-						     function});
-	}
-	for (size_t i = 0; i < plan->mappings.count; i++) {
-		const struct mapping *cover = plan->mappings.items[i];
-		const struct range *range;
+		if (tables.place != TABLES_DISTANT)
+			continue;
+		const struct mapping *cover =
+			latest_in(&meeting->mappings, tables.address,
+				  tables.address + tables_size(function->code), function);
 
-		for (uint64_t at = cover->start; (range = range_map_first(&tables, at, cover->end));
-		     at = range->end) {
-			const struct claim *claim = &plan_dso(plan, range->mapping)->claim;
-
-			if (claim->first < cover->order && cover->order <= claim->last)
-				array_push(&plan->insertions,
-					   (struct insertion){{0, 0, range->mapping}, cover});
+		if (cover != function && !table_get(&restored, cover->order, function->order)) {
+			table_put(&restored, cover->order, function->order, plan);
+			array_push(&plan->insertions, (struct insertion){{0, 0, function}, cover});
 		}
 	}
-	range_map_deinit(&tables);
+	table_deinit(&restored);
 }
 
 /* Gives the number of functions whose tables found no place. */

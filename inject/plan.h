@@ -34,6 +34,19 @@ struct insertion {
 		*behind; /* gives the time, the process and the place among the records */
 };
 
+/* A sample has met a function after a wide mapping, which may prove to cover its tables. */
+struct meeting {
+	const struct mapping *function;
+	struct range_map mappings; /* of the process then */
+};
+
+/* Distant tables lie over no narrower mapping. That keeps the meetings few, since programs map
+ * small pieces of memory all the time. */
+static inline bool is_wide(const struct mapping *mapping)
+{
+	return mapping->end - mapping->start >= 1 << 20;
+}
+
 struct plan {
 	struct injection *injection;
 	const struct inject_options *options;
@@ -42,6 +55,7 @@ struct plan {
 	struct table markers;			/* by the record's number */
 	ARRAY(const struct mapping *) mappings; /* all but the kernel's and the functions' */
 	ARRAY(struct claim) strays;		/* sampled code that no dump describes */
+	ARRAY(struct meeting) meetings;
 };
 
 struct error *plan_survey(struct plan *plan);

@@ -10,6 +10,9 @@ struct rewrite {
 
 static void plan_deinit(struct plan *plan)
 {
+	for (size_t i = 0; i < plan->meetings.count; i++)
+		range_map_deinit(&plan->meetings.items[i].mappings);
+	free(plan->meetings.items);
 	free(plan->dsos.items);
 	free(plan->insertions.items);
 	free(plan->mappings.items);

@@ -6,8 +6,9 @@ struct survey {
 	struct plan *plan;
 	struct meeter meeter;
 	uint64_t now;
+	uint64_t latest_wide; /* the order of the latest wide mapping */
 	bool traced; /* there is AUX data, which may pass through any function at any time */
-	struct table restored, strays;
+	struct table restored, strays, meetings;
 	struct arena arena;
 };
 
@@ -56,6 +57,19 @@ static void check_covers(struct survey *survey, struct dso *dso, const struct pr
 		restore(survey, part, latest_in(&process->functions, part.end, end, part.mapping));
 }
 
+static void note_meeting(struct survey *survey, const struct process *process,
+			 const struct mapping *function)
+{
+	uint64_t key = function->order << 32 | process->pid;
+
+	if (survey->latest_wide < function->order || !tables_size(function->code) ||
+	    table_get(&survey->meetings, key, survey->latest_wide))
+		return;
+	table_put(&survey->meetings, key, survey->latest_wide, survey);
+	array_push(&survey->plan->meetings,
+		   (struct meeting){function, range_map_copy(&process->mappings)});
+}
+
 static void meet_function(void *context, struct process *process, const struct mapping *function,
 			  uint64_t address)
 {
@@ -71,6 +85,7 @@ static void meet_function(void *context, struct process *process, const struct m
 	dso->checked = *range_map_first(&process->functions, address, address + 1);
 	dso->checked_state = state;
 	check_covers(survey, dso, process, dso->checked);
+	note_meeting(survey, process, function);
 }
 
 /* If no function has an address that is known to be code, no tables may lie over it either. */
@@ -120,6 +135,8 @@ static void on_mapping(void *context, const struct mapping *mapping, struct proc
 	if (mapping->kind == MAPPING_JIT || mapping->kind == MAPPING_KERNEL)
 		return;
 	array_push(&survey->plan->mappings, mapping);
+	if (is_wide(mapping))
+		survey->latest_wide = mapping->order;
 	if (!survey->traced)
 		return;
 	const struct range *part;
@@ -168,6 +185,7 @@ struct error *plan_survey(struct plan *plan)
 	}
 	table_deinit(&survey->restored);
 	table_deinit(&survey->strays);
+	table_deinit(&survey->meetings);
 	arena_deinit(&survey->arena);
 	return err;
 }

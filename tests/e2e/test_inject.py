@@ -148,6 +148,20 @@ def test_tables_go_over_memory_if_nothing_else_is_in_reach(scratch: Path, prot: 
     assert agreed_stacks(recording.write(scratch / "perf.data")) == ["leaf caller"] * 2
 
 
+def test_covered_tables_are_mapped_again_only_when_needed(scratch: Path) -> None:
+    """Mapping them behind every cover would make the output quadratic."""
+    dump = Dump()
+    for index in range(50):
+        dump.load(10, "f", ARENA + 64 * index, cfi=fixed_frame(8))
+    recording = recording_of(dump, scratch)
+    for time in range(20, 70):
+        recording.mmap(time, ARENA + ARENA_SIZE, 1 << 32, "//anon", prot=0)
+    for index in range(50):
+        recording.sample(100, ARENA + 64 * index)
+    path = inject(recording.write(scratch / "perf.data"), "--layout=distant")
+    assert sum(record.prot == 1 for record in jit_mappings(path)) == 2 * 50
+
+
 def test_the_same_input_gives_the_same_bytes(scratch: Path) -> None:
     dump = Dump()
     for index in range(50):
