@@ -1,10 +1,12 @@
-# make            jitperf, libjitdump and the example JIT, in build/
+# make            jitperf, libjitdump, the agents and the example JIT, in build/
 # make deps       install the Debian or Ubuntu packages that are missing
 # make demo       profile the example JIT and print its call tree
 # make test       every test; TESTS="-k name" picks some, SANITIZE=1 adds ASan and UBSan
 # make lint       formatters and static checks; make format rewrites the sources
 # make fuzz       every libFuzzer target for ten minutes; see mk/fuzz.mk
 # make bench      speed beside perf, as ratios
+# make fuzz       libFuzzer on each parser
+# make install    under PREFIX; also uninstall, dist and deb
 
 VERSION := 0.1.0
 
