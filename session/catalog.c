@@ -1,5 +1,6 @@
 #include "session/catalog.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <unistd.h>
@@ -94,6 +95,10 @@ static struct error *read_source(struct jit_catalog *catalog, struct jit_source 
 	AUTO_FREE char *path = format_string("%s/%s", folder, path_base(recorded));
 	const struct observer *observer = catalog->options->observer;
 
+	if (faccessat(AT_FDCWD, path, R_OK, AT_EACCESS))
+		return error_create("%s: %m, so its functions have no names; run as its owner, or "
+				    "have it made readable",
+				    path);
 	source->folder = arena_string(&catalog->arena, folder);
 	source->growing = catalog->live;
 	if (source->growing) {

@@ -1,6 +1,7 @@
 #include "session/perfdata/recording.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -349,7 +350,10 @@ struct error *recording_init(struct recording *recording, const char *path,
 	struct error *err = open_input(recording, header_path);
 
 	if (err)
-		return error_wrap(err, "%s; name what perf record wrote with -i", err->message);
+		return error_wrap(err, "%s; %s", err->message,
+				  access(header_path, R_OK) && errno == EACCES
+					  ? "run as its owner, or have it made readable"
+					  : "name what perf record wrote with -i");
 	err = read_header(recording, observer);
 	if (!err && is_folder && recording->parts.count)
 		recording->parts.items[0].path = arena_string(&recording->arena, header_path);

@@ -10,11 +10,11 @@ import pytest
 
 from support import dumps, synth
 from support.dumps import Dump, fixed_frame
-from support.perf import jitperf
+from support.perf import JITPERF, jitperf
 from support.readback import Contents
 from support.script import FIELDS, parse
 from support.synth import DWARF, X86_64, Event, Recording
-from support.tools import SANITIZED
+from support.tools import SANITIZED, run
 from support.views import UNKNOWN, agreed_stacks, recording_of, slot, spaced_functions, stacks
 
 COMMANDS = [["script"], ["report", "--stdio"], ["inject", "-j", "-i", "perf.data", "-o", "out"]]
@@ -155,3 +155,12 @@ def test_what_is_no_recording_is_refused(scratch: Path, contents: Optional[bytes
         (scratch / "perf.data").write_bytes(contents)
     for command in COMMANDS:
         assert "perf.data" in jitperf(*command, cwd=scratch, status=1).stderr
+
+
+@pytest.mark.parametrize("name, status", [("perf.data", 1), ("jit-100.dump", 0)])
+def test_a_file_that_may_not_be_read_gets_its_remedy(scratch: Path, name: str, status: int) -> None:
+    recording_of(spaced_functions("f"), scratch).write(scratch / "perf.data")
+    (scratch / name).chmod(0)
+    powerless = [] if os.geteuid() else ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+    message, = run(*powerless, JITPERF, "script", cwd=scratch, status=status).stderr.splitlines()
+    assert f"{name}: Permission denied" in message and "run as its owner" in message
