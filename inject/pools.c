@@ -100,7 +100,7 @@ struct tables pools_place(struct pools *pools, const struct process *process,
 	if (!serves(pool, need))
 		pool = open_pool(pools, need, function);
 	if (!pool)
-		return (struct tables){TABLES_UNMAPPED};
+		return (struct tables){TABLES_UNMAPPED, 0};
 	table_put(&pools->latest, region, family, pool);
 	table_put(&pools->latest, region, 0, pool);
 	*ground = pool->ground;

@@ -164,7 +164,8 @@ def test_arenas_that_take_turns_each_keep_their_tables_together(relay: Relay,
     relay.write_dump()
     assert relay.finish() == ["f"] * 100
     run(JITPERF, "inject", "-i", "out.data", "-o", "file.data", cwd=scratch)
-    tables = [record.start for record in Contents(scratch / "file.data").records if record.prot == 1]
+    records = Contents(scratch / "file.data").records
+    tables = [record.start for record in records if record.prot == 1]
     assert len(tables) == 100 and len({start >> 12 for start in tables}) <= 4
 
 
