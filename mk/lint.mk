@@ -1,6 +1,6 @@
 # Formatters and static checks. Each C file is a target of its own, so `make -j lint` is parallel.
 
-SOURCE_DIRS := $(wildcard base check cli examples genelf include inject libjitdump report session)
+SOURCE_DIRS := $(wildcard agent base check cli examples genelf include inject libjitdump report session)
 C_FILES := $(shell find $(SOURCE_DIRS) tests -name '*.[ch]')
 C_CHECKS := $(addprefix lint/,$(filter %.c,$(C_FILES)))
 SHELL_FILES = $(shell grep -lE '^(\#!.*sh$$|\# shellcheck shell)' -r scripts .ci)
@@ -18,7 +18,7 @@ $(C_CHECKS): lint/%: | $(AFTER_DEPS)
 
 lint-cppcheck: | $(AFTER_DEPS)
 	cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --std=c11 \
-		--inline-suppr -D__GNUC__ -D__x86_64__ -I. -Iinclude $(SOURCE_DIRS)
+		--inline-suppr -D__GNUC__ -D__x86_64__ -DJNICALL= -DJNIEXPORT= -I. -Iinclude $(SOURCE_DIRS)
 
 lint-shell: | $(AFTER_DEPS)
 	shellcheck $(SHELL_FILES)
