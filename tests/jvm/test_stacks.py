@@ -49,9 +49,14 @@ def test_shape(shapes: Views, shape: str) -> None:
             assert any(part in symbol for sample in samples for symbol in sample.symbols), part
 
 
-def test_the_jvms_own_code_unwinds_through_java(shapes: Views) -> None:
-    for view in shapes:
-        assert_whole([sample for sample in view if sample.comm in SHAPES], 1500)
+def test_the_jvms_own_code_unwinds_through_java(jvm: Jvm, scratch: Path) -> None:
+    """With a larger copy of the stack, since resolving one call takes the JVM most of 16 KB."""
+    shapes = ["exceptions", "natives", "handles"]
+    recording = jvm.record(*COMPILE_COMMANDS, "Frames", 400, *shapes, cwd=scratch, stack=65528,
+                           frequency=499)
+    for view in both_views(recording):
+        assert_whole([sample for sample in view if sample.comm in shapes and sample.frames and
+                      (sample.frames[0].dso or "").endswith("/libjvm.so")], 100)
 
 
 def test_prologues_and_epilogues_skip_no_caller(shapes: Views) -> None:
