@@ -6,7 +6,7 @@ NODE ?= node
 CXXFLAGS ?= -O2 -g
 
 V8_OBJ := $(BUILD)/obj/v8
-V8_C_SOURCES := agent/v8/frames.c agent/jvmti/x86_decode.c
+V8_C_SOURCES := agent/v8/frames.c agent/x86_decode.c
 V8_C_OBJECTS := $(V8_C_SOURCES:%.c=$(V8_OBJ)/%.o) $(V8_OBJ)/jitdump.o
 V8_PRIVATE := -fPIC -fno-omit-frame-pointer -fvisibility=hidden -DJITDUMP_API=
 V8_LANGUAGE = -std=gnu++2a -fno-rtti -I. -Iinclude -isystem $(NODE_INCLUDE) \

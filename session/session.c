@@ -278,6 +278,7 @@ static struct error *deliver(struct session *session, const struct sample *recor
 	for (size_t index = 0; !err && counters_next(&session->counters, &session->recording,
 						     recorded, &index, &sample);)
 		err = consumer->sample(consumer->context, &sample, thread);
+	/* cppcheck-suppress returnDanglingLifetime ; an error owns its message */
 	return err;
 }
 

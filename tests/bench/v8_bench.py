@@ -1,8 +1,6 @@
 """the V8 agent's cost, on Node compiling and optimizing functions for ten seconds or more"""
 
-import statistics
-
-from bench.harness import Bench, print_times
+from bench.harness import Bench, print_overhead, print_times
 from support.perf import WORKLOADS
 from v8.agent import NODE, with_agent
 
@@ -23,7 +21,4 @@ def benchmark(bench: Bench) -> None:
     print_times(times)
     alone = times.pop("node")
     for name, seconds in times.items():
-        added = [100 * (ours / theirs - 1) for ours, theirs in zip(seconds, alone)]
-        median = statistics.median(added)
-        print(f"  {name:44}{median:+8.1f}%{min(added):+8.1f}%{max(added):+8.1f}%"
-              f"   target {TARGET_PERCENT}%: {'met' if median <= TARGET_PERCENT else 'MISSED'}")
+        print_overhead(name, alone, seconds, TARGET_PERCENT)

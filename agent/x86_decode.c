@@ -1,4 +1,4 @@
-#include "agent/jvmti/x86_decode.h"
+#include "agent/x86_decode.h"
 
 #include <string.h>
 

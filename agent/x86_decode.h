@@ -1,6 +1,6 @@
 /* Splits x86-64 code into instructions, and knows enough of them to follow a stack. */
-#ifndef AGENT_JVMTI_X86_DECODE_H
-#define AGENT_JVMTI_X86_DECODE_H
+#ifndef AGENT_X86_DECODE_H
+#define AGENT_X86_DECODE_H
 
 #include <stdbool.h>
 #include <stddef.h>
