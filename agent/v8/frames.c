@@ -7,6 +7,7 @@
 enum {
 	WORD = 8,
 	MAX_CHANGES = 3,
+	MAX_LOOKAHEAD = 32, /* instructions */
 
 	OP_PUSH = 0x50,
 	OP_POP = 0x58,
@@ -39,8 +40,9 @@ enum effect {
 	EFFECT_BUILD,  /* mov rbp, rsp */
 	EFFECT_UNWIND, /* mov rsp, rbp */
 	EFFECT_LEAVE,
-	EFFECT_GROW,  /* by a number of bytes */
-	EFFECT_STORE, /* at rsp plus a number of bytes */
+	EFFECT_UNLINK, /* mov rbp, [rbp] */
+	EFFECT_GROW,   /* by a number of bytes */
+	EFFECT_STORE,  /* at rsp plus a number of bytes */
 };
 
 struct step {
@@ -64,6 +66,8 @@ static struct step move_step(const struct x86_instruction *in)
 		return (struct step){EFFECT_BUILD, 0};
 	if (to == RSP && from == RBP)
 		return (struct step){EFFECT_UNWIND, 0};
+	if (loads && to == RBP && in->base == RBP && !in->displacement)
+		return (struct step){EFFECT_UNLINK, 0};
 	return loads ? other_step : store_step(in);
 }
 
@@ -209,6 +213,26 @@ static void reach(struct trace *trace, int64_t offset, uint8_t state)
 	trace->pending[trace->pending_count++] = offset;
 }
 
+/* Before a tail call V8 takes back its caller's rbp, and a little later drops the frame by adding
+ * to rsp. What it adds then is how deep the stack is meanwhile. */
+static uint8_t after_unlinking(const struct trace *trace, uint32_t offset)
+{
+	struct x86_instruction in;
+
+	for (int left = MAX_LOOKAHEAD;
+	     left && x86_decode(trace->code + offset, trace->length - offset, &in); left--) {
+		struct step step = step_of(&in);
+
+		if (step.effect == EFFECT_GROW)
+			return absent_at(-step.operand);
+		if (step.effect != EFFECT_OTHER || x86_flow_of(&in) != X86_CONTINUES ||
+		    sets_either(&in, RSP, RBP))
+			break;
+		offset += in.length;
+	}
+	return FRAME_ADRIFT;
+}
+
 static void visit(struct trace *trace, uint32_t offset)
 {
 	struct x86_instruction in;
@@ -219,6 +243,8 @@ static void visit(struct trace *trace, uint32_t offset)
 	uint8_t before = trace->states[offset], after = state_after(before, &in, step);
 	enum x86_flow flow = x86_flow_of(&in);
 
+	if (before == FRAME_BUILT && step.effect == EFFECT_UNLINK)
+		after = after_unlinking(trace, offset + in.length);
 	if (before >= FRAME_ADRIFT && (step.effect == EFFECT_UNWIND || step.effect == EFFECT_LEAVE))
 		trace->inherits_frame = true;
 	if (flow == X86_BRANCHES || flow == X86_JUMPS)

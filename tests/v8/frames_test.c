@@ -52,6 +52,18 @@ static void return_address_is_followed_through_a_register(void **state)
 		      {FRAME_ADRIFT, "c3"});
 }
 
+static void tail_call_gives_up_the_frame_with_rbp(void **state)
+{
+	(void)state;
+	ASSERT_STATES({FRAME_ABSENT, "55"},		 /* push rbp */
+		      {FRAME_ABSENT + 1, "48 89 e5"},	 /* mov rbp, rsp */
+		      {FRAME_BUILT, "48 83 ec 10"},	 /* sub rsp, 16 */
+		      {FRAME_BUILT, "48 8b 6d 00"},	 /* mov rbp, [rbp] */
+		      {FRAME_ABSENT + 3, "4d 89 dc"},	 /* mov r12, r11 */
+		      {FRAME_ABSENT + 3, "48 83 c4 18"}, /* add rsp, 24 */
+		      {FRAME_ABSENT, "ff e1"});		 /* jmp rcx */
+}
+
 static void first_call_builds_the_frame(void **state)
 {
 	(void)state;
@@ -116,6 +128,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(prologue_and_epilogue_have_no_frame),
 		cmocka_unit_test(return_address_is_followed_through_a_register),
+		cmocka_unit_test(tail_call_gives_up_the_frame_with_rbp),
 		cmocka_unit_test(first_call_builds_the_frame),
 		cmocka_unit_test(write_barrier_builds_none),
 		cmocka_unit_test(code_that_inherits_a_frame_has_it_from_the_start),
