@@ -297,7 +297,9 @@ static struct error *add_numbered_parts(struct recording *recording, const char 
 
 	if (count < 0)
 		return error_create("%s: cannot list it: %m; copy the whole directory", folder);
-	int missing = !count && recording->features[FEATURE_DIRECTORY].data ? 0 : -1;
+	/* Version 0, from --kcore, has no such files. */
+	struct cursor version = recording_feature(recording, FEATURE_DIRECTORY);
+	int missing = !count && cursor_u64(&version) ? 0 : -1;
 
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE char *path = format_string("%s/%s", folder, entries[i]->d_name);
