@@ -130,7 +130,7 @@ def read_side_file(dump: Dump, path: Path, pid: int, created: int, killed: bool)
     assert killed or not file.left
 
 
-def validate(path: Path, killed: bool = False) -> Dump:
+def validate(path: Path, killed: bool = False, room_is_false: bool = False) -> Dump:
     """Checks a dump and its side file. Only a kill excuses a cut in the last function's records."""
     file, dump = Reader(path.read_bytes()), Dump()
     if killed and not file.left:
@@ -164,10 +164,11 @@ def validate(path: Path, killed: bool = False) -> Dump:
         read_side_file(dump, path.with_suffix(".inlines"), pid, created, killed)
     verdict = json.loads(run(BUILD / "jitperf", "check", "--json", path, status=None).stdout)
     broken = {finding["rule"] for finding in verdict["findings"]}
-    assert broken <= ({"cut-off", "orphan"} if dump.cut else set()), verdict
+    excused = {"cut-off", "orphan"} if dump.cut else set()
+    assert broken - excused == ({"overlap"} if room_is_false else set()), verdict
     return dump
 
 
-def only_dump(folder: Path, killed: bool = False) -> Dump:
+def only_dump(folder: Path, killed: bool = False, room_is_false: bool = False) -> Dump:
     (path,) = folder.glob("jit-*.dump")
-    return validate(path, killed)
+    return validate(path, killed, room_is_false)

@@ -22,7 +22,7 @@ def scenario(name: str, folder: Path) -> Dump:
     killed = name == "killed"
     run(BUILD / "tests/scenarios", name, 10, cwd=folder, env=DUMP_HERE,
         status=-signal.SIGKILL if killed else 0)
-    return only_dump(folder, killed)
+    return only_dump(folder, killed, room_is_false=name == "claimed")
 
 
 @pytest.mark.parametrize("text, output", [

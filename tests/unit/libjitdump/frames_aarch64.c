@@ -57,7 +57,7 @@ static void record_at_the_top(struct jitdump_cfi *cfi)
 static void cfa_in_memory(struct jitdump_cfi *cfi)
 {
 	jitdump_cfi_define_cfa(cfi, ASM("add x9, sp, #16"), X(9), -16);
-	uint32_t at = ASM("and sp, x9, #-64; sub sp, sp, #64; stp x19, x9, [sp]");
+	uint32_t at = ASM("and x10, x9, #-64; sub sp, x10, #64; stp x19, x9, [sp]");
 	jitdump_cfi_load_cfa(cfi, at, JITDUMP_REG_SP, 8, -16);
 	jitdump_cfi_load_register(cfi, at, X(19), JITDUMP_REG_SP, 0);
 	ASM("mov x9, #0; mov x19, #1; ldp x19, x10, [sp]");
