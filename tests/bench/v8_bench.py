@@ -5,7 +5,7 @@ from support.perf import WORKLOADS
 from v8.agent import NODE, with_agent
 
 CHURN = WORKLOADS / "churn.js"
-SECONDS, TRIAL_FUNCTIONS, TARGET_PERCENT = 12, 5000, 3
+SECONDS, TRIAL_FUNCTIONS, TARGET_PERCENT = 15, 5000, 3
 
 
 def benchmark(bench: Bench) -> None:
