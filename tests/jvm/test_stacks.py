@@ -7,7 +7,7 @@ import pytest
 
 from jvm.jdks import COMPILE_COMMANDS, Jvm, assert_whole, checked_dump, in_java, needs_cfi
 from support.perf import inject
-from support.script import Sample, jitperf_script, perf_script
+from support.script import Frame, Sample, jitperf_script, perf_script
 from support.tools import scratch_folder
 
 pytestmark = needs_cfi
@@ -49,14 +49,20 @@ def test_shape(shapes: Views, shape: str) -> None:
             assert any(part in symbol for sample in samples for symbol in sample.symbols), part
 
 
+def in_libjvm(frame: Frame) -> bool:
+    return (frame.dso or "").endswith("/libjvm.so")
+
+
 def test_the_jvms_own_code_unwinds_through_java(jvm: Jvm, scratch: Path) -> None:
     """With a larger copy of the stack, since resolving one call takes the JVM most of 16 KB."""
     shapes = ["exceptions", "natives", "handles"]
     recording = jvm.record(*COMPILE_COMMANDS, "Frames", 400, *shapes, cwd=scratch, stack=65528,
                            frequency=499)
-    for view in both_views(recording):
-        assert_whole([sample for sample in view if sample.comm in shapes and sample.frames and
-                      (sample.frames[0].dso or "").endswith("/libjvm.so")], 100)
+    ours, perfs = ([sample for sample in view if sample.comm in shapes and sample.frames and
+                    in_libjvm(sample.frames[0])] for view in both_views(recording))
+    assert_whole(ours, 100)
+    # At a native function's ret, perf loses rbp and stops before it reaches any Java code.
+    assert_whole([sample for sample in perfs if not all(map(in_libjvm, sample.frames))], 100)
 
 
 def test_prologues_and_epilogues_skip_no_caller(shapes: Views) -> None:
