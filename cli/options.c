@@ -49,14 +49,9 @@ static struct error *take_argument(struct parser *parser, const struct option *o
 		value = option->implied;
 	if (!value && !next)
 		return error_create("--%s needs an argument: %s", option->name, option->argument);
-	struct error *cause = store(option, value ? value : *parser->words++);
+	struct error *err = store(option, value ? value : *parser->words++);
 
-	if (!cause)
-		return NULL;
-	struct error *err = error_create("--%s: %s", option->name, cause->message);
-
-	error_destroy(cause);
-	return err;
+	return err ? error_wrap(err, "--%s: %s", option->name, err->message) : NULL;
 }
 
 static bool is_lacking(const struct parser *parser, const char *spelling, bool whole)
