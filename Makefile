@@ -5,7 +5,6 @@
 # make lint       formatters and static checks; make format rewrites the sources
 # make fuzz       every libFuzzer target for ten minutes; see mk/fuzz.mk
 # make bench      speed beside perf, as ratios
-# make fuzz       libFuzzer on each parser
 # make install    under PREFIX; also uninstall, dist and deb
 
 VERSION := 0.1.0

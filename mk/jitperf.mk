@@ -1,8 +1,9 @@
 # The jitperf command, and the unit tests of its parts.
 
-CORE_SOURCES := $(shell find base genelf session inject report check -name '*.c')
+CORE_SOURCES := $(shell find base genelf session inject report check record -name '*.c')
 CLI_SOURCES := $(wildcard cli/*.c)
-CORE_LIBS := -ldw -lelf -lunwind-generic -lunwind -lcrypto -llzma -lzstd -ltraceevent -liberty -pthread
+CORE_LIBS := -ldw -lelf -lunwind-generic -lunwind -lcrypto -llzma -lzstd -ltraceevent -liberty -lZydis \
+	-lz -pthread
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 
 all: $(BUILD)/jitperf

@@ -1,5 +1,7 @@
 #include "report/filter.h"
 
+#include "session/catalog.h"
+
 struct run {
 	const struct filter_options *options;
 	const struct sample_reader *reader;
@@ -79,6 +81,19 @@ static struct error *filter_sample(void *context, const struct sample *sample,
 	return NULL;
 }
 
+static void filter_load(void *context, const struct mapping *mapping, struct process *process)
+{
+	struct run *run = context;
+	bool generated = mapping->kind == MAPPING_JIT ||
+			 (mapping->kind == MAPPING_FILE && mapping->executable &&
+			  is_jit_code_path(image_path(mapping->image)));
+
+	(void)process;
+	if (generated && ranges_allow(&run->times, mapping->time) &&
+	    ranges_allow(&run->options->pids, mapping->pid))
+		run->reader->load(run->reader->context, mapping);
+}
+
 static struct error *require(const struct recording *recording, uint64_t field, const char *option,
 			     const char *remedy)
 {
@@ -133,6 +148,8 @@ struct error *filter_run(struct session *session, struct places *places,
 		.context = &run, .sample = filter_sample, .by_counter = true};
 	struct error *err = resolve_times(&run, recording);
 
+	if (reader->load)
+		consumer.mapping = filter_load;
 	if (!err && run.options->cpus.count)
 		err = require(recording, PERF_SAMPLE_CPU, "cpu", "--sample-cpu");
 	if (!reader->nameless || run.options->symbols.count)

@@ -10,6 +10,8 @@ struct sample_reader {
 	struct error *(*take)(void *context, const struct sample *sample, struct thread *thread);
 	/* A sample within --time and --cpu that the other filters refuse. May be NULL. */
 	void (*pass_over)(void *context, const struct sample *sample);
+	/* A JIT function that has appeared, within --pid and --time. May be NULL. */
+	void (*load)(void *context, const struct mapping *mapping);
 	bool nameless; /* the view names no functions */
 	bool callers;  /* a caller that is in --dsos and --symbols is enough */
 };

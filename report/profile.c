@@ -81,8 +81,12 @@ static struct error *add_sample(void *context, const struct sample *sample, stru
 		known->task =
 			(const void *)intern(&profile->tasks, &key.task, sizeof(key.task))->key;
 		known->leaf = places_of_leaf(&profile->places, leaf);
+		known->index = event->stacks.count;
 		array_push(&event->stacks, known);
 	}
+	if (profile->options.timeline)
+		array_push(&event->samples,
+			   ((struct timed_sample){sample->time, sample->period, known}));
 	weight_add(&known->weight, weight);
 	weight_add(&event->total, weight);
 	note_names(profile, sample, thread->comm);
@@ -97,6 +101,15 @@ static void add_to_total(void *context, const struct sample *sample)
 		   (struct weight){sample->period, 1});
 }
 
+static void add_compilation(void *context, const struct mapping *mapping)
+{
+	struct profile *profile = context;
+	const struct frame *entry = stack_entry_of(profile->places.walker, mapping);
+
+	array_push(&profile->compilations,
+		   ((struct compilation){mapping, places_of_leaf(&profile->places, entry)}));
+}
+
 struct error *profile_init(struct profile *profile, struct session *session,
 			   const struct stack_options *stacks,
 			   const struct profile_options *options)
@@ -106,6 +119,7 @@ struct error *profile_init(struct profile *profile, struct session *session,
 		.context = profile,
 		.take = add_sample,
 		.pass_over = options->absolute ? add_to_total : NULL,
+		.load = options->compilations ? add_compilation : NULL,
 		.nameless = options->nameless,
 		.callers = options->callers,
 	};
@@ -128,8 +142,11 @@ struct error *profile_init(struct profile *profile, struct session *session,
 
 void profile_deinit(struct profile *profile)
 {
-	for (size_t i = 0; i < profile->event_count; i++)
+	for (size_t i = 0; i < profile->event_count; i++) {
 		free(profile->events[i].stacks.items);
+		free(profile->events[i].samples.items);
+	}
+	free(profile->compilations.items);
 	free(profile->events);
 	places_deinit(&profile->places);
 	interner_deinit(&profile->tasks);

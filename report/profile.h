@@ -19,6 +19,9 @@ struct profile_options {
 	bool comm, pid, tid, cpu;
 	bool stacks;
 
+	bool timeline;	   /* each sample's time is kept, at 24 bytes a sample */
+	bool compilations; /* each JIT function that appeared is kept */
+
 	bool nameless; /* no function will be named */
 	bool callers;  /* --dsos and --symbols may be met by a caller */
 	bool absolute; /* totals include the samples that the filters pass over */
@@ -35,14 +38,27 @@ struct profile_stack {
 	const struct task *task; /* equal tasks are equal pointers */
 	struct place *leaf;
 	struct weight weight;
+	size_t index;		/* among its event's */
 	size_t depth;		/* 0 if stacks were not recorded or not asked for */
 	struct place *places[]; /* innermost first */
+};
+
+struct timed_sample {
+	uint64_t time, period;
+	const struct profile_stack *stack;
+};
+
+/* A JIT function's load or move. An injected recording has only those that inject wrote. */
+struct compilation {
+	const struct mapping *mapping; /* its process, time, address and size */
+	struct place *place;	       /* its first byte */
 };
 
 struct event_profile {
 	const struct event *event;
 	struct weight total;
 	ARRAY(struct profile_stack *) stacks; /* in the order of their first samples */
+	ARRAY(struct timed_sample) samples;   /* by time */
 };
 
 struct profile {
@@ -50,6 +66,7 @@ struct profile {
 	struct places places;
 	struct event_profile *events;
 	size_t event_count;
+	ARRAY(struct compilation) compilations; /* by time */
 	uint64_t lost_samples;
 
 	struct profile_options options;

@@ -57,7 +57,7 @@ static const struct frame *frame_in(struct stack_walker *walker, const struct th
 	struct image *image = mapping ? mapping->image : NULL;
 	uint64_t position = mapping ? mapping_position(mapping, address) : address;
 
-	if (image && mapping->kind == MAPPING_MEMORY)
+	if (image && thread && mapping->kind == MAPPING_MEMORY)
 		image = image_for_heir(image, thread->pid, position);
 	uint64_t key = (uintptr_t)image | flags;
 	struct frame *frame = table_get(&walker->known, key, position);
@@ -99,6 +99,11 @@ const struct frame *stack_leaf(struct stack_walker *walker, const struct sample 
 			       const struct thread *thread)
 {
 	return frame_at(walker, thread, sample->cpumode, sample->ip, false);
+}
+
+const struct frame *stack_entry_of(struct stack_walker *walker, const struct mapping *mapping)
+{
+	return frame_in(walker, NULL, mapping, mapping->start, 0);
 }
 
 static uint16_t cpumode_of_context(uint64_t context)

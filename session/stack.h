@@ -33,6 +33,8 @@ void stack_walker_destroy(struct stack_walker *walker);
 /* The sampled instruction alone. */
 const struct frame *stack_leaf(struct stack_walker *walker, const struct sample *sample,
 			       const struct thread *thread);
+/* The first byte of a file or JIT function. */
+const struct frame *stack_entry_of(struct stack_walker *walker, const struct mapping *mapping);
 /* The recorded chain, followed by what the copied stack unwinds to; or else the leaf. */
 struct stack stack_walk(struct stack_walker *walker, const struct sample *sample,
 			const struct thread *thread);

@@ -1,0 +1,37 @@
+/* Makes runtimes write their dumps, and keeps those beside the recording. */
+#ifndef RECORD_RUNTIMES_H
+#define RECORD_RUNTIMES_H
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct runtimes_options {
+	const char *recording; /* where it will be when it is whole; NULL if none is kept */
+	bool set_up;	       /* otherwise the runtimes are left as they are */
+	const struct observer *observer;
+	/* For what was set and found: one line, without its end. */
+	void (*say)(const char *line);
+};
+
+struct runtimes;
+
+/* Moves an earlier recording's folder aside as its recording will be. The options must last. */
+struct error *runtimes_create(const struct runtimes_options *options, struct runtimes **result);
+void runtimes_destroy(struct runtimes *runtimes);
+
+/* The environment to start a command in: this process's, with the settings added. */
+char **runtimes_environment(struct runtimes *runtimes, char *const *command);
+/* For a process that runs already. Call it once its events are enabled. */
+void runtimes_attach(struct runtimes *runtimes, pid_t pid);
+
+/* Takes every mapping that is recorded or synthesized, while its process may still be there. */
+void runtimes_note_mapping(struct runtimes *runtimes, pid_t pid, const char *path);
+/* Takes every process that is recorded. */
+void runtimes_note_process(struct runtimes *runtimes, pid_t pid);
+
+/* When recording has ended: moves the files of processes that have exited into the recording's
+ * folder, and copies the others. Without a recording, it removes what the set-up caused. */
+void runtimes_gather(struct runtimes *runtimes);
+
+#endif
