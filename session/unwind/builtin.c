@@ -19,6 +19,7 @@ struct walk {
 	struct process *process;
 	struct machine *machine;
 	const struct mapping *mapping; /* that of the machine's frame */
+	enum frame_source source;      /* what led to it */
 };
 
 struct builtin *builtin_create(const struct arch *arch)
@@ -88,6 +89,7 @@ static enum stack_end follow_frame_pointer(struct walk *walk)
 		return machine->ran_out ? STACK_END_COPY : STACK_END_NO_RULE;
 	if (fp % WORD_SIZE || fp - machine_sp(machine) > MAX_FRAME_SIZE)
 		return STACK_END_NO_RULE;
+	walk->source = FRAME_BY_POINTER;
 	enum stack_end end = follow(walk, walk->builtin->cache.frame_pointer);
 
 	return end == GOES_ON || end == STACK_END_COPY ? end : STACK_END_NO_RULE;
@@ -111,6 +113,9 @@ static enum stack_end leave_frame(struct walk *walk, const struct rule *rule)
 {
 	if (rule->flags & RULE_OUTERMOST)
 		return STACK_END_OUTERMOST;
+	walk->source = rule->flags & RULE_SIGNAL  ? FRAME_BY_SIGNAL
+		       : rule->flags & RULE_GUESS ? FRAME_BY_CODE
+						  : FRAME_BY_CFI;
 	return rule->flags & RULE_GUESS ? follow_guess(walk, rule) : follow(walk, rule);
 }
 
@@ -122,15 +127,16 @@ static struct unwound_frame describe_frame(const struct walk *walk, const struct
 		const struct mapping *mapping = code_mapping_at(walk->process, pc);
 
 		if (mapping)
-			return (struct unwound_frame){pc, mapping};
+			return (struct unwound_frame){pc, mapping, walk->source};
 	}
-	return (struct unwound_frame){machine_address(walk->machine), walk->mapping};
+	return (struct unwound_frame){machine_address(walk->machine), walk->mapping, walk->source};
 }
 
 size_t builtin_unwind(struct builtin *builtin, struct process *process, struct machine *machine,
 		      struct unwound_frame *frames, size_t capacity, enum stack_end *end)
 {
-	struct walk walk = {builtin, process, machine, process_mapping_at(process, machine->pc)};
+	struct walk walk = {builtin, process, machine, process_mapping_at(process, machine->pc),
+			    FRAME_SAMPLED};
 	enum stack_end reason;
 	size_t count = 0;
 

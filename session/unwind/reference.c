@@ -227,6 +227,7 @@ static enum stack_end walk_frames(struct walk *walk, unw_cursor_t *cursor,
 				  struct unwound_frame *frames, size_t capacity, size_t *count)
 {
 	unw_word_t pc = walk->machine->pc, previous_pc = pc;
+	enum frame_source source = FRAME_SAMPLED;
 
 	for (;; previous_pc = pc, unw_get_reg(cursor, UNW_REG_IP, &pc)) {
 		walk->address = pc - (*count > 0);
@@ -242,7 +243,8 @@ static enum stack_end walk_frames(struct walk *walk, unw_cursor_t *cursor,
 			frames[*count - 1].address = previous_pc;
 		if (*count == capacity)
 			return STACK_END_LIMIT;
-		frames[(*count)++] = (struct unwound_frame){walk->address, mapping};
+		frames[(*count)++] = (struct unwound_frame){walk->address, mapping, source};
+		source = walk->has_fde ? FRAME_BY_CFI : FRAME_BY_POINTER;
 		if (status <= 0)
 			return reason_for(walk, status);
 		if (*count == 1)
@@ -259,8 +261,8 @@ size_t reference_unwind(struct reference *reference, struct process *process,
 	size_t count = 0;
 
 	if (unw_init_remote(&cursor, reference->space, &walk)) {
-		frames[0] = (struct unwound_frame){machine->pc,
-						   process_mapping_at(process, machine->pc)};
+		frames[0] = (struct unwound_frame){
+			machine->pc, process_mapping_at(process, machine->pc), FRAME_SAMPLED};
 		*end = STACK_END_NO_RULE;
 		return 1;
 	}

@@ -21,6 +21,16 @@ enum stack_end {
 	STACK_END_COUNT,
 };
 
+/* What led to a frame from the one before it. */
+enum frame_source {
+	FRAME_SAMPLED,	  /* nothing: it is the first */
+	FRAME_BY_CFI,	  /* the tables of a binary, or those that a JIT supplied */
+	FRAME_BY_CODE,	  /* a rule derived from the machine code */
+	FRAME_BY_POINTER, /* the frame pointer */
+	FRAME_BY_SIGNAL,  /* the registers that the kernel saved for a signal handler */
+	FRAME_SOURCE_COUNT,
+};
+
 struct unwind_input {
 	struct process *process;
 	uint64_t register_mask; /* by perf's numbers */
@@ -34,6 +44,7 @@ struct unwound_frame {
 	 */
 	uint64_t address;
 	const struct mapping *mapping; /* NULL only in the first frame */
+	enum frame_source source;
 };
 
 struct unwinder;
