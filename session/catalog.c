@@ -76,6 +76,8 @@ void jit_catalog_follow(struct jit_catalog *catalog, struct jit_source *source, 
 		observer_warn_error(catalog->options->observer, err);
 	list_codes(catalog, source);
 	source->growing = !is_last;
+	if (is_last && jit_dump_is_incomplete(source->dump))
+		source->state = SOURCE_CUT_OFF;
 }
 
 static struct error *read_source(struct jit_catalog *catalog, struct jit_source *source,
@@ -83,6 +85,8 @@ static struct error *read_source(struct jit_catalog *catalog, struct jit_source 
 {
 	AUTO_FREE char *folder = find_folder(catalog->options, recorded);
 
+	source->path = recorded;
+	source->state = folder ? SOURCE_UNREADABLE : SOURCE_MISSING;
 	if (!folder)
 		return error_create("%s: the dump is missing, so its functions have no names; put "
 				    "it beside the recording, or name its folder with --jit-dir",
@@ -100,8 +104,10 @@ static struct error *read_source(struct jit_catalog *catalog, struct jit_source 
 				    "have it made readable",
 				    path);
 	source->folder = arena_string(&catalog->arena, folder);
+	source->path = arena_string(&catalog->arena, path);
 	source->growing = catalog->live;
 	if (source->growing) {
+		source->state = SOURCE_WHOLE;
 		source->dump = jit_dump_create_growing(path, catalog->target, observer);
 		jit_catalog_follow(catalog, source, false);
 		return NULL;
@@ -110,6 +116,7 @@ static struct error *read_source(struct jit_catalog *catalog, struct jit_source 
 
 	if (err)
 		return err;
+	source->state = jit_dump_is_incomplete(source->dump) ? SOURCE_CUT_OFF : SOURCE_WHOLE;
 	jit_dump_allow_for_delay(source->dump);
 	list_codes(catalog, source);
 	return NULL;

@@ -13,7 +13,23 @@ struct jit_code {
 	uint32_t repeats; /* the earlier files with this pid and index */
 };
 
+enum jit_source_state {
+	SOURCE_WHOLE,
+	SOURCE_CUT_OFF,	   /* read, but it ends inside a record or in garbage */
+	SOURCE_MISSING,	   /* a marker names it, and it is nowhere */
+	SOURCE_EMPTY,	   /* its writer never flushed it */
+	SOURCE_UNREADABLE, /* for want of permission, or it is no dump */
+	SOURCE_OTHER_RUN,  /* a later program or run has written over it */
+};
+
+/* What went wrong with it is known when the session has run. */
 struct jit_source {
+	const char *path; /* where it was found, or else as recorded */
+	enum jit_source_state state;
+	bool unmarked;	       /* the recording has no marker for it */
+	bool untimed;	       /* its times could not be matched with the recording's */
+	size_t ambiguous;      /* the functions that are marked so for that reason */
+	const char *text_map;  /* the path of one that names what the dump lacks, or NULL */
 	struct jit_dump *dump; /* NULL if it could not be read */
 	const char *folder;    /* absolute */
 	uint32_t pid;	       /* the one in its name */

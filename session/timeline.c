@@ -68,6 +68,7 @@ static void schedule(struct jit_timeline *timeline, struct feed *feed)
 	if (feed->idle)
 		return;
 	feed->timed = feed->timed || clocks_agree(timeline, feed->source->dump);
+	feed->source->untimed = !feed->timed;
 	if (feed->timed)
 		feed->due = max_u64(feed->due, time_of(timeline, feed->source, feed->next));
 	heap_push(&timeline->heap, (struct heap_item){feed->due, feed->number, feed});

@@ -85,7 +85,7 @@ bool jit_dump_was_replaced(const struct jit_dump *dump)
 
 bool jit_dump_is_incomplete(const struct jit_dump *dump)
 {
-	return !dump->is_followed || cursor_left(&dump->reader.in);
+	return !dump->reader.header.magic || cursor_left(&dump->reader.in);
 }
 
 void jit_dump_destroy(struct jit_dump *dump)
