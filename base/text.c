@@ -6,6 +6,8 @@ static bool is_printable(uint32_t code)
 		return false;
 	if ((code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069))
 		return false;
+	if (code == 0xfffe || code == 0xffff) /* XML forbids them */
+		return false;
 	return code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
 }
 
@@ -47,6 +49,12 @@ void text_escape(struct buffer *out, const char *text)
 	}
 }
 
+/* "</" and "<!" are all that HTML heeds inside a script element. */
+static bool opens_markup(const uint8_t *text, size_t size)
+{
+	return size > 1 && text[0] == '<' && (text[1] == '/' || text[1] == '!');
+}
+
 void text_quote_json(struct buffer *out, const char *text)
 {
 	AUTO(buffer_deinit) struct buffer escaped = {0};
@@ -56,7 +64,10 @@ void text_quote_json(struct buffer *out, const char *text)
 	for (size_t i = 0; i < escaped.size; i++) {
 		if (escaped.data[i] == '"' || escaped.data[i] == '\\')
 			buffer_text(out, "\\");
-		buffer_bytes(out, &escaped.data[i], 1);
+		if (opens_markup(escaped.data + i, escaped.size - i))
+			buffer_text(out, "\\u003c");
+		else
+			buffer_bytes(out, &escaped.data[i], 1);
 	}
 	buffer_text(out, "\"");
 }

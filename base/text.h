@@ -5,10 +5,10 @@
 #include "base/buffer.h"
 
 /* Appends `text`, with \xNN in place of each byte of a control character (C0, DEL, C1), a line
- * separator, a mark that reorders text, or anything that is not UTF-8. */
+ * separator, a mark that reorders text, U+FFFE, U+FFFF, or anything that is not UTF-8. */
 void text_escape(struct buffer *out, const char *text);
 
-/* Appends the escaped text as a JSON string, with its quotes. */
+/* Appends the escaped text as a JSON string, with its quotes. It may stand in an HTML script. */
 void text_quote_json(struct buffer *out, const char *text);
 
 /* Turns each `separator` in the bytes from `start` on into something that is not one. */

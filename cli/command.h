@@ -18,6 +18,8 @@ struct command {
 extern const struct command inject_command, report_command, script_command, check_command,
 	dump_command;
 
+extern const struct command export_command;
+
 /* -v, -q and -h; every command lists them last. */
 extern const struct option general_options[];
 

@@ -35,12 +35,16 @@ const struct option input_options[] = {
 	{0},
 };
 
-const struct option view_options[] = {
+const struct option stack_options[] = {
 	{"inline", "show inlined calls as frames (default)", .flag = &stacks.inlines},
 	{"max-stack", "keep a stack's innermost N frames (default: 127)", 0, "N",
 	 .parse = parse_max_stack},
 	{"unwinder", "what unwinds copied stacks (default: builtin)", 0, "builtin|libunwind",
 	 .choice = &unwinder},
+	{0},
+};
+
+const struct option view_options[] = {
 	{"header", "print the recording's header first", .flag = &header},
 	{"header-only", "print the header and nothing else", .flag = &header_only},
 	{"show-info", "the header includes the topology (always so)", 'I', .flag = &show_info},

@@ -7,7 +7,8 @@
 #include "report/places.h"
 
 extern const struct option input_options[]; /* which recording, and where its files are */
-extern const struct option view_options[];  /* its header, and how stacks are made */
+extern const struct option stack_options[]; /* how stacks are made */
+extern const struct option view_options[];  /* its header and raw records */
 
 struct error *input_open(struct session **session);
 /* Opens the recording, prints its header or the view or both, as asked, and closes it. */

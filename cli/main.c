@@ -5,7 +5,8 @@
 #include "cli/signals.h"
 
 static const struct command *const commands[] = {
-	&report_command, &script_command, &inject_command, &check_command, &dump_command,
+	&report_command, &script_command, &export_command,
+	&inject_command, &check_command,  &dump_command,
 };
 
 static bool help_wanted;

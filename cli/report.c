@@ -193,8 +193,9 @@ const struct command report_command = {
 	.name = "report",
 	.summary = "Show where the time went, by function and by caller",
 	.synopsis = "[-i FILE] [OPTIONS]",
-	.options.tables = (const struct option *const[]){options, input_options, view_options,
-							 filter_options, general_options, NULL},
+	.options.tables =
+		(const struct option *const[]){options, input_options, stack_options, view_options,
+					       filter_options, general_options, NULL},
 	.options.lacking =
 		" -b --branch-stack -F --fields -M --disassembler-style -m --modules -p --parent"
 		" -T --threads -U --hide-unresolved -w --column-widths -x --exclude-other"

@@ -40,8 +40,9 @@ const struct command script_command = {
 	.name = "script",
 	.summary = "Print every sample with its stack",
 	.synopsis = "[-i FILE] [OPTIONS]",
-	.options.tables = (const struct option *const[]){options, input_options, view_options,
-							 filter_options, general_options, NULL},
+	.options.tables =
+		(const struct option *const[]){options, input_options, stack_options, view_options,
+					       filter_options, general_options, NULL},
 	.options.lacking =
 		" -a --all-cpus --debug-mode -g --gen-script -L --Latency -l --list -s --script"
 		" --addr-range --call-ret-trace --call-trace --deltatime --demangle"
