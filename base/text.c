@@ -82,3 +82,18 @@ void text_hide_separator(struct buffer *out, size_t start, const char *separator
 			memset(out->data + at, stand_in, length);
 	}
 }
+
+void text_shorten(struct buffer *out, size_t start, size_t size)
+{
+	if (out->size - start <= size)
+		return;
+	size_t head_end = start + (size - 3) / 2, tail = out->size - (size - 2) / 2;
+
+	while (head_end > start && (out->data[head_end] & 0xc0) == 0x80)
+		head_end--;
+	while (tail < out->size && (out->data[tail] & 0xc0) == 0x80)
+		tail++;
+	memset(out->data + head_end, '.', 3);
+	memmove(out->data + head_end + 3, out->data + tail, out->size - tail);
+	out->size -= tail - (head_end + 3);
+}

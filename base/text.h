@@ -14,6 +14,10 @@ void text_quote_json(struct buffer *out, const char *text);
 /* Turns each `separator` in the bytes from `start` on into something that is not one. */
 void text_hide_separator(struct buffer *out, size_t start, const char *separator);
 
+/* If the UTF-8 from `start` on has more than `size` bytes, at least 8, puts "..." for its middle.
+ */
+void text_shorten(struct buffer *out, size_t start, size_t size);
+
 static inline const char *plural(size_t count)
 {
 	return count == 1 ? "" : "s";

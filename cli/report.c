@@ -32,7 +32,8 @@ static struct error *parse_sort(const char *text)
 	static const char *const names[SORT_KEY_COUNT] = {
 		[SORT_COMM] = "comm",	  [SORT_PID] = "pid",	      [SORT_TID] = "tid",
 		[SORT_TGID] = "tgid",	  [SORT_CPU] = "cpu",	      [SORT_DSO] = "dso",
-		[SORT_SYMBOL] = "symbol", [SORT_SRCLINE] = "srcline",
+		[SORT_SYMBOL] = "symbol", [SORT_SRCLINE] = "srcline", [SORT_FUNCTION] = "function",
+		[SORT_TIER] = "tier",
 	};
 	struct histogram_options *rows = &settings.rows;
 	AUTO_FREE char *list = format_string("%s", text + (*text == '+'));
@@ -44,9 +45,10 @@ static struct error *parse_sort(const char *text)
 		enum sort_key key = find_word(names, SORT_KEY_COUNT, name);
 
 		if (key == SORT_KEY_COUNT)
-			return error_create("the key '%s' is not supported; choose from comm, pid, "
-					    "tid, tgid, cpu, dso, symbol and srcline",
-					    name);
+			return error_create(
+				"the key '%s' is not supported; choose from comm, pid, "
+				"tid, tgid, cpu, dso, symbol, srcline, function and tier",
+				name);
 		if (!histogram_sorts_by(rows, key))
 			rows->keys[rows->key_count++] = key;
 	}
@@ -119,7 +121,8 @@ static struct error *parse_limit(const char *text)
 static const struct option options[] = {
 	{"stdio", "print text (always so)", .flag = &stdio},
 	{"sort",
-	 "comm, pid, tid, tgid, cpu, dso, symbol, srcline\n"
+	 "comm, pid, tid, tgid, cpu, dso, symbol, srcline,\n"
+	 "function (all compiled versions as one), tier\n"
 	 "(default: comm,dso,symbol; +KEY adds to that)",
 	 's', "KEY,...", .parse = parse_sort},
 	{"children", "count a sample for its callers too (default)",

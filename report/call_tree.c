@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "report/tier.h"
 
 /* One for each set of places that count as the same. */
 struct call_label {
@@ -42,7 +43,9 @@ void call_tree_deinit(struct call_tree *tree)
 /* The label's text, and after its NUL whatever else tells it from others. */
 static void format_label(struct call_tree *tree, struct place *place, struct buffer *out)
 {
-	const char *function = place_function(&tree->histogram->profile->places, place);
+	struct places *places = &tree->histogram->profile->places;
+	bool merged = histogram_sorts_by(tree->histogram->options, SORT_FUNCTION);
+	const char *function = (merged ? place_source_function : place_function)(places, place);
 	enum call_key key = tree->options->key;
 
 	if (function)
@@ -54,7 +57,7 @@ static void format_label(struct call_tree *tree, struct place *place, struct buf
 		buffer_text(out, " ");
 		place_print_line(out, place);
 	}
-	buffer_string(out, place->inlined ? " (inlined)" : "");
+	buffer_string(out, place->inlined && !merged ? " (inlined)" : "");
 	if (!function || key == CALL_KEY_ADDRESS) {
 		buffer_uint(out, (uintptr_t)place->frame->image, 8);
 		buffer_uint(out, place->frame->shown_position, 8);

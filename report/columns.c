@@ -4,9 +4,12 @@
 
 #include "base/text.h"
 #include "report/call_graph.h"
+#include "report/tier.h"
 
 /* perf leaves room for an address beside any code that has no name. */
 #define UNNAMED_DSO_WIDTH 16
+/* No name makes its column wider than this. */
+#define MAX_WIDTH 100
 
 /* It has a number for each member of the group, or else a text. */
 struct column {
@@ -84,6 +87,22 @@ static void print_symbol(const struct histogram *histogram, const struct row *ro
 	buffer_text(out, location->inlined ? " (inlined)" : "");
 }
 
+static void print_function(const struct histogram *histogram, const struct row *row,
+			   struct buffer *out)
+{
+	(void)histogram;
+	if (row->location->source_function)
+		text_escape(out, row->location->source_function);
+	else
+		buffer_printf(out, "0x%016" PRIx64, row->location->position);
+}
+
+static void print_tier(const struct histogram *histogram, const struct row *row, struct buffer *out)
+{
+	(void)histogram;
+	buffer_text(out, tier_name(row->location->tier));
+}
+
 static void print_srcline(const struct histogram *histogram, const struct row *row,
 			  struct buffer *out)
 {
@@ -106,6 +125,8 @@ static const struct column key_columns[SORT_KEY_COUNT] = {
 	[SORT_DSO] = {.title = "Shared Object", .print = print_dso},
 	[SORT_SYMBOL] = {.title = "Symbol", .print = print_symbol, .ragged = true},
 	[SORT_SRCLINE] = {.title = "Source:Line", .print = print_srcline, .ragged = true},
+	[SORT_FUNCTION] = {.title = "Function", .print = print_function, .ragged = true},
+	[SORT_TIER] = {.title = "Tier", .print = print_tier, .ragged = true},
 };
 
 static size_t measure(const struct histogram *histogram, const struct column *column)
@@ -126,7 +147,7 @@ static size_t measure(const struct histogram *histogram, const struct column *co
 		if (beside_symbols && !row->location->function)
 			width = max_u64(width, UNNAMED_DSO_WIDTH);
 	}
-	return width;
+	return min_u64(width, MAX_WIDTH);
 }
 
 static void add_column(struct columns *columns, const struct column *column)
@@ -145,17 +166,28 @@ const char *columns_sole_value(const struct filter_options *filter, enum sort_ke
 	return names && names->count == 1 ? names->items[0] : NULL;
 }
 
+/* A source function's name lets several symbols pass. */
+static bool may_vary(const struct histogram *histogram, enum sort_key key)
+{
+	const char *sole = columns_sole_value(histogram->profile->places.filter, key);
+
+	for (size_t i = 0; sole && key == SORT_SYMBOL && i < histogram->rows.count; i++) {
+		if (strcmp(histogram->rows.items[i]->location->function, sole) != 0)
+			return true;
+	}
+	return !sole;
+}
+
 /* A column that a filter leaves one value for is not shown, unless all are such. */
 static void add_keys(struct columns *columns)
 {
 	const struct histogram_options *options = columns->histogram->options;
-	const struct filter_options *filter = columns->histogram->profile->places.filter;
 	bool any_varies = false;
 
 	for (size_t i = 0; i < options->key_count; i++)
-		any_varies |= !columns_sole_value(filter, options->keys[i]);
+		any_varies |= may_vary(columns->histogram, options->keys[i]);
 	for (size_t i = 0; i < options->key_count; i++) {
-		if (!any_varies || !columns_sole_value(filter, options->keys[i]))
+		if (!any_varies || may_vary(columns->histogram, options->keys[i]))
 			add_column(columns, &key_columns[options->keys[i]]);
 	}
 }
@@ -221,6 +253,8 @@ static void print_cell(const struct columns *columns, size_t index, const struct
 		column->print(columns->histogram, row, out);
 	if (column->print && columns->separator)
 		text_hide_separator(out, start, columns->separator);
+	if (column->print && !columns->separator && index + 1 < columns->count)
+		text_shorten(out, start, MAX_WIDTH);
 	if (!column->ragged || index + 1 < columns->count)
 		pad_after(out, start, columns->widths[index]);
 }

@@ -1,5 +1,6 @@
 #include "report/filter.h"
 
+#include "report/tier.h"
 #include "session/catalog.h"
 
 struct run {
@@ -23,8 +24,13 @@ static bool judge_place(struct places *places, struct place *place)
 	if (!names_allow(&options->dsos, place_short_dso(place)) &&
 	    !(image && names_allow(&options->dsos, image_path(image))))
 		return false;
-	return !options->symbols.count ||
-	       names_allow(&options->symbols, place_function(places, place));
+	if (!options->symbols.count ||
+	    names_allow(&options->symbols, place_function(places, place)))
+		return true;
+	const struct code_name *name = place_code_name(places, place);
+
+	return name && (names_allow(&options->symbols, name->function) ||
+			names_allow(&options->symbols, name->bare));
 }
 
 bool filter_takes_place(struct places *places, struct place *place)
@@ -42,7 +48,7 @@ static bool takes_code(const struct run *run, const struct sample *sample,
 	struct places *places = run->places;
 	const struct frame *leaf = stack_leaf(places->walker, sample, thread);
 
-	if (filter_takes_place(places, places_of_leaf(places, leaf)))
+	if (filter_takes_place(places, places_of_sample(places, leaf)))
 		return true;
 	if (!run->reader->callers || !event_has_stacks(sample->event))
 		return false;

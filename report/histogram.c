@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "report/filter.h"
+#include "report/tier.h"
 
 bool histogram_sorts_by(const struct histogram_options *options, enum sort_key key)
 {
@@ -16,7 +17,9 @@ bool histogram_sorts_by(const struct histogram_options *options, enum sort_key k
 
 struct profile_options histogram_needs(const struct histogram_options *options)
 {
-	bool names = options->paths || histogram_sorts_by(options, SORT_SYMBOL) ||
+	bool functions = histogram_sorts_by(options, SORT_FUNCTION);
+	bool names = options->paths || functions || histogram_sorts_by(options, SORT_TIER) ||
+		     histogram_sorts_by(options, SORT_SYMBOL) ||
 		     histogram_sorts_by(options, SORT_SRCLINE);
 
 	return (struct profile_options){
@@ -26,6 +29,7 @@ struct profile_options histogram_needs(const struct histogram_options *options)
 		       histogram_sorts_by(options, SORT_TID),
 		.cpu = histogram_sorts_by(options, SORT_CPU),
 		.stacks = options->children || options->paths,
+		.inlined_leaves = functions,
 		.nameless = !names,
 		.callers = options->children,
 	};
@@ -59,6 +63,13 @@ static const struct location *locate(struct histogram *histogram, struct place *
 		location.kernel = place->frame->kernel;
 		location.inlined = place->inlined;
 	}
+	if (histogram_sorts_by(histogram->options, SORT_FUNCTION)) {
+		location.source_function =
+			place_source_function(&histogram->profile->places, place);
+		location.position = location.source_function ? 0 : place->frame->shown_position;
+	}
+	if (histogram_sorts_by(histogram->options, SORT_TIER))
+		location.tier = place_tier(&histogram->profile->places, place);
 	if (histogram_sorts_by(histogram->options, SORT_SRCLINE))
 		location.line = line_of(histogram, place);
 	return (const void *)intern(&histogram->keys, &location, sizeof(location))->key;
@@ -118,10 +129,14 @@ static void add_stack(struct histogram *histogram, size_t member, uint32_t index
 		add_path(histogram, member, place_in_order(histogram, stack, path.skipped), path);
 }
 
+static int compare_names(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) : !a - !b;
+}
+
 static int compare_symbols(const struct location *a, const struct location *b)
 {
-	int order = a->function && b->function ? strcmp(a->function, b->function)
-					       : !a->function - !b->function;
+	int order = compare_names(a->function, b->function);
 
 	if (!order)
 		order = compare_u64(a->position, b->position);
@@ -144,6 +159,12 @@ static int compare_key(enum sort_key key, const struct row *a, const struct row 
 		return strcmp(a->location->dso, b->location->dso);
 	case SORT_SYMBOL:
 		return compare_symbols(a->location, b->location);
+	case SORT_FUNCTION:
+		if (!a->location->source_function && !b->location->source_function)
+			return compare_u64(a->location->position, b->location->position);
+		return compare_names(a->location->source_function, b->location->source_function);
+	case SORT_TIER:
+		return compare_u64(a->location->tier, b->location->tier);
 	default:
 		return strcmp(a->location->line, b->location->line);
 	}

@@ -13,6 +13,8 @@ enum sort_key {
 	SORT_DSO,
 	SORT_SYMBOL,
 	SORT_SRCLINE,
+	SORT_FUNCTION, /* a source function, with all its compiled versions and inlined copies */
+	SORT_TIER,
 	SORT_KEY_COUNT,
 };
 
@@ -30,7 +32,9 @@ struct location {
 	const char *function;
 	uint64_t position; /* where the function is not known */
 	const char *line;  /* escaped */
-	uint32_t kernel, inlined;
+	const char *source_function;
+	uint16_t kernel, inlined;
+	uint32_t tier;
 };
 
 /* A stack from one of its places on, in the histogram's direction. */

@@ -33,6 +33,7 @@ void places_deinit(struct places *places)
 		stack_walker_destroy(places->walker);
 	table_deinit(&places->leaves);
 	table_deinit(&places->calls);
+	table_deinit(&places->code_names);
 	interner_deinit(&places->names);
 	arena_deinit(&places->arena);
 }

@@ -24,6 +24,7 @@ struct place {
 	const char *function;
 	uint64_t offset;
 	const struct source *source;
+	const struct code_name *code_name;
 };
 
 struct place_list {
@@ -35,10 +36,12 @@ struct place_list {
 struct places {
 	struct stack_walker *walker;
 	bool inlines;
+	bool inlined_leaves; /* a sample is its innermost inlined call's own */
 	const struct filter_options *filter;
 	size_t count;
 	struct table leaves, calls; /* by frame */
 	struct interner names;
+	struct table code_names;
 	struct arena arena;
 };
 
@@ -50,6 +53,13 @@ void places_deinit(struct places *places);
 struct place *places_of_leaf(struct places *places, const struct frame *frame);
 /* A frame of a stack: its inlined calls if they were asked for, then the real function. */
 const struct place_list *places_of_call(struct places *places, const struct frame *frame);
+
+/* The place that a sample at this instruction counts for as its own. */
+static inline struct place *places_of_sample(struct places *places, const struct frame *frame)
+{
+	return places->inlined_leaves ? places_of_call(places, frame)->items
+				      : places_of_leaf(places, frame);
+}
 
 /* NULL if not known. Equal names are equal pointers. */
 const char *place_function(struct places *places, struct place *place);

@@ -80,7 +80,7 @@ static struct error *add_sample(void *context, const struct sample *sample, stru
 		entry->value = known = expand_stack(profile, stack);
 		known->task =
 			(const void *)intern(&profile->tasks, &key.task, sizeof(key.task))->key;
-		known->leaf = places_of_leaf(&profile->places, leaf);
+		known->leaf = places_of_sample(&profile->places, leaf);
 		known->index = event->stacks.count;
 		array_push(&event->stacks, known);
 	}
@@ -131,6 +131,7 @@ struct error *profile_init(struct profile *profile, struct session *session,
 		profile->events[i].event = &recording->events[i];
 	struct error *err = places_init(&profile->places, session, stacks);
 
+	profile->places.inlined_leaves = options->inlined_leaves;
 	if (options->nameless && !err && !profile->places.filter->symbols.count)
 		profile->places.inlines = false;
 	if (!err)

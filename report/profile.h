@@ -22,6 +22,8 @@ struct profile_options {
 	bool timeline;	   /* each sample's time is kept, at 24 bytes a sample */
 	bool compilations; /* each JIT function that appeared is kept */
 
+	bool inlined_leaves; /* a stack's leaf is the innermost inlined call, not its holder */
+
 	bool nameless; /* no function will be named */
 	bool callers;  /* --dsos and --symbols may be met by a caller */
 	bool absolute; /* totals include the samples that the filters pass over */

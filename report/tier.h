@@ -2,18 +2,13 @@
 #ifndef REPORT_TIER_H
 #define REPORT_TIER_H
 
+#include "report/code_name.h"
 #include "report/places.h"
 
-enum tier {
-	TIER_INTERPRETED,
-	TIER_BASELINE,
-	TIER_OPTIMISED,
-	TIER_JIT, /* generated code whose name tells no tier */
-	TIER_STUB,
-	TIER_NATIVE,
-	TIER_KERNEL,
-	TIER_UNKNOWN, /* nothing names it, and no file holds it */
-	TIER_COUNT,
+struct code_name {
+	const char *function; /* as place_source_function() gives it */
+	const char *bare;     /* that without its place or parameters */
+	struct code_kind kind;
 };
 
 /* "interpreted", "baseline", "optimised", "jit", "stub", "native", "kernel" or "unknown". */
@@ -24,5 +19,15 @@ enum tier place_tier(struct places *places, struct place *place);
 /* The one name of all the compiled versions of a source function, and of its inlined copies; for
  * other code, its symbol. NULL if not known. Equal names are equal pointers. */
 const char *place_source_function(struct places *places, struct place *place);
+
+/* All that the place's name says, or NULL if it has none. */
+const struct code_name *place_code_name(struct places *places, struct place *place);
+/* The same for the real function, where the place is an inlined call. */
+const struct code_name *place_holder_name(struct places *places, struct place *place);
+/* The same for a name that no place has. It lives as long as the places. */
+const struct code_name *places_read_name(struct places *places, const char *name, bool generated);
+
+/* Whether it is in a JIT function, a DSO made from one, or memory that no file holds. */
+bool frame_is_generated(const struct frame *frame);
 
 #endif

@@ -203,6 +203,11 @@ const char *image_short_name(struct image *image)
 	return file ? file->short_name : image->short_name;
 }
 
+bool image_is_memory(const struct image *image)
+{
+	return image->kind == IMAGE_MEMORY || image->kind == IMAGE_CODE_MEMORY;
+}
+
 /* A recording may have modules and no mapping of the kernel itself. */
 static struct kernel *kernel_of(struct image_store *store)
 {

@@ -71,6 +71,9 @@ const char *image_path(struct image *image);
  * "[JIT] tid 12" for a text map. */
 const char *image_short_name(struct image *image);
 
+/* Whether it is memory that no file or dump describes; a text map may name it. */
+bool image_is_memory(const struct image *image);
+
 /* The id of a file, the vDSO, the kernel or a module, as found on this machine. Gives false, with
  * no warning, if there is none, or if what is here is not what was recorded. */
 bool image_build_id(struct image *image, struct build_id *id);

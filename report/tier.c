@@ -1,0 +1,87 @@
+#include "report/tier.h"
+
+#include "session/catalog.h"
+
+const char *tier_name(enum tier tier)
+{
+	static const char *const names[TIER_COUNT] = {
+		[TIER_INTERPRETED] = "interpreted",
+		[TIER_BASELINE] = "baseline",
+		[TIER_OPTIMISED] = "optimised",
+		[TIER_JIT] = "jit",
+		[TIER_STUB] = "stub",
+		[TIER_NATIVE] = "native",
+		[TIER_KERNEL] = "kernel",
+		[TIER_UNKNOWN] = "unknown",
+	};
+
+	return names[tier];
+}
+
+/* `name` is one of the places' names. */
+static const struct code_name *read_interned(struct places *places, const char *name,
+					     bool generated)
+{
+	struct code_name *known = table_get(&places->code_names, (uintptr_t)name, generated);
+	AUTO(buffer_deinit) struct buffer text = {0};
+
+	if (known)
+		return known;
+	known = arena_allocate(&places->arena, sizeof(*known));
+	known->kind = code_name_read(name, generated, &text);
+	const char *function = (const char *)text.data;
+
+	known->function = intern_string(&places->names, function);
+	known->bare = intern_string(&places->names, function + strlen(function) + 1);
+	table_put(&places->code_names, (uintptr_t)name, generated, known);
+	return known;
+}
+
+const struct code_name *places_read_name(struct places *places, const char *name, bool generated)
+{
+	return read_interned(places, intern_string(&places->names, name), generated);
+}
+
+bool frame_is_generated(const struct frame *frame)
+{
+	return frame->image && !frame->kernel &&
+	       (image_is_memory(frame->image) || is_jit_code_path(image_path(frame->image)));
+}
+
+const struct code_name *place_code_name(struct places *places, struct place *place)
+{
+	if (!place->code_name && place_function(places, place))
+		place->code_name =
+			read_interned(places, place->function, frame_is_generated(place->frame));
+	return place->code_name;
+}
+
+const struct code_name *place_holder_name(struct places *places, struct place *place)
+{
+	/* The real function follows the calls that were inlined into it. */
+	while (place->inlined)
+		place++;
+	return place_code_name(places, place);
+}
+
+enum tier place_tier(struct places *places, struct place *place)
+{
+	const struct frame *frame = place->frame;
+
+	if (frame->kernel)
+		return TIER_KERNEL;
+	const struct code_name *name = place_holder_name(places, place);
+
+	if (name)
+		return name->kind.tier;
+	if (!frame->image || image_is_memory(frame->image))
+		return TIER_UNKNOWN;
+	return frame_is_generated(frame) ? TIER_JIT : TIER_NATIVE;
+}
+
+const char *place_source_function(struct places *places, struct place *place)
+{
+	const struct code_name *name = place_code_name(places, place);
+
+	return name ? name->function : NULL;
+}
