@@ -80,6 +80,11 @@ struct recording *session_recording(struct session *session)
 	return &session->recording;
 }
 
+struct image_store *session_images(struct session *session)
+{
+	return session->images;
+}
+
 const struct observer *session_observer(const struct session *session)
 {
 	return session->options->observer;

@@ -37,6 +37,7 @@ struct error *session_create(const struct session_options *options, struct sessi
 void session_destroy(struct session *session);
 
 struct recording *session_recording(struct session *session);
+struct image_store *session_images(struct session *session);
 const struct observer *session_observer(const struct session *session);
 
 /* Says that frames will be named, so that slow sources of symbols are read meanwhile. */

@@ -1,5 +1,7 @@
 #include "session/stack.h"
 
+#include "session/outermost.h"
+
 /* Added to the image's address in the key of a frame. */
 enum {
 	KEY_KERNEL = 1,
@@ -11,6 +13,8 @@ struct stack_walker {
 	struct target target;
 	struct unwinder *unwinder;
 	struct table known;
+	struct table outermost; /* by frame: the frame itself if it is so, or else the walker */
+	const struct frame *mark;
 	struct arena arena;
 	struct unwound_frame *unwound;
 	const struct frame **frames;
@@ -34,7 +38,7 @@ struct error *stack_walker_create(struct session *session, enum unwinder_kind ki
 	walker->unwinder = unwinder;
 	walker->max_depth = max_u64(1, min_u64(max_depth, STACK_MAX_DEPTH));
 	walker->unwound = allocate(walker->max_depth, sizeof(*walker->unwound));
-	walker->frames = allocate(walker->max_depth, sizeof(*walker->frames));
+	walker->frames = allocate(walker->max_depth + 1, sizeof(*walker->frames));
 	*result = walker;
 	return NULL;
 }
@@ -45,6 +49,7 @@ void stack_walker_destroy(struct stack_walker *walker)
 		return;
 	unwinder_destroy(walker->unwinder);
 	table_deinit(&walker->known);
+	table_deinit(&walker->outermost);
 	arena_deinit(&walker->arena);
 	free(walker->unwound);
 	free(walker->frames);
@@ -157,6 +162,44 @@ static enum stack_end add_unwound(struct stack_walker *walker, const struct samp
 	return end;
 }
 
+static bool is_outermost(struct stack_walker *walker, const struct frame *frame)
+{
+	const void *answer = table_get(&walker->outermost, frame->id, 0);
+
+	if (!answer) {
+		answer = walker;
+		if (frame->image && !frame->kernel &&
+		    is_outermost_code(frame->image, frame->position))
+			answer = frame;
+		table_put(&walker->outermost, frame->id, 0, (void *)answer);
+	}
+	return answer == frame;
+}
+
+static const struct frame *create_mark(struct stack_walker *walker)
+{
+	struct image_store *images = session_images(walker->session);
+	struct mapping nowhere = {
+		.image = image_for_kernel_symbol(images, STACK_TRUNCATED_NAME, 0, 1)};
+	struct frame *mark = (struct frame *)stack_entry_of(walker, &nowhere);
+
+	mark->is_mark = true;
+	return mark;
+}
+
+/* For a stack that the unwinder did not finish. */
+static enum stack_end settle_end(struct stack_walker *walker, enum stack_end end)
+{
+	if (is_outermost(walker, walker->frames[walker->depth - 1]))
+		return STACK_END_OUTERMOST;
+	if (end == STACK_END_COPY) {
+		if (!walker->mark)
+			walker->mark = create_mark(walker);
+		walker->frames[walker->depth++] = walker->mark;
+	}
+	return end;
+}
+
 static bool can_unwind(const struct stack_walker *walker, const struct sample *sample)
 {
 	const struct arch *arch = walker->target.arch;
@@ -179,5 +222,7 @@ struct stack stack_walk(struct stack_walker *walker, const struct sample *sample
 		end = add_unwound(walker, sample, thread);
 	if (!walker->depth)
 		walker->frames[walker->depth++] = stack_leaf(walker, sample, thread);
+	if (unwinds && end != STACK_END_OUTERMOST)
+		end = settle_end(walker, end);
 	return (struct stack){walker->frames, walker->depth, end};
 }

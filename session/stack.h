@@ -7,6 +7,8 @@
 
 /* The deepest stack that can be asked for. */
 #define STACK_MAX_DEPTH 65536
+/* The function and the file of the outermost frame of a stack that ends with STACK_END_COPY. */
+#define STACK_TRUNCATED_NAME "[truncated]"
 
 struct frame {
 	size_t id;	     /* counts the distinct frames from 0, for a view's own tables */
@@ -15,6 +17,7 @@ struct frame {
 	/* The one to print: a recorded chain has the return address itself. */
 	uint64_t shown_position;
 	bool kernel;
+	bool is_mark; /* no code: it stands for the callers that the copied bytes did not reach */
 };
 
 struct stack {
@@ -35,7 +38,9 @@ const struct frame *stack_leaf(struct stack_walker *walker, const struct sample 
 			       const struct thread *thread);
 /* The first byte of a file or JIT function. */
 const struct frame *stack_entry_of(struct stack_walker *walker, const struct mapping *mapping);
-/* The recorded chain, followed by what the copied stack unwinds to; or else the leaf. */
+/* The recorded chain, followed by what the copied stack unwinds to; or else the leaf. If the
+ * copy ran out, the mark follows, even beyond the depth limit. A stack that has reached the start
+ * of its thread ends with STACK_END_OUTERMOST, whatever stopped the unwinder. */
 struct stack stack_walk(struct stack_walker *walker, const struct sample *sample,
 			const struct thread *thread);
 

@@ -17,5 +17,7 @@ bool image_address(struct image *image, uint64_t position, uint64_t *elf_address
 bool image_read(struct image *image, uint64_t elf_address, void *out, size_t size);
 
 bool image_eh_frame_hdr(struct image *image, uint64_t *elf_address);
+/* Gives false for all but a file that can be run. */
+bool image_entry_point(struct image *image, uint64_t *elf_address);
 
 #endif

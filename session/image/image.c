@@ -378,3 +378,14 @@ bool image_eh_frame_hdr(struct image *image, uint64_t *elf_address)
 
 	return binary && elf_eh_frame_hdr(binary_file(binary), elf_address);
 }
+
+bool image_entry_point(struct image *image, uint64_t *elf_address)
+{
+	const struct binary *binary = image->kind == IMAGE_FILE ? binary_of(image) : NULL;
+	GElf_Ehdr header;
+
+	if (!binary || !gelf_getehdr(binary_file(binary)->elf, &header))
+		return false;
+	*elf_address = header.e_entry;
+	return header.e_entry;
+}

@@ -38,6 +38,7 @@ class Sample:
     period: Optional[int]
     event: str
     frames: List[Frame] = field(default_factory=list)  # innermost first
+    truncated: bool = False  # the mark followed the frames
 
     @property
     def symbols(self) -> List[str]:
@@ -78,6 +79,10 @@ def parse(text: str) -> List[Sample]:
             frame = samples[-1].frames[-1]
             frame.inlined |= line.endswith(" (inlined)")
             frame.srcline = line.strip().removesuffix(" (inlined)")
+    for sample in samples:
+        if sample.frames and sample.frames[-1].symbol == "[truncated]":
+            sample.truncated = True
+            sample.frames.pop()
     return samples
 
 

@@ -77,6 +77,12 @@ def test_small_copy_gives_the_inner_part_of_the_stack(scratch: Path, arch: str) 
         assert len(cut) == len(whole)
         for short, long in zip(cut, whole):
             assert short.frames and short.frames == long.frames[:len(short.frames)]
+            assert not long.truncated
+            # qemu's signal trampoline is not mapped, so only a whole signal frame shows it.
+            if "main" in long.symbols[len(short.frames):] and short.symbols[-1] != "handler":
+                assert short.truncated
+            if short.symbols[-1] in ("_start", "__libc_start_main"):
+                assert not short.truncated
         totals.append(sum(len(sample.frames) for sample in cut))
     assert totals[0] < totals[2] < totals[3] < sum(len(sample.frames) for sample in whole)
 
