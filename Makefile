@@ -2,6 +2,7 @@
 # make deps       install the Debian or Ubuntu packages that are missing
 # make demo       profile the example JIT and print its call tree
 # make test       every test; TESTS="-k name" picks some, SANITIZE=1 adds ASan and UBSan
+# make test-runtimes  stacks and lines in Node, CPython, Julia and others; see mk/runtimes.mk
 # make lint       formatters and static checks; make format rewrites the sources
 # make fuzz       every libFuzzer target for ten minutes; see mk/fuzz.mk
 # make bench      speed beside perf, as ratios

@@ -1,0 +1,81 @@
+"""Prints, for real runtimes, the share of the hot function's samples that show the known chain and
+the loop's lines. Fails if one misses its target or cannot be had."""
+
+import argparse
+import subprocess
+from pathlib import Path
+from typing import List, Optional, Sequence
+
+import pytest
+
+from runtimes.cases import CASES, Case
+from runtimes.install import Unavailable, find
+from runtimes.judge import READERS, Verdict, is_recorded, judge_case, record_case
+from support.perf import find_perf
+from support.tools import run, scratch_folder
+
+CHAIN_TARGET, LINES_TARGET, LEAST_SAMPLES = 0.97, 0.90, 100
+COLUMNS = "".join(f"{reader:>14}" for reader in READERS)
+HEADING = (f"{'':38}{'known chain':>14}{'':28}{'lines of the loop':>20}\n"
+           f"{'case':20}{'version':10}{'samples':>8}{COLUMNS}{COLUMNS}")
+
+
+def cells(shares: Optional[Sequence[float]]) -> str:
+    return "".join(f"{share:14.1%}" for share in shares) if shares else f"{'-':>14}" * len(READERS)
+
+
+def misses(case: Case, verdict: Verdict) -> List[str]:
+    """perf's own inject has no target."""
+    if verdict.samples < LEAST_SAMPLES:
+        return [f"only {verdict.samples} samples are named {case.chain[0]}"]
+    judged = [("chain", verdict.chains, CHAIN_TARGET)]
+    if verdict.lines and case.lines_count:
+        judged.append(("lines", verdict.lines, LINES_TARGET))
+    return [f"{what}, {reader}: {share:.1%} is under {target:.0%}"
+            for what, shares, target in judged
+            for reader, share in zip(READERS[:2], shares) if share < target]
+
+
+def run_case(case: Case, runtimes: Path, folder: Path) -> List[str]:
+    """Prints its row, and gives its faults."""
+    try:
+        if not is_recorded(folder):
+            record_case(case, find(case.runtime, runtimes), folder)
+        verdict = judge_case(case, folder)
+    except (Unavailable, pytest.skip.Exception) as reason:
+        print(f"{case.name:20}UNAVAILABLE", flush=True)
+        return [f"unavailable: {reason}"]
+    except (AssertionError, OSError, subprocess.TimeoutExpired) as failure:
+        print(f"{case.name:20}FAILED", flush=True)
+        return [str(failure)]
+    faults = misses(case, verdict)
+    print(f"{case.name:20}{verdict.version:10}{verdict.samples:8}{cells(verdict.chains)}"
+          f"{cells(verdict.lines)}{'  MISSED' if faults else ''}", flush=True)
+    return faults
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="make test-runtimes", description=__doc__)
+    parser.add_argument("--runtimes", type=Path, required=True, help="where they are installed")
+    parser.add_argument("--keep", type=Path, help="keep recordings here, and reuse those that are")
+    parser.add_argument("names", nargs="*", help="cases, or beginnings of their names")
+    options = parser.parse_args()
+    names = tuple(" ".join(options.names).replace(",", " ").split())
+    for name in names:
+        if not any(case.name.startswith(name) for case in CASES):
+            parser.error(f"no case is named {name}; there are "
+                         f"{', '.join(case.name for case in CASES)}")
+    cases = [case for case in CASES if case.name.startswith(names or "")]
+    print(f"{run(find_perf(), '--version').stdout.strip()}\n{HEADING}", flush=True)
+    faults: List[str] = []
+    for case in cases:
+        with scratch_folder() as scratch:
+            folder = (options.keep or scratch).resolve() / case.name
+            faults += [f"{case.name}: {fault}"
+                       for fault in run_case(case, options.runtimes.resolve(), folder)]
+    print("", *faults or ["Every target is met."], sep="\n")
+    return bool(faults)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
