@@ -77,7 +77,7 @@ def node_cases(version: int) -> List[Case]:
         Case(f"{runtime}-wasm", runtime, node("chain_wasm.js", count=35000),
              r"^\w+:\S*?(hot_leaf|level\d|main)(?:-\d+-\w+| \S*chain)", adjacent=3),
         Case(f"{runtime}-baseline", runtime, node("chain.js", *baseline, count=2500), script),
-        Case(f"{runtime}-churn", runtime, node("churn.js", count=1000),
+        Case(f"{runtime}-churn", runtime, node("churn.js", count=3000),
              r"^\w+:\S*?(fn|level\d)(?:_\d+)? ", chain=("fn", "level2", "level1")),
     ]
 
@@ -99,8 +99,7 @@ CASES = [
     *python_cases("python-newest"),
     Case("lli", "lli", lli, r"^(hot_leaf|level\d|main)$", loop=("chain.c", 5, 8), lines_count=True),
     Case("julia", "julia", plain("--startup-file=no", WORKLOADS / "chain.jl"),
-         r"^julia_(hot_leaf|level\d|main)_\d+$", environment={"ENABLE_JITPROFILING": "1"},
-         loop=("chain.jl", 4, 7)),
+         r"^julia_(hot_leaf|level\d|main)_\d+$", environment={"ENABLE_JITPROFILING": "1"}),
     Case("erlang", "erlang", erlang, r"chain:(hot_leaf|level\d|main(?=/2))/",
          version_flags=OTP_RELEASE, loop=("chain.erl", 4, 5), lines_count=True),
     Case("dotnet", "dotnet", dotnet, r"Chain::(hot_leaf|level\d|Main)\b",

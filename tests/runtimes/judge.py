@@ -75,6 +75,11 @@ def line_options(case: Case, samples: Sequence[Sample]) -> List[str]:
     return ["-G", "--dsos", ",".join(sorted(files)) or "none"]
 
 
+def parse_lines(text: str) -> List[Sample]:
+    """perf prints a garbage file name as it is, line ends included."""
+    return parse("\n".join(line for line in text.split("\n") if line.startswith("  ")))
+
+
 def read_with_perf_alone(case: Case, folder: Path) -> None:
     """Leaves perf-stacks.txt and perf-lines.txt, which are empty if perf fails."""
     def script(fields: str, *options: str) -> str:
@@ -145,6 +150,6 @@ def judge_case(case: Case, folder: Path) -> Verdict:
     if case.loop:
         views = [jitperf_script(recording, "-G", fields=LINE_FIELDS),
                  perf_script(injected, *line_options(case, stacks[1]), fields=LINE_FIELDS),
-                 parse((folder / "perf-lines.txt").read_text())]
+                 parse_lines((folder / "perf-lines.txt").read_text())]
         lines = [share(hot, [sample for sample in view if on_loop(case, sample)]) for view in views]
     return Verdict((folder / "version").read_text(), len(hot), chains, lines)

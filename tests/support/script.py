@@ -64,7 +64,7 @@ def parse_frame(line: str) -> Frame:
 def parse(text: str) -> List[Sample]:
     """Takes the default fields, or any that include comm, tid, time and event."""
     samples: List[Sample] = []
-    for line in text.splitlines():
+    for line in text.split("\n"):
         if not line.strip() or line.startswith("#"):
             continue
         if line.startswith("\t"):
