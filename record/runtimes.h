@@ -16,13 +16,16 @@ struct runtimes_options {
 
 struct runtimes;
 
-/* Moves an earlier recording's folder aside as its recording will be. The options must last. */
+/* Call it before an earlier recording is moved to .old: its folder then follows it. The options
+ * must last. For a stream ("-", a FIFO), dumps stay where they are written. */
 struct error *runtimes_create(const struct runtimes_options *options, struct runtimes **result);
 void runtimes_destroy(struct runtimes *runtimes);
 
-/* The environment to start a command in: this process's, with the settings added. */
+/* The environment to start a command in: this process's, with the settings added. Call it once; the
+ * result lasts as long as `runtimes`. */
 char **runtimes_environment(struct runtimes *runtimes, char *const *command);
-/* For a process that runs already. Call it once its events are enabled. */
+/* For a process that runs already. A JVM can take a second to load the agent, so call it before
+ * the events are enabled and the mappings are synthesized. */
 void runtimes_attach(struct runtimes *runtimes, pid_t pid);
 
 /* Takes every mapping that is recorded or synthesized, while its process may still be there. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "jitdump_format.h"
+#include "session/companion.h"
 
 #define DSO_PREFIX "jitted-"
 
@@ -27,7 +28,9 @@ static char *find_folder(const struct session_options *options, const char *reco
 {
 	AUTO_FREE char *as_recorded = path_folder(recorded);
 	AUTO_FREE char *beside = path_folder(options->input);
-	const char *folders[] = {options->jit_folder, as_recorded, options->input, beside};
+	AUTO_FREE char *gathered = companion_folder(options->input);
+	const char *folders[] = {options->jit_folder, gathered, as_recorded, options->input,
+				 beside};
 
 	for (size_t i = 0; i < COUNT_OF(folders); i++) {
 		if (!folders[i])

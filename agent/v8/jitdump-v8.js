@@ -18,10 +18,11 @@ const path = require('path');
  * @param {string} problem
  */
 function warnOnce(problem) {
-  const threads = require('worker_threads');
+  const hasWorkers = parseInt(process.versions.node, 10) >= 12;
+  const threads = hasWorkers ? require('worker_threads') : undefined;
   const mark = 'jitdump-v8 has warned';
 
-  if (threads.getEnvironmentData) {
+  if (threads && threads.getEnvironmentData) {
     if (threads.getEnvironmentData(mark)) return;
     threads.setEnvironmentData(mark, true);
   }

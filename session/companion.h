@@ -1,0 +1,10 @@
+/* The folder beside a recording that holds its dumps and text maps, by their base names. */
+#ifndef SESSION_COMPANION_H
+#define SESSION_COMPANION_H
+
+#define COMPANION_SUFFIX ".jit"
+
+/* Its allocated absolute path, or NULL if the recording has none. `recording` may be NULL. */
+char *companion_folder(const char *recording);
+
+#endif
