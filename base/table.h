@@ -39,6 +39,19 @@ static inline void *table_get(const struct table *table, uint64_t a, uint64_t b)
 	return table->slots ? table_probe(table, a, b)->value : NULL;
 }
 
+/* For a table whose values are indexes. index_get gives -1 for none; index_put gives its index. */
+static inline int64_t index_get(const struct table *table, uint64_t a, uint64_t b)
+{
+	return (int64_t)(uintptr_t)table_get(table, a, b) - 1;
+}
+
+static inline int64_t index_put(struct table *table, uint64_t a, uint64_t b, uint64_t index)
+{
+	table_put(table, a, b,
+		  (void *)(uintptr_t)(index + 1)); /* NOLINT(performance-no-int-to-ptr) */
+	return (int64_t)index;
+}
+
 /* Keeps one copy of each distinct run of bytes. */
 struct interner {
 	struct table table;

@@ -70,6 +70,7 @@ struct profile {
 	size_t event_count;
 	ARRAY(struct compilation) compilations; /* by time */
 	uint64_t lost_samples;
+	uint64_t first_time, last_time; /* of its samples */
 
 	struct profile_options options;
 	struct interner stacks, tasks;

@@ -74,6 +74,7 @@ static const struct frame *frame_in(struct stack_walker *walker, const struct th
 			.image = image,
 			.position = position,
 			.shown_position = position + !!(flags & KEY_RETURN),
+			.mapping = mapping,
 			.kernel = flags & KEY_KERNEL,
 		};
 		table_put(&walker->known, key, position, frame);

@@ -16,6 +16,7 @@ struct frame {
 	uint64_t position;   /* the one to name: in a caller, inside the call */
 	/* The one to print: a recorded chain has the return address itself. */
 	uint64_t shown_position;
+	const struct mapping *mapping; /* the first in which it was met; NULL if there is none */
 	bool kernel;
 	bool is_mark; /* no code: it stands for the callers that the copied bytes did not reach */
 };

@@ -1,10 +1,13 @@
 #include "report/export/export.h"
 
+#include "base/gzip.h"
 #include "report/event_choice.h"
 #include "report/output.h"
 
 static const struct export_format *const formats[] = {
 	&folded_format,
+	&pprof_format,
+	&firefox_format,
 };
 
 struct error *export_format_named(const char *name, const struct export_format **format)
@@ -43,9 +46,11 @@ const struct export_format *export_format_of_path(const char *path)
 	return NULL;
 }
 
-static struct error *flush(struct export_job *job)
+static struct error *flush(struct export_job *job, bool is_last)
 {
-	output_file_write(&job->file, buffer_span(&job->text));
+	struct span bytes = buffer_span(&job->text);
+
+	output_file_write(&job->file, job->gzip ? gzip_add(job->gzip, bytes, is_last) : bytes);
 	job->text.size = 0;
 	return output_file_flush(&job->file);
 }
@@ -54,7 +59,7 @@ struct error *export_flush_if_full(struct export_job *job)
 {
 	if (job->text.size < OUTPUT_PIECE_SIZE)
 		return NULL;
-	struct error *err = flush(job);
+	struct error *err = flush(job, false);
 
 	return err ? err : observer_progress(job->profile->observer, "writing the export", 0, 0);
 }
@@ -88,7 +93,7 @@ static struct error *write_job(struct export_job *job, const struct stack_option
 				  !options->format->all_events);
 	err = options->format->write(job);
 	if (!err)
-		err = flush(job);
+		err = flush(job, true);
 	return err ? err : output_file_commit(&job->file);
 }
 
@@ -109,10 +114,13 @@ struct error *export_run(struct session *session, const struct stack_options *st
 		err = export_check_output(options->output, recording);
 	if (err)
 		return err;
+	if (options->format->compressed || has_ending(options->output, ".gz"))
+		job.gzip = gzip_create();
 	err = output_file_init(&job.file, options->output, 0666);
 	if (!err)
 		err = write_job(&job, stacks);
 	output_file_deinit(&job.file);
+	gzip_destroy(job.gzip);
 	buffer_deinit(&job.text);
 	return err;
 }

@@ -29,6 +29,7 @@ struct export_job {
 	const struct event_profile *event; /* the chosen one; it may have no samples */
 	const char *title;
 	struct buffer text; /* bytes for the file; what is left at the end is written too */
+	struct gzip *gzip;  /* NULL unless they are compressed on their way */
 	struct output_file file;
 };
 
@@ -37,11 +38,13 @@ struct export_format {
 	const char *endings; /* of the file names that stand for it, as ".html .htm" */
 	struct profile_options needs;
 	bool binary;	 /* it is not written to a terminal */
+	bool compressed; /* with gzip, as any format is if the name ends with ".gz" */
 	bool all_events; /* it holds every event for which export_takes() is true */
 	struct error *(*write)(struct export_job *job);
 };
 
 extern const struct export_format folded_format;
+extern const struct export_format firefox_format, pprof_format;
 
 struct error *export_format_named(const char *name, const struct export_format **format);
 /* NULL if the file's name tells none. */

@@ -116,7 +116,7 @@ static bool find_stub(struct binary *binary, uint64_t address, struct symbol *sy
 	const struct range *stub = ranges_find(&binary->stubs, address);
 
 	if (stub)
-		*symbol = (struct symbol){stub->value, stub->start};
+		*symbol = (struct symbol){stub->value, stub->start, stub->size, STB_GLOBAL};
 	return stub;
 }
 

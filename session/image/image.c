@@ -234,6 +234,12 @@ bool image_build_id(struct image *image, struct build_id *id)
 	return id->size;
 }
 
+bool image_known_id(struct image *image, struct build_id *id)
+{
+	*id = image->id;
+	return id->size || image_build_id(image, id);
+}
+
 static struct binary *generate_without_lines(struct image *image)
 {
 	struct image_context *context = &image->store->context;
@@ -330,7 +336,7 @@ bool image_symbol(struct image *image, uint64_t position, struct symbol *symbol)
 		if (position - image->start >= image->size)
 			return false;
 		*symbol = (struct symbol){image_demangle(&image->store->context, image->symbol),
-					  image->start};
+					  image->start, image->size, STB_GLOBAL};
 		return true;
 	}
 	if (!image_address(image, position, &address) ||

@@ -4,6 +4,8 @@
 #ifndef SESSION_IMAGE_IMAGE_H
 #define SESSION_IMAGE_IMAGE_H
 
+#include <elf.h>
+
 #include "base/arch.h"
 #include "base/build_id.h"
 #include "base/error.h"
@@ -78,9 +80,14 @@ bool image_is_memory(const struct image *image);
  * no warning, if there is none, or if what is here is not what was recorded. */
 bool image_build_id(struct image *image, struct build_id *id);
 
+/* The recorded id if there is one, or else the same. */
+bool image_known_id(struct image *image, struct build_id *id);
+
 struct symbol {
 	const char *name; /* demangled, without parameters */
 	uint64_t start;	  /* a position in the image */
+	uint64_t size;
+	unsigned binding; /* STB_LOCAL, STB_GLOBAL or STB_WEAK */
 };
 
 /* Gives false where no symbol covers the position. */

@@ -62,6 +62,7 @@ bool map_file_symbol(struct map_file *file, uint64_t address, struct symbol *sym
 
 	if (function)
 		*symbol = (struct symbol){image_demangle(file->context, function->name),
-					  function->start};
+					  function->start, function->end - function->start,
+					  STB_GLOBAL};
 	return function;
 }

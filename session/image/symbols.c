@@ -187,13 +187,21 @@ static const struct range *best_alias(struct image_context *context, const struc
 	return best;
 }
 
+static unsigned binding_of(const struct range *symbol)
+{
+	if (symbol->flags & SYMBOL_WEAK)
+		return STB_WEAK;
+	return symbol->flags & SYMBOL_GLOBAL ? STB_GLOBAL : STB_LOCAL;
+}
+
 bool symbols_find(struct image_context *context, const struct ranges *symbols, uint64_t address,
 		  struct symbol *symbol)
 {
 	const struct range *best = best_alias(context, ranges_find(symbols, address), address, 0);
 
 	if (best)
-		*symbol = (struct symbol){image_demangle(context, best->value), best->start};
+		*symbol = (struct symbol){image_demangle(context, best->value), best->start,
+					  best->size, binding_of(best)};
 	return best;
 }
 

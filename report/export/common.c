@@ -1,0 +1,135 @@
+#include "report/export/common.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "session/catalog.h"
+
+#define NANOSECONDS UINT64_C(1000000000)
+
+bool export_same_function(struct places *places, const struct frame *leaf,
+			  const struct frame *first)
+{
+	if (leaf == first)
+		return true;
+	return leaf->image == first->image &&
+	       export_function(places, places_of_leaf(places, leaf)) ==
+		       export_function(places, places_of_leaf(places, first));
+}
+
+void export_chain(struct places *places, const struct profile_stack *stack, place_array *chain)
+{
+	const struct frame *leaf = stack->leaf->frame;
+	size_t next = 0;
+
+	chain->count = 0;
+	if (!stack->depth || stack->places[0]->frame != leaf) {
+		const struct place_list *list = places_of_call(places, leaf);
+
+		for (size_t i = 0; i < list->count; i++)
+			array_push(chain, &list->items[i]);
+		if (stack->depth && export_same_function(places, leaf, stack->places[0]->frame))
+			next = places_of_call(places, stack->places[0]->frame)->count;
+	}
+	while (next < stack->depth)
+		array_push(chain, stack->places[next++]);
+}
+
+const char *export_function(struct places *places, struct place *place)
+{
+	const char *name = place_function(places, place);
+	char position[24];
+
+	if (name)
+		return name;
+	snprintf(position, sizeof(position), "0x%016" PRIx64, place->frame->shown_position);
+	return intern_string(&places->names, position);
+}
+
+bool export_is_generated(struct places *places, struct place *place)
+{
+	const struct mapping *mapping = place->frame->mapping;
+
+	if (!mapping)
+		return false;
+	if (mapping->kind == MAPPING_MEMORY)
+		return place_function(places, place);
+	return mapping->kind == MAPPING_JIT ||
+	       (mapping->kind == MAPPING_FILE && is_jit_code_path(image_path(mapping->image)));
+}
+
+uint64_t export_address(const struct frame *frame)
+{
+	const struct mapping *mapping = frame->mapping;
+
+	return mapping ? frame->position - mapping->offset + mapping->start : frame->position;
+}
+
+uint64_t export_code_size(const struct mapping *mapping)
+{
+	struct symbol symbol;
+
+	if (mapping->kind != MAPPING_JIT && image_symbol(mapping->image, mapping->offset, &symbol))
+		return symbol.size;
+	return mapping->end - mapping->start;
+}
+
+struct id_text export_id_text(const struct build_id *id)
+{
+	struct id_text result = {""};
+
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(result.text + 2 * i, 3, "%02x", id->bytes[i]);
+	return result;
+}
+
+/* The session calls a thread ":TID" until the recording names it. */
+static bool is_name(const char *name, uint32_t tid)
+{
+	char *end;
+
+	return name && (name[0] != ':' || (uint32_t)strtoll(name + 1, &end, 10) != tid || *end);
+}
+
+const char *export_thread_name(const struct profile *profile, const struct task *task)
+{
+	if (is_name(task->comm, task->tid))
+		return task->comm;
+	const char *later = profile_thread_name(profile, task->tid);
+
+	return is_name(later, task->tid) ? later : profile_process_name(profile, task->pid);
+}
+
+bool event_is_clock(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+		event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+uint64_t export_period(const struct event_profile *event)
+{
+	const struct perf_event_attr *attr = &event->event->attr;
+
+	if (!attr->freq && attr->sample_period)
+		return attr->sample_period;
+	return event->total.samples ? max_u64(1, event->total.period / event->total.samples) : 1;
+}
+
+uint64_t export_date(const struct recording *recording, uint64_t time, uint64_t last)
+{
+	struct cursor in = recording_feature(recording, FEATURE_CLOCK_DATA);
+	struct timespec written = recording->file.status.st_mtim;
+	uint32_t version = cursor_u32(&in);
+
+	cursor_u32(&in); /* the clock's id */
+	uint64_t date = cursor_u64(&in), then = cursor_u64(&in);
+
+	if (!in.overran && version == 1)
+		return date + (time - then);
+	if (recording->stream.is_open || !recording->file.bytes.size)
+		clock_gettime(CLOCK_REALTIME, &written);
+	date = written.tv_sec * NANOSECONDS + written.tv_nsec;
+	return date - min_u64(date, last - time);
+}

@@ -1,0 +1,45 @@
+/* What the formats for other tools must agree on, with each other and with `report`. */
+#ifndef REPORT_EXPORT_COMMON_H
+#define REPORT_EXPORT_COMMON_H
+
+#include "report/export/export.h"
+
+/* Stands for the many files of generated code, where a format lists binaries. */
+#define GENERATED_MODULE "[JIT]"
+
+/* Innermost first. */
+typedef ARRAY(struct place *) place_array;
+
+/* The places of a stack, beginning with those of the sampled instruction. A recorded chain may
+ * begin elsewhere, as with precise events. */
+void export_chain(struct places *places, const struct profile_stack *stack, place_array *chain);
+/* Whether a stack's first frame is the sampled instruction or lies in its function. */
+bool export_same_function(struct places *places, const struct frame *leaf,
+			  const struct frame *first);
+
+/* The function, or else the position, as `report` has it. Equal names are equal pointers. */
+const char *export_function(struct places *places, struct place *place);
+bool export_is_generated(struct places *places, struct place *place);
+/* The frame's address in the first process that had it. */
+uint64_t export_address(const struct frame *frame);
+/* An injected function's mapping may reach beyond its code, to cover unwind tables. */
+uint64_t export_code_size(const struct mapping *mapping);
+/* In hexadecimal; empty if it is not known. */
+struct id_text {
+	char text[2 * BUILD_ID_MAX + 1];
+};
+struct id_text export_id_text(const struct build_id *id);
+
+/* Where the recording gave none by then: a later name, or else its process's. The profile tells
+ * comms, pids and tids apart. */
+const char *export_thread_name(const struct profile *profile, const struct task *task);
+
+/* Whether periods are nanoseconds of CPU time. */
+bool event_is_clock(const struct event *event);
+/* The period that was asked for, or else the mean. */
+uint64_t export_period(const struct event_profile *event);
+/* A time of the recording, in nanoseconds since 1970. If the recording does not tie its clock to
+ * the calendar, `last` is taken to be when its file was written. */
+uint64_t export_date(const struct recording *recording, uint64_t time, uint64_t last);
+
+#endif

@@ -1,0 +1,259 @@
+/* The Firefox Profiler's processed format, in version 49. The profiler upgrades it on loading. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "report/export/firefox/tables.h"
+#include "report/tier.h"
+
+#define PROCESSED_VERSION 49
+#define GECKO_VERSION 24
+
+/* What one thread did. */
+struct track {
+	const struct task *task; /* that of its last sample */
+	ARRAY(const struct timed_sample *) samples;
+	ARRAY(const struct compilation *) compilations;
+};
+
+struct firefox {
+	struct export_job *job;
+	struct libs libs;
+	ARRAY(struct track *) tracks;
+	struct table by_thread, by_process;
+	uint64_t first, last; /* the times of what is shown */
+
+	/* For each of the event's stacks. */
+	struct known_stack {
+		struct track *track;
+		int64_t row; /* -1 until its thread's tables have it */
+	} * stacks;
+	struct arena arena;
+};
+
+static void firefox_deinit(struct firefox *firefox)
+{
+	for (size_t i = 0; i < firefox->tracks.count; i++) {
+		free(firefox->tracks.items[i]->samples.items);
+		free(firefox->tracks.items[i]->compilations.items);
+	}
+	free(firefox->tracks.items);
+	free(firefox->stacks);
+	libs_deinit(&firefox->libs);
+	table_deinit(&firefox->by_thread);
+	table_deinit(&firefox->by_process);
+	arena_deinit(&firefox->arena);
+}
+
+static struct track *track_of(struct firefox *firefox, const struct task *task)
+{
+	struct track *track = table_get(&firefox->by_thread, task->pid, task->tid);
+
+	if (track)
+		return track;
+	track = arena_allocate(&firefox->arena, sizeof(*track));
+	array_push(&firefox->tracks, track);
+	table_put(&firefox->by_thread, task->pid, task->tid, track);
+	if (task->pid == task->tid || !table_get(&firefox->by_process, task->pid, 0))
+		table_put(&firefox->by_process, task->pid, 0, track);
+	return track;
+}
+
+static void note_time(struct firefox *firefox, uint64_t time)
+{
+	firefox->first = min_u64(firefox->first, time);
+	firefox->last = max_u64(firefox->last, time);
+}
+
+static void sort_samples(struct firefox *firefox)
+{
+	const struct event_profile *event = firefox->job->event;
+
+	firefox->stacks = allocate(event->stacks.count + 1, sizeof(*firefox->stacks));
+	for (size_t i = 0; i < event->stacks.count; i++)
+		firefox->stacks[i] =
+			(struct known_stack){track_of(firefox, event->stacks.items[i]->task), -1};
+	for (size_t i = 0; i < event->samples.count; i++) {
+		const struct timed_sample *sample = &event->samples.items[i];
+		struct track *track = firefox->stacks[sample->stack->index].track;
+
+		track->task = sample->stack->task;
+		array_push(&track->samples, sample);
+		note_time(firefox, sample->time);
+	}
+}
+
+/* If the compiler's thread has no samples, its process's first track stands in. */
+static void sort_compilations(struct firefox *firefox)
+{
+	const struct profile *profile = firefox->job->profile;
+
+	for (size_t i = 0; i < profile->compilations.count; i++) {
+		const struct compilation *compilation = &profile->compilations.items[i];
+		const struct mapping *mapping = compilation->mapping;
+		struct track *track = table_get(&firefox->by_thread, mapping->pid, mapping->tid);
+
+		if (!track)
+			track = table_get(&firefox->by_process, mapping->pid, 0);
+		if (track)
+			array_push(&track->compilations, compilation);
+	}
+}
+
+/* Code may have been made long before the recording began; its marker is then at the start. */
+static uint64_t since_start(const struct firefox *firefox, uint64_t time)
+{
+	return time > firefox->first ? time - firefox->first : 0;
+}
+
+static struct error *write_samples(struct firefox *firefox, const struct track *track,
+				   struct thread_tables *tables)
+{
+	struct export_job *job = firefox->job;
+	bool weighs = job->options->weight == WEIGHT_PERIOD;
+	const struct column columns[] = {
+		{"stack", .cell = 0},
+		{"time", .cell = 1, .form = CELL_MILLISECONDS},
+		{"weight", .cell = 2, .constant = weighs ? NULL : "1"},
+		{event_is_clock(job->event->event) ? "threadCPUDelta" : NULL, .cell = 3},
+		{0},
+	};
+	struct grid samples = {0};
+	uint64_t time = 0;
+
+	for (size_t i = 0; i < track->samples.count; i++) {
+		const struct timed_sample *sample = track->samples.items[i];
+		struct known_stack *stack = &firefox->stacks[sample->stack->index];
+		uint64_t period = min_u64(sample->period, INT64_MAX);
+
+		if (stack->row < 0)
+			stack->row = thread_tables_add_stack(tables, sample->stack);
+		/* The profiler needs them in order, even where a damaged recording's are not. */
+		time = max_u64(time, since_start(firefox, sample->time));
+		grid_add(&samples, stack->row, time, period, period / 1000);
+	}
+	buffer_text(&job->text, ",\"samples\":{\"weightType\":\"samples\",");
+	struct error *err = grid_write(job, &samples, columns);
+
+	buffer_text(&job->text, "}");
+	buffer_deinit(&samples.cells);
+	return err;
+}
+
+static struct error *write_thread(struct firefox *firefox, const struct track *track)
+{
+	AUTO(thread_tables_deinit) struct thread_tables tables = {.libs = &firefox->libs};
+	const struct profile *profile = firefox->job->profile;
+	const struct task *task = track->task;
+	struct buffer *out = &firefox->job->text;
+
+	buffer_text(out, "{\"name\":");
+	text_quote_json(out, export_thread_name(profile, task));
+	buffer_text(out, ",\"processName\":");
+	text_quote_json(out, profile_process_name(profile, task->pid));
+	buffer_printf(out,
+		      ",\"pid\":\"%d\",\"tid\":%d,\"isMainThread\":%s,\"processType\":\"default\","
+		      "\"processStartupTime\":0,\"processShutdownTime\":null,\"registerTime\":0,"
+		      "\"unregisterTime\":null,\"pausedRanges\":[],\"showMarkersInTimeline\":false",
+		      (int)task->pid, (int)task->tid, task->pid == task->tid ? "true" : "false");
+	struct error *err = write_samples(firefox, track, &tables);
+
+	for (size_t i = 0; i < track->compilations.count; i++) {
+		const struct compilation *compilation = track->compilations.items[i];
+
+		thread_tables_add_marker(&tables, compilation,
+					 since_start(firefox, compilation->mapping->time));
+	}
+	if (!err)
+		err = thread_tables_write(&tables, firefox->job);
+	buffer_text(out, "}");
+	return err;
+}
+
+static void put_categories(struct buffer *out)
+{
+	/* The grey one is the profiler's default, which it must have. */
+	static const char *const colours[TIER_COUNT] = {
+		[TIER_INTERPRETED] = "red", [TIER_BASELINE] = "blue", [TIER_OPTIMISED] = "green",
+		[TIER_JIT] = "purple",	    [TIER_STUB] = "brown",    [TIER_NATIVE] = "yellow",
+		[TIER_KERNEL] = "orange",   [TIER_UNKNOWN] = "grey",
+	};
+
+	for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+		buffer_printf(out,
+			      "%s{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
+			      tier ? "," : "", tier_name(tier), colours[tier]);
+}
+
+/* In nanoseconds. An event that fires by count has no such thing, and gets a millisecond. */
+static uint64_t interval_of(const struct event_profile *event)
+{
+	const struct perf_event_attr *attr = &event->event->attr;
+
+	if (attr->freq && attr->sample_freq)
+		return max_u64(1, 1000000000 / attr->sample_freq);
+	return event_is_clock(event->event) ? export_period(event) : 1000000;
+}
+
+static void put_meta(const struct firefox *firefox, const struct recording *recording)
+{
+	const struct export_job *job = firefox->job;
+	struct buffer *out = &firefox->job->text;
+	struct cursor release = recording_feature(recording, FEATURE_OS_RELEASE);
+	AUTO_FREE char *system = format_string("Linux %s", feature_string(&release));
+
+	buffer_printf(out, "{\"version\":%d,\"preprocessedProfileVersion\":%d,\"product\":",
+		      GECKO_VERSION, PROCESSED_VERSION);
+	text_quote_json(out, job->title);
+	buffer_text(out, ",\"oscpu\":");
+	text_quote_json(out, system);
+	buffer_text(out, ",\"interval\":");
+	put_milliseconds(out, interval_of(job->event));
+	buffer_text(out, ",\"startTime\":");
+	put_milliseconds(out, export_date(recording, firefox->first, firefox->last));
+	buffer_printf(out, ",\"stackwalk\":%d,\"categories\":[",
+		      event_has_stacks(job->event->event));
+	put_categories(out);
+	buffer_printf(out,
+		      "],\"markerSchema\":%s,\"processType\":0,\"importedFrom\":\"jitperf\","
+		      "\"debug\":false,\"symbolicated\":true,\"usesOnlyOneStackType\":false,"
+		      "\"doesNotUseFrameImplementation\":true,\"sourceCodeIsNotOnSearchfox\":true,"
+		      "\"extensions\":{\"length\":0,\"baseURL\":[],\"id\":[],\"name\":[]},"
+		      "\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\","
+		      "\"threadCPUDelta\":\"\\u00b5s\"}}",
+		      marker_schema);
+}
+
+static struct error *write_firefox(struct export_job *job)
+{
+	AUTO(firefox_deinit)
+	struct firefox firefox = {.job = job, .libs.places = &job->profile->places};
+	const struct recording *recording = session_recording(job->session);
+	struct error *err = NULL;
+
+	firefox.first = job->event->samples.count ? UINT64_MAX : 0;
+	sort_samples(&firefox);
+	sort_compilations(&firefox);
+	buffer_text(&job->text, "{\"meta\":");
+	put_meta(&firefox, recording);
+	buffer_text(&job->text, ",\"threads\":[");
+	for (size_t i = 0; !err && i < firefox.tracks.count; i++) {
+		buffer_text(&job->text, i ? "," : "");
+		err = write_thread(&firefox, firefox.tracks.items[i]);
+	}
+	buffer_text(&job->text, "],\"libs\":");
+	libs_write(&firefox.libs, recording->target.arch, &job->text);
+	buffer_text(&job->text, ",\"pages\":[],\"profilerOverhead\":[],\"counters\":[]}\n");
+	return err;
+}
+
+const struct export_format firefox_format = {
+	.name = "firefox",
+	.endings = ".json .json.gz",
+	.needs = {.comm = true,
+		  .pid = true,
+		  .tid = true,
+		  .stacks = true,
+		  .timeline = true,
+		  .compilations = true},
+	.write = write_firefox,
+};

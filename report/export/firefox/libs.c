@@ -1,0 +1,128 @@
+#include "report/export/firefox/libs.h"
+
+#include "base/text.h"
+#include "session/image/cfi.h"
+
+void libs_deinit(struct libs *libs)
+{
+	free(libs->list.items);
+	table_deinit(&libs->by_image);
+	table_deinit(&libs->slots);
+	arena_deinit(&libs->arena);
+}
+
+/* `frame` is NULL for generated code. */
+static const struct lib *lib_of(struct libs *libs, const struct frame *frame)
+{
+	struct image *image = frame ? frame->image : NULL;
+	struct lib *lib = table_get(&libs->by_image, (uintptr_t)image, 0);
+
+	if (lib)
+		return lib;
+	lib = arena_allocate(&libs->arena, sizeof(*lib));
+	lib->index = libs->list.count;
+	lib->name = lib->path = GENERATED_MODULE;
+	if (image) {
+		lib->name = image_short_name(image);
+		lib->path = image_path(image);
+		image_known_id(image, &lib->id);
+		if (frame->mapping->kind == MAPPING_KERNEL)
+			lib->base = frame->mapping->offset;
+		else if (!image_address(image, 0, &lib->base))
+			lib->base = 0;
+	}
+	array_push(&libs->list, lib);
+	table_put(&libs->by_image, (uintptr_t)image, 0, lib);
+	return lib;
+}
+
+static uint64_t slot_of(struct libs *libs, const struct image *image, const struct symbol *symbol)
+{
+	uint64_t *slot = table_get(&libs->slots, (uintptr_t)image, symbol->start);
+
+	if (!slot) {
+		slot = arena_copy(&libs->arena, &libs->generated_size, sizeof(*slot));
+		libs->generated_size += symbol->size;
+		table_put(&libs->slots, (uintptr_t)image, symbol->start, slot);
+	}
+	return *slot;
+}
+
+static uint64_t relative_address(const struct lib *lib, const struct frame *frame)
+{
+	uint64_t address;
+
+	if (frame->mapping->kind == MAPPING_KERNEL ||
+	    !image_address(frame->image, frame->position, &address))
+		address = frame->position;
+	return address - lib->base;
+}
+
+struct lib_position libs_locate(struct libs *libs, struct place *place)
+{
+	const struct frame *frame = place->frame;
+	struct lib_position at = {.address = -1, .symbol_address = -1};
+	struct symbol symbol;
+
+	if (!frame->mapping)
+		return at;
+	bool named = image_symbol(frame->image, frame->position, &symbol);
+
+	at.generated = export_is_generated(libs->places, place);
+	if (!named && (at.generated || frame->mapping->kind == MAPPING_MEMORY))
+		return at;
+	uint64_t offset = named ? frame->position - symbol.start : 0;
+
+	at.lib = lib_of(libs, at.generated ? NULL : frame);
+	uint64_t address = at.generated ? slot_of(libs, frame->image, &symbol) + offset
+					: relative_address(at.lib, frame);
+
+	/* The profiler's addresses have 32 bits. */
+	if (address > INT32_MAX)
+		return at;
+	at.address = (int64_t)address;
+	if (named && offset <= address) {
+		at.symbol_address = (int64_t)(address - offset);
+		at.symbol_size = symbol.size;
+	}
+	return at;
+}
+
+/* The first 16 bytes of the build id, read as a little-endian GUID, and an age of 0. */
+static void put_breakpad_id(struct buffer *out, const struct build_id *id)
+{
+	static const uint8_t order[] = {3, 2, 1, 0, 5, 4, 7, 6, 8, 9, 10, 11, 12, 13, 14, 15};
+
+	for (size_t i = 0; i < COUNT_OF(order); i++)
+		buffer_printf(out, "%02X", order[i] < id->size ? id->bytes[order[i]] : 0);
+	buffer_text(out, "0");
+}
+
+static void put_member(struct buffer *out, const char *key, const char *value)
+{
+	buffer_printf(out, "\"%s\":", key);
+	text_quote_json(out, value);
+	buffer_text(out, ",");
+}
+
+void libs_write(const struct libs *libs, const struct arch *arch, struct buffer *out)
+{
+	buffer_text(out, "[");
+	for (size_t i = 0; i < libs->list.count; i++) {
+		const struct lib *lib = libs->list.items[i];
+
+		buffer_text(out, i ? ",{" : "{");
+		put_member(out, "name", lib->name);
+		put_member(out, "path", lib->path);
+		put_member(out, "debugName", lib->name);
+		put_member(out, "debugPath", lib->path);
+		put_member(out, "arch", arch ? arch->name : "");
+		buffer_text(out, "\"breakpadId\":\"");
+		put_breakpad_id(out, &lib->id);
+		if (lib->id.size)
+			buffer_printf(out, "\",\"codeId\":\"%s\"}", export_id_text(&lib->id).text);
+		else
+			buffer_text(out, "\",\"codeId\":null}");
+	}
+	buffer_text(out, "]");
+}

@@ -1,0 +1,306 @@
+#include "report/export/firefox/tables.h"
+
+#include "base/text.h"
+#include "report/output.h"
+#include "report/tier.h"
+
+/* The cells of the rows that are read again. */
+enum {
+	FUNCTION_FILE = 3,
+	FUNCTION_WIDTH
+};
+
+enum {
+	MARKER_TITLE,
+	MARKER_TIME,
+	MARKER_TIER,
+	MARKER_FUNCTION,
+	MARKER_ADDRESS,
+	MARKER_SIZE,
+	MARKER_WIDTH
+};
+
+const char marker_schema[] =
+	"[{\"name\":\"Compile\",\"display\":[\"marker-chart\",\"marker-table\"],"
+	"\"chartLabel\":\"{marker.data.function}\",\"tooltipLabel\":\"{marker.data.function}\","
+	"\"tableLabel\":\"{marker.data.function} ({marker.data.tier}, {marker.data.size})\","
+	"\"data\":["
+	"{\"key\":\"function\",\"label\":\"Function\",\"format\":\"unique-string\","
+	"\"searchable\":true},"
+	"{\"key\":\"tier\",\"label\":\"Tier\",\"format\":\"string\",\"searchable\":true},"
+	"{\"key\":\"address\",\"label\":\"Address\",\"format\":\"string\",\"searchable\":true},"
+	"{\"key\":\"size\",\"label\":\"Code size\",\"format\":\"bytes\"}]}]";
+
+void thread_tables_deinit(struct thread_tables *tables)
+{
+	struct grid *grids[] = {&tables->resources, &tables->functions, &tables->symbols,
+				&tables->frames,    &tables->stacks,	&tables->markers};
+	struct table *indexes[] = {&tables->string_rows,   &tables->resource_rows,
+				   &tables->function_rows, &tables->symbol_rows,
+				   &tables->frame_rows,	   &tables->stack_rows};
+
+	for (size_t i = 0; i < COUNT_OF(grids); i++)
+		buffer_deinit(&grids[i]->cells);
+	for (size_t i = 0; i < COUNT_OF(indexes); i++)
+		table_deinit(indexes[i]);
+	free(tables->strings.items);
+	free(tables->chain.items);
+	free(tables->last.items);
+}
+
+/* `text` outlives the tables, and equal texts are equal pointers as a rule. */
+static int64_t string_row(struct thread_tables *tables, const char *text)
+{
+	int64_t row = index_get(&tables->string_rows, (uintptr_t)text, 0);
+
+	if (row >= 0)
+		return row;
+	array_push(&tables->strings, text);
+	return index_put(&tables->string_rows, (uintptr_t)text, 0, tables->strings.count - 1);
+}
+
+static int64_t resource_row(struct thread_tables *tables, const struct lib *lib)
+{
+	int64_t row = lib ? index_get(&tables->resource_rows, lib->index, 0) : -1;
+
+	if (row >= 0 || !lib)
+		return row;
+	int64_t name = string_row(tables, lib->name);
+
+	return index_put(&tables->resource_rows, lib->index, 0,
+			 grid_add(&tables->resources, lib->index, name));
+}
+
+static int64_t symbol_row(struct thread_tables *tables, struct place *real,
+			  const struct lib_position *at)
+{
+	if (at->symbol_address < 0)
+		return GRID_NULL;
+	int64_t row = index_get(&tables->symbol_rows, at->lib->index, at->symbol_address);
+
+	if (row >= 0)
+		return row;
+	int64_t name = string_row(tables, export_function(tables->libs->places, real));
+
+	row = grid_add(&tables->symbols, at->lib->index, at->symbol_address, name, at->symbol_size);
+	return index_put(&tables->symbol_rows, at->lib->index, at->symbol_address, row);
+}
+
+static int64_t function_row(struct thread_tables *tables, struct place *place,
+			    const struct lib_position *at, int64_t file)
+{
+	struct places *places = tables->libs->places;
+	const char *name = export_function(places, place);
+	int64_t row = index_get(&tables->function_rows, (uintptr_t)name, (uintptr_t)at->lib);
+
+	if (row < 0) {
+		int64_t string = string_row(tables, name), resource = resource_row(tables, at->lib);
+		bool is_script = at->generated && place_tier(places, place) != TIER_STUB;
+
+		row = grid_add(&tables->functions, string, is_script, resource, GRID_NULL);
+		index_put(&tables->function_rows, (uintptr_t)name, (uintptr_t)at->lib, row);
+	}
+	int64_t *cells = grid_row(&tables->functions, row, FUNCTION_WIDTH);
+
+	if (cells[FUNCTION_FILE] == GRID_NULL)
+		cells[FUNCTION_FILE] = file;
+	return row;
+}
+
+/* A function has one file, so a line of any other file is left out. */
+static int64_t add_frame(struct thread_tables *tables, struct place *place, struct place *real,
+			 const struct lib_position *at)
+{
+	struct places *places = tables->libs->places;
+	const struct source *source = place_source(place);
+	int64_t file = source ? string_row(tables, intern_string(&places->names, source->file))
+			      : GRID_NULL;
+	int64_t function = function_row(tables, place, at, file);
+	int64_t symbol = symbol_row(tables, real, at);
+	bool has_line =
+		source && source->line &&
+		grid_row(&tables->functions, function, FUNCTION_WIDTH)[FUNCTION_FILE] == file;
+
+	return grid_add(&tables->frames, at->address, real - place, place_tier(places, place),
+			function, symbol, has_line ? source->line : GRID_NULL);
+}
+
+static int64_t frame_row(struct thread_tables *tables, struct place *place)
+{
+	int64_t row = index_get(&tables->frame_rows, place->id, 0);
+	struct place *real = place;
+
+	if (row >= 0)
+		return row;
+	while (real->inlined)
+		real++;
+	struct lib_position at = libs_locate(tables->libs, real);
+
+	return index_put(&tables->frame_rows, place->id, 0, add_frame(tables, place, real, &at));
+}
+
+static int64_t stack_row(struct thread_tables *tables, int64_t prefix, struct place *place)
+{
+	int64_t row = index_get(&tables->stack_rows, prefix, place->id);
+
+	if (row >= 0)
+		return row;
+	int64_t frame = frame_row(tables, place);
+
+	row = grid_add(&tables->stacks, prefix, frame, place_tier(tables->libs->places, place));
+	return index_put(&tables->stack_rows, prefix, place->id, row);
+}
+
+/* A thread's stacks mostly begin as the one before did, and that part needs no look-ups. */
+int64_t thread_tables_add_stack(struct thread_tables *tables, const struct profile_stack *stack)
+{
+	export_chain(tables->libs->places, stack, &tables->chain);
+	size_t left = tables->chain.count, shared = 0;
+	int64_t row = GRID_NULL;
+
+	for (; left && shared < tables->last.count &&
+	       tables->last.items[shared].place == tables->chain.items[left - 1];
+	     left--)
+		row = tables->last.items[shared++].stack;
+	tables->last.count = shared;
+	while (left--) {
+		row = stack_row(tables, row, tables->chain.items[left]);
+		array_push(&tables->last, ((struct step){tables->chain.items[left], row}));
+	}
+	return row;
+}
+
+void thread_tables_add_marker(struct thread_tables *tables, const struct compilation *compilation,
+			      uint64_t time)
+{
+	struct places *places = tables->libs->places;
+	const struct mapping *mapping = compilation->mapping;
+	int64_t title = string_row(tables, "Compile");
+	int64_t function = string_row(tables, export_function(places, compilation->place));
+
+	grid_add(&tables->markers, title, time, place_tier(places, compilation->place), function,
+		 mapping->start, export_code_size(mapping));
+}
+
+static struct error *write_payloads(const struct grid *markers, struct export_job *job)
+{
+	struct buffer *out = &job->text;
+	struct error *err = NULL;
+
+	buffer_text(out, ",\"data\":[");
+	for (size_t i = 0; !err && i < markers->rows; i++) {
+		const int64_t *cells = grid_row(markers, i, MARKER_WIDTH);
+
+		buffer_text(out, i ? "," : "");
+		buffer_text(out, "{\"type\":\"Compile\",\"function\":");
+		put_number(out, cells[MARKER_FUNCTION], 10, 0, 0);
+		buffer_text(out, ",\"tier\":\"");
+		buffer_text(out, tier_name((enum tier)cells[MARKER_TIER]));
+		buffer_text(out, "\",\"address\":\"0x");
+		put_number(out, cells[MARKER_ADDRESS], 16, 0, 0);
+		buffer_text(out, "\",\"size\":");
+		put_number(out, cells[MARKER_SIZE], 10, 0, 0);
+		buffer_text(out, "}");
+		err = export_flush_if_full(job);
+	}
+	buffer_text(out, "]");
+	return err;
+}
+
+static struct error *write_strings(const struct thread_tables *tables, struct export_job *job)
+{
+	struct error *err = NULL;
+
+	buffer_text(&job->text, ",\"stringArray\":[");
+	for (size_t i = 0; !err && i < tables->strings.count; i++) {
+		buffer_text(&job->text, i ? "," : "");
+		text_quote_json(&job->text, tables->strings.items[i]);
+		err = export_flush_if_full(job);
+	}
+	buffer_text(&job->text, "]");
+	return err;
+}
+
+static const struct column resource_columns[] = {
+	{"lib", .cell = 0},
+	{"name", .cell = 1},
+	{"host", .constant = "null"},
+	{"type", .constant = "1"}, /* a library */
+	{0},
+};
+
+static const struct column function_columns[] = {
+	{"name", .cell = 0},
+	{"isJS", .cell = 1, .form = CELL_BOOLEAN},
+	{"relevantForJS", .constant = "false"},
+	{"resource", .cell = 2},
+	{"fileName", .cell = FUNCTION_FILE},
+	{"lineNumber", .constant = "null"},
+	{"columnNumber", .constant = "null"},
+	{0},
+};
+
+static const struct column symbol_columns[] = {
+	{"libIndex", .cell = 0},
+	{"address", .cell = 1},
+	{"name", .cell = 2},
+	{"functionSize", .cell = 3},
+	{0},
+};
+
+static const struct column frame_columns[] = {
+	{"address", .cell = 0},
+	{"inlineDepth", .cell = 1},
+	{"category", .cell = 2},
+	{"subcategory", .constant = "0"},
+	{"func", .cell = 3},
+	{"nativeSymbol", .cell = 4},
+	{"innerWindowID", .constant = "0"},
+	{"implementation", .constant = "null"},
+	{"line", .cell = 5},
+	{"column", .constant = "null"},
+	{0},
+};
+
+static const struct column stack_columns[] = {
+	{"prefix", .cell = 0},
+	{"frame", .cell = 1},
+	{"category", .cell = 2},
+	{"subcategory", .constant = "0"},
+	{0},
+};
+
+static const struct column marker_columns[] = {
+	{"name", .cell = MARKER_TITLE},
+	{"startTime", .cell = MARKER_TIME, .form = CELL_MILLISECONDS},
+	{"endTime", .constant = "null"},
+	{"phase", .constant = "0"}, /* an instant */
+	{"category", .cell = MARKER_TIER},
+	{0},
+};
+
+struct error *thread_tables_write(const struct thread_tables *tables, struct export_job *job)
+{
+	const struct {
+		const char *name;
+		const struct grid *grid;
+		const struct column *columns;
+	} parts[] = {
+		{"resourceTable", &tables->resources, resource_columns},
+		{"funcTable", &tables->functions, function_columns},
+		{"nativeSymbols", &tables->symbols, symbol_columns},
+		{"frameTable", &tables->frames, frame_columns},
+		{"stackTable", &tables->stacks, stack_columns},
+		{"markers", &tables->markers, marker_columns},
+	};
+	struct error *err = NULL;
+
+	for (size_t i = 0; !err && i < COUNT_OF(parts); i++) {
+		buffer_printf(&job->text, ",\"%s\":{", parts[i].name);
+		err = grid_write(job, parts[i].grid, parts[i].columns);
+		if (!err && parts[i].grid == &tables->markers)
+			err = write_payloads(&tables->markers, job);
+		buffer_text(&job->text, "}");
+	}
+	return err ? err : write_strings(tables, job);
+}
