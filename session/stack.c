@@ -185,6 +185,7 @@ static const struct frame *create_mark(struct stack_walker *walker)
 	struct frame *mark = (struct frame *)stack_entry_of(walker, &nowhere);
 
 	mark->is_mark = true;
+	mark->mapping = NULL;
 	return mark;
 }
 
