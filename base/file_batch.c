@@ -10,7 +10,7 @@
 
 #define MAX_GATHERED (4 << 20)
 
-static void *write_files(void *context)
+static void write_files(void *context)
 {
 	struct file_batch *batch = context;
 	struct cursor in = cursor_over(buffer_span(&batch->writing), false);
@@ -42,33 +42,22 @@ static void *write_files(void *context)
 	}
 	if (folder_fd >= 0)
 		close(folder_fd);
-	return NULL;
 }
 
-static void wait_for_thread(struct file_batch *batch)
+static void take_gathered(struct file_batch *batch)
 {
-	if (batch->is_running)
-		pthread_join(batch->thread, NULL);
-	batch->is_running = false;
-}
-
-static void write_gathered(struct file_batch *batch, bool in_background)
-{
-	wait_for_thread(batch);
+	job_await(&batch->job);
 	struct buffer spare = batch->writing;
 
 	batch->writing = batch->gathered;
 	batch->gathered = spare;
 	batch->gathered.size = 0;
-	batch->is_running = in_background && batch->writing.size &&
-			    !pthread_create(&batch->thread, NULL, write_files, batch);
-	if (!batch->is_running)
-		write_files(batch);
+	
 }
 
 void file_batch_deinit(struct file_batch *batch)
 {
-	wait_for_thread(batch);
+	job_abandon(&batch->job);
 	buffer_deinit(&batch->gathered);
 	buffer_deinit(&batch->writing);
 	buffer_deinit(&batch->created);
@@ -86,18 +75,20 @@ void file_batch_add(struct file_batch *batch, const char *path, struct span byte
 
 void file_batch_start(struct file_batch *batch)
 {
-	write_gathered(batch, true);
+	take_gathered(batch);
+	job_start(&batch->job, write_files, batch);
 }
 
 int file_batch_finish(struct file_batch *batch)
 {
-	write_gathered(batch, false);
+	take_gathered(batch);
+	write_files(batch);
 	return batch->failure;
 }
 
 void file_batch_undo(struct file_batch *batch)
 {
-	wait_for_thread(batch);
+	job_abandon(&batch->job);
 	for (struct cursor in = cursor_over(buffer_span(&batch->created), false); cursor_left(&in);)
 		unlink(cursor_string(&in));
 }

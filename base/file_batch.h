@@ -1,18 +1,16 @@
-/* Writes many small files, on a thread of their own while the caller goes on. Each replaces any
+/* Writes many small files, in the background while the caller goes on. Each replaces any
  * file or link of its name, and none is left half written. All zeros is an empty batch. */
 #ifndef BASE_FILE_BATCH_H
 #define BASE_FILE_BATCH_H
 
-#include <pthread.h>
-
 #include "base/buffer.h"
+#include "base/job.h"
 
 struct file_batch {
 	struct buffer gathered;
-	bool is_running;
-	pthread_t thread;
+	struct job job;
 
-	/* The thread's, while it runs. */
+	/* The job's, until it is awaited. */
 	struct buffer writing;
 	struct buffer created; /* the paths that had no file, each with a NUL */
 	int failure;	       /* the errno that ended the writing */

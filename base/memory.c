@@ -2,6 +2,9 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE (2 << 20)
 
 static void *checked(void *memory)
 {
@@ -21,6 +24,19 @@ void *allocate(size_t count, size_t size)
 void *reallocate(void *memory, size_t count, size_t size)
 {
 	return checked(reallocarray(memory, count ? count : 1, size));
+}
+
+/* One huge page costs far less than the faults of its small ones. */
+void *try_allocate_large(size_t size)
+{
+	void *memory;
+
+	if (size < HUGE_PAGE)
+		return malloc(size);
+	if (posix_memalign(&memory, HUGE_PAGE, size))
+		return NULL;
+	madvise(memory, size, MADV_HUGEPAGE);
+	return memory;
 }
 
 char *format_string(const char *format, ...)

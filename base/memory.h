@@ -34,6 +34,8 @@ struct span {
 
 void *allocate(size_t count, size_t size) __attribute__((malloc, returns_nonnull)); /* zeroed */
 void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Not zeroed, and NULL if there is no room. */
+void *try_allocate_large(size_t size);
 char *format_string(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
 
 static inline void free_indirect(void *variable)

@@ -2,7 +2,7 @@
 
 CORE_SOURCES := $(shell find base genelf session inject report check record -name '*.c')
 CLI_SOURCES := $(wildcard cli/*.c)
-CORE_LIBS := -ldw -lelf -lunwind-generic -lunwind -lcrypto -llzma -lzstd -ltraceevent -liberty -lZydis \
+CORE_LIBS := -ldw -lelf -lunwind-generic -lunwind -lcrypto -llzma -lzstd -ldeflate -ltraceevent -liberty -lZydis \
 	-lz -pthread
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 

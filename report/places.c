@@ -63,7 +63,7 @@ static struct place_list expand(struct places *places, const struct frame *frame
 	const struct source *sources = NULL;
 	size_t count = 0;
 
-	if (places->inlines && frame->image)
+	if (places->inlines && frame->image && image_may_inline(frame->image))
 		count = image_sources(frame->image, frame->position, &sources);
 	if (count < 2)
 		return (struct place_list){places_of_leaf(places, frame), 1};

@@ -130,6 +130,14 @@ bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbo
 						: find_export(binary, address, symbol);
 }
 
+void binary_expect_sources(struct binary *binary)
+{
+	struct elf_file *file = file_with(binary, ".debug_info");
+
+	if (file)
+		elf_expect_dwarf(file);
+}
+
 size_t binary_sources(struct binary *binary, uint64_t address, const struct source **sources)
 {
 	if (first_need(binary, PART_SOURCES)) {

@@ -17,6 +17,7 @@ const struct elf_file *binary_file(const struct binary *binary);
 
 /* As image_symbol(), image_sources() and image_cfi_frame(), with ELF addresses. */
 bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
+void binary_expect_sources(struct binary *binary);
 size_t binary_sources(struct binary *binary, uint64_t address, const struct source **sources);
 Dwarf_Frame *binary_frame(struct binary *binary, uint64_t address);
 

@@ -6,6 +6,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "session/image/debug_sections.h"
 
 /* Below the size at which malloc itself would make a mapping. */
 #define SMALL_FILE (64 << 10)
@@ -93,6 +94,7 @@ void elf_file_destroy(struct elf_file *file)
 	if (!file)
 		return;
 	dwarf_end(file->dwarf);
+	debug_sections_destroy(file->unpacked);
 	elf_end(file->elf);
 	free(file->memory);
 	free(file->path);
@@ -263,10 +265,23 @@ static Dwarf *begin_without_altlink(struct elf_file *file)
 	return dwarf;
 }
 
+void elf_expect_dwarf(struct elf_file *file)
+{
+	if (!file->dwarf_expected)
+		file->unpacked = debug_sections_create(file);
+	file->dwarf_expected = true;
+}
+
 Dwarf *elf_dwarf(struct elf_file *file)
 {
-	if (!file->dwarf_tried)
-		file->dwarf = begin_without_altlink(file);
+	if (file->dwarf_tried)
+		return file->dwarf;
+	elf_expect_dwarf(file);
+	Elf *unpacked = file->unpacked ? debug_sections_await(file->unpacked) : NULL;
+
 	file->dwarf_tried = true;
+	file->dwarf = unpacked ? dwarf_begin_elf(unpacked, DWARF_C_READ, NULL)
+			       : begin_without_altlink(file);
 	return file->dwarf;
 }
+

@@ -18,7 +18,8 @@ struct elf_file {
 
 	void *memory; /* the bytes, unless libelf has mapped them */
 	Dwarf *dwarf;
-	bool dwarf_tried;
+	struct debug_sections *unpacked;
+	bool dwarf_expected, dwarf_tried;
 };
 
 /* Small files are read, not mapped, as there may be more of them than a process can map. */
@@ -50,7 +51,9 @@ bool elf_address_of(const struct elf_file *file, uint64_t offset, uint64_t *addr
 bool elf_read(const struct elf_file *file, uint64_t address, void *out, size_t size);
 bool elf_eh_frame_hdr(const struct elf_file *file, uint64_t *address);
 
-/* NULL if there is none. The first call decompresses every debug section. */
+/* Starts to decompress the debug sections in the background. */
+void elf_expect_dwarf(struct elf_file *file);
+/* NULL if there is none. */
 Dwarf *elf_dwarf(struct elf_file *file);
 
 #endif

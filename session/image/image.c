@@ -2,6 +2,7 @@
 #include "session/image/image.h"
 
 #include "session/image/cfi.h"
+#include "session/image/jit_sources.h"
 #include "session/image/kernel.h"
 #include "session/image/map_files.h"
 #include "session/image/origin.h"
@@ -23,7 +24,7 @@ struct image {
 	const char *path, *short_name;
 	enum image_kind kind;
 	struct build_id id;
-	bool opened, described, listed; /* the attempt was made */
+	bool opened, expected, listed; /* the attempt was made */
 
 	/* Where the one symbol of a JIT function or a kernel symbol is; for the kernel and its
 	 * modules, the recorded address by which to relocate; for code memory, the pid. */
@@ -31,8 +32,8 @@ struct image {
 	const char *symbol;
 
 	struct jit_function *function;
-	/* That of a JIT function has no lines, which are costly to decode, and seldom needed. */
-	struct binary *binary, *binary_with_lines;
+	const struct ranges *inlined_calls;
+	struct binary *binary; /* that of a JIT function has no lines */
 	struct kernel_symbols kernel_symbols;
 	const char *reference;	/* the kernel's symbol that was at `start` */
 	uint64_t vmlinux_shift; /* from a recorded address to that in `binary` */
@@ -61,10 +62,8 @@ void image_store_destroy(struct image_store *store)
 	if (!store)
 		return;
 	kernel_destroy(store->kernel);
-	for (struct image *image = store->first; image; image = image->next) {
+	for (struct image *image = store->first; image; image = image->next)
 		binary_destroy(image->binary);
-		binary_destroy(image->binary_with_lines);
-	}
 	map_files_deinit(&store->map_files);
 	interner_deinit(&store->known);
 	image_context_deinit(&store->context);
@@ -271,22 +270,6 @@ static struct binary *binary_of(struct image *image)
 	return image->binary;
 }
 
-/* A JIT function's lines take the same way as those of its DSO, so the two cannot disagree. */
-static struct binary *binary_with_lines(struct image *image)
-{
-	if (image->kind != IMAGE_JIT)
-		return binary_of(image);
-	if (!image->described) {
-		const struct genelf_function *function = jit_function_describe(image->function);
-
-		image->described = true;
-		if (function->line_count || function->inline_count)
-			image->binary_with_lines =
-				open_generated(&image->store->context, image->path, function);
-	}
-	return image->binary_with_lines;
-}
-
 static bool locate(const struct image *image, const struct binary *binary, uint64_t position,
 		   uint64_t *address)
 {
@@ -346,14 +329,31 @@ bool image_symbol(struct image *image, uint64_t position, struct symbol *symbol)
 	return true;
 }
 
+void image_expect_sources(struct image *image)
+{
+	if (image->kind == IMAGE_FILE && !image->expected && binary_of(image))
+		binary_expect_sources(image->binary);
+	image->expected = true;
+}
+
+bool image_may_inline(struct image *image)
+{
+	return image->kind != IMAGE_JIT || jit_function_has_inlines(image->function);
+}
+
 size_t image_sources(struct image *image, uint64_t position, const struct source **sources)
 {
-	struct binary *binary = binary_with_lines(image);
-	uint64_t address;
+	uint64_t offset = position - image->start, address;
 
 	*sources = NULL;
-	return locate(image, binary, position, &address) ? binary_sources(binary, address, sources)
-							 : 0;
+	if (image->kind != IMAGE_JIT)
+		return image_address(image, position, &address)
+			       ? binary_sources(image->binary, address, sources)
+			       : 0;
+	if (offset >= image->size)
+		return 0;
+	return jit_sources_find(&image->store->context, jit_function_describe(image->function),
+				&image->inlined_calls, offset, sources);
 }
 
 Dwarf_Frame *image_cfi_frame(struct image *image, uint64_t position)

@@ -65,7 +65,7 @@ struct image *image_for_jit(struct image_store *store, const char *path,
 			    struct jit_function *function);
 
 /* Says that symbols will be asked for. Those of the kernel and its modules, which the kernel is
- * slow to list, are then read by a thread in the background. Other images ignore it. */
+ * slow to list, are then read in the background. Other images ignore it. */
 void image_prefetch(struct image *image);
 
 const char *image_path(struct image *image);
@@ -99,6 +99,10 @@ struct source {
 	uint32_t line;
 };
 
+/* Says that sources will be asked for, so that they are unpacked in the background. */
+void image_expect_sources(struct image *image);
+/* Gives false where it is cheap to tell that there are no inlined calls. */
+bool image_may_inline(struct image *image);
 /* The inlined calls at a position, innermost first, then the function that holds them. Gives the
  * number of entries, which is 0 where there is no debug information. */
 size_t image_sources(struct image *image, uint64_t position, const struct source **sources);

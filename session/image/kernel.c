@@ -1,10 +1,11 @@
 #include "session/image/kernel.h"
 
 #include <elf.h>
-#include <pthread.h>
+
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/job.h"
 #include "session/image/kallsyms.h"
 #include "session/image/search.h"
 
@@ -17,8 +18,7 @@ struct kernel {
 	const char *root; /* of the /proc and /sys that stand for the running kernel */
 	bool started, settled, usable;
 
-	bool threaded; /* until it is joined, the thread owns what follows `cancel` */
-	pthread_t thread;
+	struct job job; /* until it is awaited, it owns what follows `cancel` */
 	atomic_bool cancel;
 	struct error *error;
 	struct kallsyms kallsyms;
@@ -39,19 +39,12 @@ struct kernel *kernel_create(struct image_context *context, const struct build_i
 	return kernel;
 }
 
-static void join(struct kernel *kernel)
-{
-	if (kernel->threaded)
-		pthread_join(kernel->thread, NULL);
-	kernel->threaded = false;
-}
-
 void kernel_destroy(struct kernel *kernel)
 {
 	if (!kernel)
 		return;
 	kernel->cancel = true;
-	join(kernel);
+	job_abandon(&kernel->job);
 	error_destroy(kernel->error);
 	kallsyms_deinit(&kernel->kallsyms);
 	free(kernel->list_path);
@@ -174,19 +167,18 @@ static struct error *read_symbols(struct kernel *kernel)
 	return read_list(kernel, path, remedy);
 }
 
-static void *load(void *argument)
+static void load(void *argument)
 {
 	struct kernel *kernel = argument;
 
 	kernel->error = read_symbols(kernel);
-	return NULL;
 }
 
 void kernel_prefetch(struct kernel *kernel)
 {
 	if (!kernel->started)
-		kernel->started = kernel->threaded =
-			!pthread_create(&kernel->thread, NULL, load, kernel);
+		job_start(&kernel->job, load, kernel);
+	kernel->started = true;
 }
 
 static bool await_symbols(struct kernel *kernel)
@@ -195,7 +187,7 @@ static bool await_symbols(struct kernel *kernel)
 		return kernel->usable;
 	if (!kernel->started)
 		load(kernel);
-	join(kernel);
+	job_await(&kernel->job);
 	kernel->started = kernel->settled = true;
 	kernel->usable = !kernel->error;
 	if (kernel->error)

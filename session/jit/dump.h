@@ -60,6 +60,8 @@ struct span jit_function_eh_frame(struct jit_function *function);
 /* The same with lines and inlined calls too. */
 const struct genelf_function *jit_function_describe(struct jit_function *function);
 
+bool jit_function_has_inlines(const struct jit_function *function);
+
 /* Whether the data is one for all the functions of an object, which are loaded after it. */
 bool jit_unwinding_is_shared(const struct jit_dump *dump, const struct jit_unwinding *unwinding);
 /* Where the .eh_frame of such data was in memory. */

@@ -158,14 +158,25 @@ static const char *read_calls(struct cursor *in, struct arena *arena,
 	return NULL;
 }
 
+static const uint8_t *record_of(const struct jit_function *function)
+{
+	struct jit_dump *dump = function->dump;
+
+	if (!dump->inlines.is_opened)
+		open_side_file(dump);
+	return table_get(&dump->inlines.records, function->index, 0);
+}
+
+bool jit_function_has_inlines(const struct jit_function *function)
+{
+	return record_of(function);
+}
+
 void jit_decode_inlines(const struct jit_function *function, struct genelf_function *description)
 {
 	struct jit_dump *dump = function->dump;
 	struct jit_side_file *side = &dump->inlines;
-
-	if (!side->is_opened)
-		open_side_file(dump);
-	const uint8_t *start = table_get(&side->records, function->index, 0);
+	const uint8_t *start = record_of(function);
 
 	if (!start)
 		return;

@@ -1,0 +1,14 @@
+/* The lines and inlined calls of a JIT function, as a reader of its DSO's DWARF would find them. */
+#ifndef SESSION_IMAGE_JIT_SOURCES_H
+#define SESSION_IMAGE_JIT_SOURCES_H
+
+#include "genelf/genelf.h"
+#include "session/image/context.h"
+#include "session/image/ranges.h"
+
+/* As image_sources(), by an offset into the code. `calls` is the function's own: an index that
+ * the first call makes, in the context's arena. */
+size_t jit_sources_find(struct image_context *context, const struct genelf_function *function,
+			const struct ranges **calls, uint32_t offset, const struct source **sources);
+
+#endif
