@@ -52,7 +52,6 @@ static void take_gathered(struct file_batch *batch)
 	batch->writing = batch->gathered;
 	batch->gathered = spare;
 	batch->gathered.size = 0;
-	
 }
 
 void file_batch_deinit(struct file_batch *batch)

@@ -202,10 +202,9 @@ static int compare_ends(const void *left, const void *right)
 	const struct call_node *b = *(const struct call_node *const *)right;
 	int order = compare_u64(b->self.period, a->self.period);
 
-	/* The two places among the paths give the order of a walk through the tree. */
 	if (!order)
-		order = compare_u64(a->first_path, b->first_path);
-	return order ? order : compare_u64(b->path_count, a->path_count);
+		order = compare_u64(a->rank, b->rank);
+	return order ? order : compare_u64(b->total.samples, a->total.samples);
 }
 
 static struct error *print_paths(struct printer *printer, const char *separator)

@@ -18,13 +18,11 @@ struct call_label {
 void call_tree_init(struct call_tree *tree, const struct histogram *histogram,
 		    const struct call_tree_options *options)
 {
-	size_t stacks = histogram->event->stacks.count;
 
 	*tree = (struct call_tree){.histogram = histogram, .options = options};
 	tree->label_by_place =
 		allocate(histogram->profile->places.count, sizeof(*tree->label_by_place));
-	tree->paths = allocate(stacks, sizeof(*tree->paths));
-	tree->sorted = allocate(stacks, sizeof(*tree->sorted));
+	tree->copy_by_call = allocate(histogram->event->calls.count, sizeof(*tree->copy_by_call));
 }
 
 void call_tree_deinit(struct call_tree *tree)
@@ -32,8 +30,11 @@ void call_tree_deinit(struct call_tree *tree)
 	free(tree->nodes.items);
 	free(tree->label_by_place);
 	free(tree->branches.items);
-	free(tree->paths);
-	free(tree->sorted);
+	free(tree->copy_by_call);
+	free(tree->copied.items);
+	free(tree->heads.items);
+	free(tree->paths.items);
+	free(tree->deeper_paths.items);
 	interner_deinit(&tree->labels);
 	buffer_deinit(&tree->scratch);
 	arena_deinit(&tree->label_arena);
@@ -76,14 +77,13 @@ static struct call_label *create_label(struct call_tree *tree, struct place *pla
 	return entry->value;
 }
 
-/* NULL at the path's end. */
-static struct call_label *label_of(struct call_tree *tree, struct path path)
+static struct call_label *label_of(struct call_tree *tree, const struct path *path)
 {
-	struct place *place = path_head(tree->histogram, path);
+	struct place *place = path->call->place;
 
-	if (place && !tree->label_by_place[place->id])
+	if (!tree->label_by_place[place->id])
 		tree->label_by_place[place->id] = create_label(tree, place);
-	return place ? tree->label_by_place[place->id] : NULL;
+	return tree->label_by_place[place->id];
 }
 
 static int compare_branches(const void *left, const void *right)
@@ -107,18 +107,34 @@ bool call_tree_shows(const struct call_tree *tree, uint64_t period)
 	return reaches(tree, period, tree->histogram->event->total.period);
 }
 
+/* Adds to `heads` what follows the first call of a path. */
+static void advance(struct call_tree *tree, struct path path)
+{
+	if (!tree->histogram->options->callers_first) {
+		path.call = path.call->caller;
+		if (path.call->depth)
+			array_push(&tree->heads, path);
+		return;
+	}
+	for (struct call *callee = path.call->first_callee; callee; callee = callee->next) {
+		if (callee->total.samples)
+			array_push(&tree->heads, ((struct path){callee, callee->total, false}));
+	}
+}
+
 /* Leaves the number of each branch's paths in its `next_path`. */
 static void weigh_branches(struct call_tree *tree, struct call_node *node)
 {
 	tree->branches.count = 0;
-	for (size_t i = 0; i < node->path_count; i++) {
-		struct path path = tree->paths[node->first_path + i];
+	node->self = node->total;
+	for (size_t i = 0; i < tree->heads.count; i++) {
+		const struct path *path = &tree->heads.items[i];
 		struct call_label *label = label_of(tree, path);
 
-		if (label && !label->next_path++)
+		if (!label->next_path++)
 			array_push(&tree->branches, label);
-		weight_add(label ? &label->weight : &node->self,
-			   path_stack(tree->histogram, path)->weight);
+		weight_add(&label->weight, path->weight);
+		node->self = weight_less(node->self, path->weight);
 	}
 	array_sort(&tree->branches, compare_branches);
 }
@@ -131,22 +147,23 @@ static struct call_node *add_node(struct call_tree *tree, const struct call_node
 	return node;
 }
 
-/* Gives the end of the children's paths, which follow each other within the node's. */
-static size_t add_children(struct call_tree *tree, struct call_node *node)
+/* Makes room for the children's paths. */
+static void add_children(struct call_tree *tree, struct call_node *node)
 {
 	uint64_t whole = tree->options->relative ? node->total.period - node->self.period
 						 : tree->histogram->event->total.period;
 	struct call_node **link = &node->first_child;
-	size_t end = node->first_path;
+	uint64_t rank = node->rank;
 
 	for (size_t i = 0; i < tree->branches.count; i++) {
 		struct call_label *label = tree->branches.items[i];
 		struct call_node child = {
 			.label = label->text,
 			.total = label->weight,
-			.sole = label->next_path == node->path_count,
+			.sole = label->weight.samples == node->total.samples,
 			.parent = node,
-			.first_path = end,
+			.rank = rank,
+			.first_path = tree->deeper_paths.count,
 			.path_count = label->next_path,
 		};
 
@@ -155,47 +172,127 @@ static size_t add_children(struct call_tree *tree, struct call_node *node)
 			continue;
 		*link = add_node(tree, &child);
 		link = &(*link)->next;
-		label->next_path = end;
-		end += child.path_count;
+		label->next_path = child.first_path;
+		rank += child.total.samples;
+		for (size_t j = 0; j < child.path_count; j++)
+			array_push(&tree->deeper_paths, (struct path){0});
 	}
-	return end;
 }
 
-/* Hands the node's paths on to its children, each one place shorter. */
+/* Hands `heads` on to the node's children. */
 static void split(struct call_tree *tree, struct call_node *node)
 {
 	weigh_branches(tree, node);
-	size_t first = node->first_path, end = add_children(tree, node);
+	add_children(tree, node);
+	for (size_t i = 0; node->first_child && i < tree->heads.count; i++) {
+		struct call_label *label = label_of(tree, &tree->heads.items[i]);
 
-	for (size_t i = first; end > first && i < first + node->path_count; i++) {
-		struct path path = tree->paths[i];
-		struct call_label *label = label_of(tree, path);
-
-		if (label && label->kept)
-			tree->sorted[label->next_path++] =
-				(struct path){path.stack, path.skipped + 1};
+		if (label->kept)
+			tree->deeper_paths.items[label->next_path++] = tree->heads.items[i];
 	}
-	memcpy(tree->paths + first, tree->sorted + first, (end - first) * sizeof(*tree->paths));
 	for (size_t i = 0; i < tree->branches.count; i++) {
 		tree->branches.items[i]->weight = (struct weight){0};
 		tree->branches.items[i]->next_path = 0;
+	}
+	tree->heads.count = 0;
+}
+
+static void split_level_by_level(struct call_tree *tree)
+{
+	split(tree, tree->nodes.items[0]);
+	for (size_t i = 1; i < tree->nodes.count;) {
+		__typeof__(tree->paths) spare = tree->paths;
+
+		tree->paths = tree->deeper_paths;
+		tree->deeper_paths = spare;
+		tree->deeper_paths.count = 0;
+		for (size_t end = tree->nodes.count; i < end; i++) {
+			struct call_node *node = tree->nodes.items[i];
+
+			for (size_t j = 0; j < node->path_count; j++)
+				advance(tree, tree->paths.items[node->first_path + j]);
+			split(tree, node);
+		}
+	}
+	tree->deeper_paths.count = 0;
+}
+
+/* Gives the call's copy, which it makes and links to its caller's if there is none yet. `copied`
+ * gets the originals, callers first. */
+static struct call *copy_of(struct call_tree *tree, struct call *wanted)
+{
+	size_t first = tree->copied.count;
+
+	for (struct call *call = wanted; call && !tree->copy_by_call[call->id]; call = call->caller)
+		array_push(&tree->copied, call);
+	for (size_t i = first, j = tree->copied.count; i + 1 < j; i++) {
+		struct call *outer = tree->copied.items[--j];
+
+		tree->copied.items[j] = tree->copied.items[i];
+		tree->copied.items[i] = outer;
+	}
+	for (size_t i = first; i < tree->copied.count; i++) {
+		const struct call *call = tree->copied.items[i];
+		struct call *copy = arena_allocate(&tree->node_arena, sizeof(*copy));
+
+		copy->place = call->place;
+		if (call->caller) {
+			copy->caller = tree->copy_by_call[call->caller->id];
+			copy->next = copy->caller->first_callee;
+			copy->caller->first_callee = copy;
+		}
+		tree->copy_by_call[call->id] = copy;
+	}
+	return tree->copy_by_call[wanted->id];
+}
+
+/* Moves the weight of the whole paths out of the profile's tree, into a copy of their calls. */
+static void set_apart(struct call_tree *tree, const struct row *row)
+{
+	for (size_t i = 0; i < row->paths.count; i++) {
+		const struct path *path = &row->paths.items[i];
+
+		if (path->whole)
+			weight_add(&copy_of(tree, path->call)->total, path->weight);
+	}
+	for (size_t i = tree->copied.count; i--;) {
+		struct call *call = tree->copied.items[i], *copy = tree->copy_by_call[call->id];
+
+		call->total = weight_less(call->total, copy->total);
+		if (copy->caller)
+			weight_add(&copy->caller->total, copy->total);
+		else
+			advance(tree, (struct path){.call = copy});
+	}
+}
+
+static void put_back(struct call_tree *tree)
+{
+	for (; tree->copied.count; tree->copied.count--) {
+		struct call *call = tree->copied.items[tree->copied.count - 1];
+
+		weight_add(&call->total, tree->copy_by_call[call->id]->total);
+		tree->copy_by_call[call->id] = NULL;
 	}
 }
 
 const struct call_node *call_tree_build(struct call_tree *tree, const struct row *row)
 {
-	struct call_node root = {.path_count = row->paths.count};
+	bool callers_first = tree->histogram->options->callers_first;
 
 	arena_deinit(&tree->node_arena);
 	tree->nodes.count = 0;
+	const struct call_node *root = add_node(tree, &(struct call_node){.total = row->taken});
+
+	if (!tree->options->relative && !call_tree_shows(tree, root->total.period))
+		return root;
+	if (callers_first)
+		set_apart(tree, row);
 	for (size_t i = 0; i < row->paths.count; i++) {
-		tree->paths[i] = row->paths.items[i];
-		weight_add(&root.total, path_stack(tree->histogram, tree->paths[i])->weight);
+		if (!callers_first || !row->paths.items[i].whole)
+			array_push(&tree->heads, row->paths.items[i]);
 	}
-	add_node(tree, &root);
-	if (tree->options->relative || call_tree_shows(tree, root.total.period)) {
-		for (size_t i = 0; i < tree->nodes.count; i++)
-			split(tree, tree->nodes.items[i]);
-	}
-	return tree->nodes.items[0];
+	split_level_by_level(tree);
+	put_back(tree);
+	return root;
 }

@@ -25,6 +25,7 @@ struct call_node {
 	bool sole;				       /* all of the parent's paths go on to here */
 	struct call_node *parent, *first_child, *next; /* the heaviest child comes first */
 
+	uint64_t rank; /* with its samples, gives the order of a walk through the tree */
 	size_t first_path, path_count;
 };
 
@@ -36,7 +37,10 @@ struct call_tree {
 
 	struct call_label **label_by_place;
 	ARRAY(struct call_label *) branches;
-	struct path *paths, *sorted;
+	struct call **copy_by_call; /* for the row's whole paths, where callers come first */
+	ARRAY(struct call *) copied;
+	ARRAY(struct path) heads;		/* of the node that is being split */
+	ARRAY(struct path) paths, deeper_paths; /* of the nodes of two levels */
 	struct interner labels;
 	struct buffer scratch;
 	struct arena label_arena, node_arena;

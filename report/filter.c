@@ -35,6 +35,8 @@ static bool judge_place(struct places *places, struct place *place)
 
 bool filter_takes_place(struct places *places, struct place *place)
 {
+	if (!chooses_places(places->filter))
+		return true;
 	if (!place->judged) {
 		place->wanted = judge_place(places, place);
 		place->judged = true;

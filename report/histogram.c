@@ -75,8 +75,11 @@ static const struct location *locate(struct histogram *histogram, struct place *
 	return (const void *)intern(&histogram->keys, &location, sizeof(location))->key;
 }
 
+/* Gives NULL for a place that the filters refuse. */
 static struct row *row_of(struct histogram *histogram, const struct task *task, struct place *place)
 {
+	if (!filter_takes_place(&histogram->profile->places, place))
+		return NULL;
 	const struct location **location = &histogram->location_by_place[place->id];
 
 	if (!*location)
@@ -95,38 +98,84 @@ static struct row *row_of(struct histogram *histogram, const struct task *task, 
 	return row;
 }
 
-/* A row that occurs again in a stack, as in a recursion, keeps its first path. Gives NULL for a
- * place that the filters refuse. */
-static struct share *add_path(struct histogram *histogram, size_t member, struct place *place,
-			      struct path path)
+static void add_path(struct histogram *histogram, size_t member, struct row *row, struct path path,
+		     size_t length)
 {
-	const struct profile_stack *stack = histogram->event[member].stacks.items[path.stack];
-
-	if (!filter_takes_place(&histogram->profile->places, place))
-		return NULL;
-	struct row *row = row_of(histogram, stack->task, place);
-
-	if (row->last_stack == stack)
-		return &row->shares[member];
-	row->last_stack = stack;
-	row->shares[member].period += stack->weight.period;
-	if (histogram->options->paths && stack->depth && !member) {
-		array_push(&row->paths, path);
-		row->longest_path = max_u64(row->longest_path, stack->depth - path.skipped);
-	}
-	return &row->shares[member];
+	if (!histogram->options->paths || member || !path.call->depth || !path.weight.samples)
+		return;
+	array_push(&row->paths, path);
+	row->longest_path = max_u64(row->longest_path, length);
+	weight_add(&row->taken, path.weight);
 }
 
-static void add_stack(struct histogram *histogram, size_t member, uint32_t index)
+static void add_stack(struct histogram *histogram, size_t member, const struct profile_stack *stack)
 {
-	const struct profile_stack *stack = histogram->event[member].stacks.items[index];
-	struct path path = {.stack = index};
-	struct share *own = add_path(histogram, member, stack->leaf, path);
+	struct row *row = row_of(histogram, stack->task, stack->leaf);
 
-	if (own)
-		weight_add(&own->self, stack->weight);
-	for (; histogram->options->children && path.skipped < stack->depth; path.skipped++)
-		add_path(histogram, member, place_in_order(histogram, stack, path.skipped), path);
+	if (!row)
+		return;
+	weight_add(&row->shares[member].self, stack->weight);
+	if (!row->open_calls)
+		row->shares[member].period += stack->weight.period;
+	add_path(histogram, member, row, (struct path){stack->innermost, stack->weight, true},
+		 stack->innermost->depth);
+}
+
+static void enter(struct histogram *histogram, size_t member, const struct task *task,
+		  const struct call *call)
+{
+	struct visit visit = {.deepest = call->depth};
+
+	if (call->place && histogram->options->children)
+		visit.row = row_of(histogram, task, call->place);
+	if (visit.row) {
+		visit.taken_before = visit.row->taken;
+		if (!visit.row->open_calls++)
+			visit.row->shares[member].period += call->total.period;
+	}
+	array_push(&histogram->visits, visit);
+	for (const struct profile_stack *stack = call->first_stack; stack; stack = stack->next)
+		add_stack(histogram, member, stack);
+}
+
+/* A row that occurs again in a stack, as in a recursion, has the first path in their direction. */
+static void leave(struct histogram *histogram, size_t member, struct call *call)
+{
+	struct visit *visit = &histogram->visits.items[--histogram->visits.count];
+	bool callers_first = histogram->options->callers_first;
+	struct row *row = visit->row;
+
+	if (call->caller)
+		visit[-1].deepest = max_u64(visit[-1].deepest, visit->deepest);
+	if (!row || (--row->open_calls && callers_first))
+		return;
+	struct weight rest = weight_less(call->total, weight_less(row->taken, visit->taken_before));
+
+	add_path(histogram, member, row, (struct path){call, rest, false},
+		 callers_first ? visit->deepest - call->depth + 1 : call->depth);
+}
+
+static void add_tree(struct histogram *histogram, size_t member, struct call *root)
+{
+	struct call *call = root;
+
+	while (call->first_callee)
+		call = call->first_callee;
+	const struct task *task = call->first_stack->task;
+
+	for (call = root; call;) {
+		enter(histogram, member, task, call);
+		if (call->first_callee) {
+			call = call->first_callee;
+			continue;
+		}
+		leave(histogram, member, call);
+		while (call->caller && !call->next) {
+			call = call->caller;
+			leave(histogram, member, call);
+		}
+		call = call->next;
+	}
 }
 
 static int compare_names(const char *a, const char *b)
@@ -199,8 +248,10 @@ void histogram_init(struct histogram *histogram, struct profile *profile,
 	histogram->location_by_place =
 		allocate(profile->places.count, sizeof(*histogram->location_by_place));
 	for (size_t member = 0; member < members; member++) {
-		for (size_t i = 0; i < event[member].stacks.count; i++)
-			add_stack(histogram, member, i);
+		for (size_t i = 0; i < event[member].calls.count; i++) {
+			if (!event[member].calls.items[i]->caller)
+				add_tree(histogram, member, event[member].calls.items[i]);
+		}
 	}
 	if (histogram->rows.count)
 		qsort_r(histogram->rows.items, histogram->rows.count,
@@ -212,6 +263,7 @@ void histogram_deinit(struct histogram *histogram)
 	for (size_t i = 0; i < histogram->rows.count; i++)
 		free(histogram->rows.items[i]->paths.items);
 	free(histogram->rows.items);
+	free(histogram->visits.items);
 	free(histogram->location_by_place);
 	table_deinit(&histogram->row_by_key);
 	interner_deinit(&histogram->keys);

@@ -37,10 +37,12 @@ struct location {
 	uint32_t tier;
 };
 
-/* A stack from one of its places on, in the histogram's direction. */
+/* Stacks that count for a row. Those whose leaf it is are shown whole; the others from the call
+ * on. Where callers come first, that is all of them that lie below the call. */
 struct path {
-	uint32_t stack; /* an index among the event's */
-	uint32_t skipped;
+	struct call *call;
+	struct weight weight;
+	bool whole;
 };
 
 /* What one event adds to a row. */
@@ -55,7 +57,8 @@ struct row {
 	ARRAY(struct path) paths; /* the leader's */
 
 	size_t longest_path;
-	const struct profile_stack *last_stack;
+	size_t open_calls;     /* during a walk of the tree: its calls around the present one */
+	struct weight taken;   /* by its paths so far */
 	struct share shares[]; /* by member */
 };
 
@@ -68,6 +71,12 @@ struct histogram {
 
 	const struct location **location_by_place;
 	struct table row_by_key;
+	ARRAY(struct visit {
+		struct row *row;
+		struct weight taken_before;
+		uint32_t deepest;
+	})
+	visits; /* by depth */
 	struct interner keys;
 	struct buffer scratch;
 	struct arena arena;
@@ -82,25 +91,5 @@ void histogram_init(struct histogram *histogram, struct profile *profile,
 		    const struct event_profile *event, size_t members,
 		    const struct histogram_options *options);
 void histogram_deinit(struct histogram *histogram);
-
-static inline const struct profile_stack *path_stack(const struct histogram *histogram,
-						     struct path path)
-{
-	return histogram->event->stacks.items[path.stack];
-}
-
-static inline struct place *place_in_order(const struct histogram *histogram,
-					   const struct profile_stack *stack, size_t index)
-{
-	return stack->places[histogram->options->callers_first ? stack->depth - 1 - index : index];
-}
-
-/* The place at which a path begins, or NULL if nothing is left of it. */
-static inline struct place *path_head(const struct histogram *histogram, struct path path)
-{
-	const struct profile_stack *stack = path_stack(histogram, path);
-
-	return path.skipped < stack->depth ? place_in_order(histogram, stack, path.skipped) : NULL;
-}
 
 #endif

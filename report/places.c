@@ -31,8 +31,7 @@ void places_deinit(struct places *places)
 {
 	if (places->walker)
 		stack_walker_destroy(places->walker);
-	table_deinit(&places->leaves);
-	table_deinit(&places->calls);
+	free(places->by_frame.items);
 	table_deinit(&places->code_names);
 	interner_deinit(&places->names);
 	arena_deinit(&places->arena);
@@ -47,15 +46,20 @@ static struct place *create_places(struct places *places, const struct frame *fr
 	return items;
 }
 
+static struct frame_places *known_of(struct places *places, const struct frame *frame)
+{
+	while (places->by_frame.count <= frame->id)
+		array_push(&places->by_frame, (struct frame_places){0});
+	return &places->by_frame.items[frame->id];
+}
+
 struct place *places_of_leaf(struct places *places, const struct frame *frame)
 {
-	struct place *place = table_get(&places->leaves, frame->id, 0);
+	struct frame_places *known = known_of(places, frame);
 
-	if (!place) {
-		place = create_places(places, frame, 1);
-		table_put(&places->leaves, frame->id, 0, place);
-	}
-	return place;
+	if (!known->leaf)
+		known->leaf = create_places(places, frame, 1);
+	return known->leaf;
 }
 
 static struct place_list expand(struct places *places, const struct frame *frame)
@@ -79,14 +83,14 @@ static struct place_list expand(struct places *places, const struct frame *frame
 
 const struct place_list *places_of_call(struct places *places, const struct frame *frame)
 {
-	struct place_list *list = table_get(&places->calls, frame->id, 0);
+	struct frame_places *known = known_of(places, frame);
 
-	if (!list) {
-		list = arena_allocate(&places->arena, sizeof(*list));
-		*list = expand(places, frame);
-		table_put(&places->calls, frame->id, 0, list);
+	if (!known->call) {
+		struct place_list list = expand(places, frame);
+
+		known->call = arena_copy(&places->arena, &list, sizeof(list));
 	}
-	return list;
+	return known->call;
 }
 
 const char *place_function(struct places *places, struct place *place)

@@ -39,7 +39,11 @@ struct places {
 	bool inlined_leaves; /* a sample is its innermost inlined call's own */
 	const struct filter_options *filter;
 	size_t count;
-	struct table leaves, calls; /* by frame */
+	ARRAY(struct frame_places {
+		struct place *leaf;
+		const struct place_list *call;
+	})
+	by_frame;
 	struct interner names;
 	struct table code_names;
 	struct arena arena;

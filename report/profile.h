@@ -14,6 +14,11 @@ static inline void weight_add(struct weight *sum, struct weight more)
 	sum->samples += more.samples;
 }
 
+static inline struct weight weight_less(struct weight whole, struct weight part)
+{
+	return (struct weight){whole.period - part.period, whole.samples - part.samples};
+}
+
 /* What tells samples apart, besides their event and the sampled instruction. */
 struct profile_options {
 	bool comm, pid, tid, cpu;
@@ -36,13 +41,31 @@ struct task {
 	uint64_t cpu;
 };
 
+/* A node in the tree of the stacks of one task and event. The root, of depth 0, has no place. */
+struct call {
+	union {
+		struct place *place;
+		const struct frame *frame; /* only while the profile is being made */
+	};
+	struct call *caller, *first_callee, *next;
+	struct profile_stack *first_stack; /* of those that end here */
+	struct weight total;		   /* of those and the callees' */
+	uint32_t id;			   /* among the event's */
+	uint32_t depth;
+};
+
 struct profile_stack {
 	const struct task *task; /* equal tasks are equal pointers */
-	struct place *leaf;
+	union {
+		struct place *leaf;
+		const struct frame *sampled; /* only while the profile is being made */
+	};
+	struct call *innermost;	    /* the root, if stacks were not recorded or not asked for */
+	struct profile_stack *next; /* that ends in the same call */
 	struct weight weight;
-	size_t index;		/* among its event's */
-	size_t depth;		/* 0 if stacks were not recorded or not asked for */
-	struct place *places[]; /* innermost first */
+	size_t index; /* among its event's */
+	size_t depth;
+	struct place **places; /* innermost first */
 };
 
 struct timed_sample {
@@ -60,6 +83,7 @@ struct event_profile {
 	const struct event *event;
 	struct weight total;
 	ARRAY(struct profile_stack *) stacks; /* in the order of their first samples */
+	ARRAY(struct call *) calls;	      /* callers before their callees */
 	ARRAY(struct timed_sample) samples;   /* by time */
 };
 
@@ -73,9 +97,9 @@ struct profile {
 	uint64_t first_time, last_time; /* of its samples */
 
 	struct profile_options options;
-	struct interner stacks, tasks;
+	struct interner tasks;
 	struct table thread_names, process_names;
-	struct buffer key;
+
 	struct arena arena;
 };
 

@@ -14,8 +14,8 @@ enum {
 
 /* Those that lines, inlined calls and frames are read from. The first holds the names. */
 static const char *const wanted[] = {
-	".shstrtab",	  ".debug_info",     ".debug_abbrev", ".debug_line",
-	".debug_str",	  ".debug_line_str", ".debug_addr",   ".debug_ranges",
+	".shstrtab",	   ".debug_info",     ".debug_abbrev",	    ".debug_line",
+	".debug_str",	   ".debug_line_str", ".debug_addr",	    ".debug_ranges",
 	".debug_rnglists", ".debug_frame",    ".debug_str_offsets",
 };
 
@@ -49,11 +49,12 @@ static void unpack(void *context)
 	if (piece->method == ELFCOMPRESS_ZLIB) {
 		struct libdeflate_decompressor *zlib = libdeflate_alloc_decompressor();
 
-		piece->whole = zlib && !libdeflate_zlib_decompress(zlib, in.data, in.size, piece->out,
-								   piece->size, NULL);
+		piece->whole = zlib && !libdeflate_zlib_decompress(zlib, in.data, in.size,
+								   piece->out, piece->size, NULL);
 		libdeflate_free_decompressor(zlib);
 	} else if (piece->method == COMPRESS_ZSTD) {
-		piece->whole = ZSTD_decompress(piece->out, piece->size, in.data, in.size) == piece->size;
+		piece->whole =
+			ZSTD_decompress(piece->out, piece->size, in.data, in.size) == piece->size;
 	} else {
 		piece->whole = memcpy(piece->out, in.data, in.size);
 	}

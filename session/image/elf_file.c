@@ -284,4 +284,3 @@ Dwarf *elf_dwarf(struct elf_file *file)
 			       : begin_without_altlink(file);
 	return file->dwarf;
 }
-

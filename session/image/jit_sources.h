@@ -9,6 +9,7 @@
 /* As image_sources(), by an offset into the code. `calls` is the function's own: an index that
  * the first call makes, in the context's arena. */
 size_t jit_sources_find(struct image_context *context, const struct genelf_function *function,
-			const struct ranges **calls, uint32_t offset, const struct source **sources);
+			const struct ranges **calls, uint32_t offset,
+			const struct source **sources);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <elf.h>
 
-
 #include "base/cursor.h"
 #include "base/file.h"
 #include "base/job.h"
