@@ -61,8 +61,7 @@ static struct error *cannot_write(const char *path, int number)
 				    : "name a file in a folder that you may write to");
 }
 
-/* The open descriptor that a path stands for, as in a shell's >(COMMAND), or -1. */
-static int named_descriptor(const char *path)
+int output_file_descriptor(const char *path)
 {
 	static const char folder[] = "/dev/fd/";
 	char *end;
@@ -78,7 +77,7 @@ static int named_descriptor(const char *path)
 
 struct error *output_file_init(struct output_file *out, const char *path, mode_t mode)
 {
-	int descriptor = named_descriptor(path);
+	int descriptor = output_file_descriptor(path);
 	struct stat status;
 
 	*out = (struct output_file){.path = path, .fd = -1};

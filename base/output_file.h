@@ -19,6 +19,9 @@ struct output_file {
 	int failure; /* the errno of the first write that failed */
 };
 
+/* The open descriptor that a path stands for, as in a shell's >(COMMAND), or -1. */
+int output_file_descriptor(const char *path);
+
 /* "-" is standard output. On failure too, the output must be released. */
 struct error *output_file_init(struct output_file *out, const char *path, mode_t mode);
 /* Discards the file unless it was committed. */

@@ -19,6 +19,10 @@ extern const struct command inject_command, report_command, script_command, chec
 	dump_command;
 
 extern const struct command export_command;
+extern const struct command record_command;
+
+/* All the words that this program was started with. */
+extern char **command_line;
 
 /* -v, -q and -h; every command lists them last. */
 extern const struct option general_options[];

@@ -6,20 +6,12 @@
 #include "cli/input.h"
 #include "cli/signals.h"
 
-#define MAX_COMPRESSION 22
-
 static struct inject_options settings = {.output = "-"};
 static int layout;
 
-static struct error *parse_compression(const char *text)
+static struct error *parse_level(const char *text)
 {
-	size_t level;
-	struct error *err = parse_count(text, &level);
-
-	if (!err && level > MAX_COMPRESSION)
-		return error_create("the highest level is %d", MAX_COMPRESSION);
-	settings.form.compression = (int)level;
-	return err;
+	return parse_compression(text, &settings.form.compression);
 }
 
 static const struct option options[] = {
@@ -34,7 +26,7 @@ static const struct option options[] = {
 	{"dso-dir", "where DSOs go (default: beside each dump)", 0, "DIR",
 	 .text = &settings.dso_folder},
 	{"compression-level", "compress the records with zstd (default level: 1)", 'z', "N", "1",
-	 "0", .parse = parse_compression},
+	 "0", .parse = parse_level},
 	{"compat", "leave out what perf 6.1 cannot read", .flag = &settings.form.compatible},
 	{0},
 };

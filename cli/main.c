@@ -5,10 +5,11 @@
 #include "cli/signals.h"
 
 static const struct command *const commands[] = {
-	&report_command, &script_command, &export_command,
+	&record_command, &report_command, &script_command, &export_command,
 	&inject_command, &check_command,  &dump_command,
 };
 
+char **command_line;
 static bool help_wanted;
 
 const struct option general_options[] = {
@@ -22,8 +23,10 @@ static enum status print_overview(void)
 {
 	struct buffer *out = &terminal_output()->text;
 
-	buffer_text(out, "usage: jitperf COMMAND [OPTIONS]\n\n"
-			 "Reads perf recordings of programs that compile code as they run.\n\n");
+	buffer_text(
+		out,
+		"usage: jitperf COMMAND [OPTIONS]\n\n"
+		"Records and reads perf profiles of programs that compile code as they run.\n\n");
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		buffer_printf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
 	buffer_text(out, "\n'jitperf help COMMAND' lists a command's options, and "
@@ -93,7 +96,7 @@ static void occupy_closed_streams(void)
 	int fd;
 
 	do
-		fd = open("/dev/null", O_RDONLY);
+		fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
 	while (fd >= 0 && fd <= STDERR_FILENO);
 	if (fd >= 0)
 		close(fd);
@@ -101,6 +104,7 @@ static void occupy_closed_streams(void)
 
 int main(int count, char **words)
 {
+	command_line = words;
 	occupy_closed_streams();
 	signals_init();
 	terminal_init();

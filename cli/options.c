@@ -6,6 +6,7 @@
 #include "report/output.h"
 
 #define HELP_COLUMN 32
+#define MAX_COMPRESSION 22
 
 struct parser {
 	const struct option_set *set;
@@ -45,7 +46,9 @@ static struct error *take_argument(struct parser *parser, const struct option *o
 {
 	const char *next = *parser->words;
 
-	if (!value && option->implied && (!next || *next == '-'))
+	/* Where a command may follow, only a number is taken for an optional argument. */
+	if (!value && option->implied &&
+	    (!next || *next == '-' || (parser->set->command && !isdigit((unsigned char)*next))))
 		value = option->implied;
 	if (!value && !next)
 		return error_create("--%s needs an argument: %s", option->name, option->argument);
@@ -66,7 +69,7 @@ static struct error *refuse(const struct parser *parser, const char *spelling)
 	bool negated = !strncmp(spelling, "--no-", 5);
 	AUTO_FREE char *plain = format_string("%s%s", negated ? "--" : "", spelling + 5 * negated);
 
-	if (is_lacking(parser, plain, true))
+	if (is_lacking(parser, plain, true) || is_lacking(parser, spelling, true))
 		return error_create("perf's option %s is not supported", spelling);
 	return error_create("unknown option %s", spelling);
 }
@@ -95,9 +98,11 @@ static struct error *parse_long(struct parser *parser, const char *word)
 {
 	const char *equals = strchr(word, '=');
 	AUTO_FREE char *spelling = format_string("%.*s", (int)strcspn(word, "="), word);
-	bool negated = !strncmp(spelling, "--no-", 5);
-	const struct option *option = find_name(parser, spelling + (negated ? 5 : 2));
+	const struct option *option = find_name(parser, spelling + 2);
+	bool negated = !option && !strncmp(spelling, "--no-", 5);
 
+	if (negated)
+		option = find_name(parser, spelling + 5);
 	if (!option || (negated && !option->flag && !option->negated))
 		return refuse(parser, spelling);
 	if (equals && (option->flag || negated))
@@ -149,6 +154,12 @@ struct error *options_parse(const struct option_set *set, char **words)
 	while (!err && *parser.words) {
 		const char *word = *parser.words++;
 
+		if (set->command && (word[0] != '-' || !strcmp(word, "--"))) {
+			char **command = parser.words - (word[0] != '-');
+
+			*set->command = *command ? command : NULL;
+			break;
+		}
 		if (word[0] != '-' && set->operand && !*set->operand)
 			*set->operand = word;
 		else if (word[0] != '-' || !word[1])
@@ -203,6 +214,17 @@ struct error *parse_count(const char *text, size_t *count)
 	if (!isdigit((unsigned char)*text) || *end || errno)
 		return error_create("'%s' is not a whole number", text);
 	return NULL;
+}
+
+struct error *parse_compression(const char *text, int *level)
+{
+	size_t count;
+	struct error *err = parse_count(text, &count);
+
+	if (!err && count > MAX_COMPRESSION)
+		return error_create("the highest level is %d", MAX_COMPRESSION);
+	*level = (int)count;
+	return err;
 }
 
 struct error *parse_percentage(const char *text, double *percentage)

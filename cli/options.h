@@ -26,6 +26,8 @@ struct option_set {
 	/* The flags of perf's that this command lacks, as " -b --branch-stack ... ". */
 	const char *lacking;
 	const char **operand; /* takes one word that is not an option; may be NULL */
+	/* Takes all words after "--", or from the first that is not an option; may be NULL. */
+	char ***command;
 };
 
 /* Takes perf's forms: -ab, -oX, -o X, --name=X, --name X, --no-name, and a name's unambiguous
@@ -35,6 +37,7 @@ void options_describe(const struct option_set *set, struct buffer *out);
 
 /* For `parse` callbacks. */
 struct error *parse_count(const char *text, size_t *count);
+struct error *parse_compression(const char *text, int *level);
 struct error *parse_percentage(const char *text, double *percentage);
 
 #endif

@@ -53,8 +53,19 @@ static void catch_unless_ignored(int number)
 		handle(number, on_cancellation);
 }
 
+static const int changed[] = {SIGPIPE, SIGXFSZ, SIGBUS};
+static struct sigaction original[COUNT_OF(changed)];
+
+void signals_restore(void)
+{
+	for (size_t i = 0; i < COUNT_OF(changed); i++)
+		sigaction(changed[i], &original[i], NULL);
+}
+
 void signals_init(void)
 {
+	for (size_t i = 0; i < COUNT_OF(changed); i++)
+		sigaction(changed[i], NULL, &original[i]);
 	handle(SIGPIPE, SIG_IGN);
 	handle(SIGXFSZ, SIG_IGN);
 	handle(SIGBUS, on_bus_error);

@@ -6,6 +6,8 @@
 
 /* A closed pipe and a file size limit become failed writes, and SIGBUS a message. */
 void signals_init(void);
+/* Undoes that, in a child that is about to run another program. */
+void signals_restore(void);
 
 /* Ctrl-C is how a recorder is stopped, and it reaches the whole pipeline. From here on, the first
  * SIGINT is left to the recorder, so that what it has recorded is not lost. */

@@ -59,7 +59,7 @@ static struct span note_field(struct cursor *in, uint32_t size)
 }
 
 /* The id in a file of ELF notes; of size 0 if there is none. */
-static struct build_id id_in_notes(const char *path)
+struct build_id kernel_id_in_notes(const char *path)
 {
 	AUTO(buffer_deinit) struct buffer notes = {0};
 
@@ -80,7 +80,7 @@ static struct build_id running_id(const struct kernel *kernel)
 {
 	AUTO_FREE char *path = format_string("%s/sys/kernel/notes", kernel->root);
 
-	return id_in_notes(path);
+	return kernel_id_in_notes(path);
 }
 
 static struct build_id loaded_id(const struct kernel *kernel, const char *name)
@@ -88,7 +88,7 @@ static struct build_id loaded_id(const struct kernel *kernel, const char *name)
 	AUTO_FREE char *path = format_string("%s/sys/module/%.*s/notes/.note.gnu.build-id",
 					     kernel->root, (int)strlen(name) - 2, name + 1);
 
-	return id_in_notes(path);
+	return kernel_id_in_notes(path);
 }
 
 static bool is_recorded_kernel(const struct kernel *kernel)

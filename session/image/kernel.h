@@ -16,6 +16,8 @@ struct kernel *kernel_create(struct image_context *context, const struct build_i
 			     const char *reference);
 void kernel_destroy(struct kernel *kernel);
 
+/* The id in a file of bare notes, as /sys has for the kernel and each module. */
+struct build_id kernel_id_in_notes(const char *path);
 /* These have size 0 unless the running kernel, and the loaded module, are the recorded ones. */
 struct build_id kernel_running_id(const struct kernel *kernel);
 struct build_id kernel_module_id(const struct kernel *kernel, const char *name,

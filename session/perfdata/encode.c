@@ -15,7 +15,7 @@ void end_record(struct buffer *out, size_t start)
 	buffer_patch(out, start + 6, out->size - start, 2);
 }
 
-static void encode_path(struct buffer *out, const char *path)
+void encode_path(struct buffer *out, const char *path)
 {
 	size_t length = strlen(path);
 
@@ -23,8 +23,8 @@ static void encode_path(struct buffer *out, const char *path)
 	buffer_fill(out, 0, align_up(length + 1, 8) - length);
 }
 
-static void encode_trailer(const struct event *event, uint32_t pid, uint32_t tid, uint64_t time,
-			   struct buffer *out)
+void encode_trailer(const struct event *event, uint32_t pid, uint32_t tid, uint64_t time,
+		    struct buffer *out)
 {
 	uint64_t present = event->attr.sample_id_all ? event->attr.sample_type : 0;
 	struct cursor ids = cursor_over(event->ids, out->swap);

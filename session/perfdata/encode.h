@@ -8,6 +8,11 @@
 /* Appends a record's header, and gives what end_record needs to fill in its size. */
 size_t begin_record(struct buffer *out, uint32_t type, uint16_t misc);
 void end_record(struct buffer *out, size_t start);
+/* Text with its terminator, padded to whole words. */
+void encode_path(struct buffer *out, const char *path);
+/* What ends a kernel's record that is not a sample. */
+void encode_trailer(const struct event *event, uint32_t pid, uint32_t tid, uint64_t time,
+		    struct buffer *out);
 
 /* An MMAP2 record of the first event. It has no device and inode, so that equal input gives equal
  * output. */

@@ -1,0 +1,364 @@
+#include "record/capture.h"
+
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "record/describe.h"
+#include "record/reader.h"
+#include "record/synthesize.h"
+#include "session/losses.h"
+#include "session/perfdata/encode.h"
+
+/* How long a command may take to obey SIGTERM. */
+#define GRACE_NS (5 * NS_PER_S)
+
+struct capture {
+	struct capture_options *options;
+	struct workload workload;
+	number_list cpus;
+	struct open_events events;
+	struct recording description;
+	struct runtimes *runtimes;
+	struct reader *reader;
+	int signals;
+	uint64_t deadline; /* 0: none */
+	enum {
+		SAMPLING,
+		STOPPING,
+		STOPPED
+	} state;
+	bool ends_command;
+
+	struct buffer synthesized, records;
+	struct losses losses;
+	struct capture_totals totals;
+};
+
+static void raise_limit(int resource)
+{
+	struct rlimit limit;
+
+	if (getrlimit(resource, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(resource, &limit);
+}
+
+static struct error *open_for_command(struct capture *capture)
+{
+	event_list *events = capture->events.events;
+
+	for (size_t i = 0; i < events->count; i++)
+		events->items[i].attr.enable_on_exec = events->items[i].attr.disabled;
+	return open_events_open(&capture->events,
+				&(number_list){.items = &capture->workload.pid, .count = 1});
+}
+
+static struct error *open_events(struct capture *capture)
+{
+	struct capture_options *options = capture->options;
+	struct error *err = target_cpus(&options->target, &capture->cpus);
+
+	if (!err)
+		err = event_list_complete(&options->events, &options->settings, options->observer);
+	if (err)
+		return err;
+	raise_limit(RLIMIT_NOFILE);
+	raise_limit(RLIMIT_MEMLOCK);
+	capture->events = (struct open_events){
+		.events = &options->events,
+		.cpus = &capture->cpus,
+		.ring_size = options->ring_size
+				     ? options->ring_size
+				     : ring_size_for(&options->events, capture->cpus.count),
+		.is_size_chosen = options->ring_size,
+		.observer = options->observer,
+	};
+	for (size_t i = 0; i < options->events.count; i++) {
+		const struct chosen_event *event = &options->events.items[i];
+
+		if (event->attr.sample_stack_user >= capture->events.ring_size / 2)
+			return error_create(
+				"buffers of %zu KiB cannot hold two samples of %s; use a "
+				"larger -m, or a smaller --call-graph dwarf,SIZE",
+				capture->events.ring_size >> 10, event->name);
+	}
+	return target_is_given(&options->target) ? target_open(&options->target, &capture->events)
+						 : open_for_command(capture);
+}
+
+struct error *capture_create(struct capture_options *options, struct capture **result)
+{
+	struct capture *capture = *result = allocate(1, sizeof(*capture));
+	struct error *err = NULL;
+
+	capture->options = options;
+	capture->signals = -1;
+	if (options->workload.command)
+		err = workload_prepare(&capture->workload, &options->workload);
+	capture->totals.status = capture->workload.status;
+	if (!err)
+		err = open_events(capture);
+	if (!err)
+		err = runtimes_create(&options->runtimes, &capture->runtimes);
+	if (err)
+		return err;
+	capture->totals.ring_size = capture->events.ring_size;
+	describe_recording(&capture->description, &capture->events, options->command_line);
+	return NULL;
+}
+
+void capture_destroy(struct capture *capture)
+{
+	if (!capture)
+		return;
+	reader_destroy(capture->reader);
+	if (capture->description.events)
+		recording_deinit(&capture->description);
+	open_events_close(&capture->events);
+	workload_deinit(&capture->workload);
+	runtimes_destroy(capture->runtimes);
+	if (capture->signals >= 0)
+		close(capture->signals);
+	free(capture->cpus.items);
+	buffer_deinit(&capture->synthesized);
+	buffer_deinit(&capture->records);
+	free(capture);
+}
+
+struct recording *capture_description(struct capture *capture)
+{
+	return &capture->description;
+}
+
+const struct capture_totals *capture_totals(const struct capture *capture)
+{
+	return &capture->totals;
+}
+
+/* They stay blocked, so that one that comes late cannot interrupt the last writes. */
+static struct error *take_signals(struct capture *capture)
+{
+	static const int taken[] = {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
+	struct sigaction hang_up;
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < COUNT_OF(taken); i++)
+		sigaddset(&set, taken[i]);
+	if (!sigaction(SIGHUP, NULL, &hang_up) && hang_up.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	capture->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return capture->signals < 0 ? error_create("cannot take signals: %m; raise 'ulimit -n'")
+				    : NULL;
+}
+
+/* Sampling begins before /proc is read, so that no mapping is missed by both. */
+static void attach(struct capture *capture)
+{
+	const struct capture_target *target = &capture->options->target;
+	number_list pids = {0};
+
+	target_processes(target, &pids);
+	for (size_t i = 0; !target->is_everything && i < pids.count; i++)
+		runtimes_attach(capture->runtimes, pids.items[i]);
+	open_events_enable(&capture->events, true);
+	for (size_t i = 0; i < pids.count; i++)
+		synthesize_process(&capture->description, pids.items[i], &capture->synthesized);
+	free(pids.items);
+}
+
+static struct error *start_command(struct capture *capture)
+{
+	const struct capture_options *options = capture->options;
+	bool is_sampled = !options->target.pids.count && !options->target.tids.count;
+	struct workload *workload = &capture->workload;
+
+	if (!target_is_given(&options->target))
+		synthesize_name(&capture->description, workload->pid, "jitperf-exec",
+				&capture->synthesized);
+	struct error *err = workload_start(
+		workload,
+		is_sampled ? runtimes_environment(capture->runtimes, options->workload.command)
+			   : environ);
+
+	capture->totals.status = workload->status;
+	return err;
+}
+
+static bool samples_kernel(const struct recording *description)
+{
+	for (size_t i = 0; i < description->event_count; i++) {
+		if (!description->events[i].attr.exclude_kernel)
+			return true;
+	}
+	return false;
+}
+
+struct error *capture_start(struct capture *capture)
+{
+	const struct capture_options *options = capture->options;
+	struct error *err = take_signals(capture);
+
+	if (!err)
+		err = reader_create(capture->events.rings, capture->cpus.count,
+				    &capture->description, &capture->reader);
+	if (!err && target_is_given(&options->target))
+		attach(capture);
+	if (!err && options->workload.command)
+		err = start_command(capture);
+	if (err)
+		return err;
+	if (options->duration_ns)
+		capture->deadline = host_time(CLOCK_MONOTONIC) + options->duration_ns;
+	if (samples_kernel(&capture->description))
+		synthesize_kernel(&capture->description, options->observer, &capture->synthesized);
+	return NULL;
+}
+
+bool capture_is_sampling(const struct capture *capture)
+{
+	return capture->state != STOPPED;
+}
+
+void capture_stop(struct capture *capture, bool ends_command)
+{
+	capture->ends_command |= ends_command;
+	if (capture->state != SAMPLING)
+		return;
+	open_events_enable(&capture->events, false);
+	capture->state = STOPPING;
+}
+
+static void handle_signals(struct capture *capture)
+{
+	struct signalfd_siginfo signal;
+
+	while (read(capture->signals, &signal, sizeof(signal)) > 0) {
+		if (signal.ssi_signo == SIGCHLD)
+			workload_check(&capture->workload);
+		else if (capture->workload.pid)
+			workload_forward(&capture->workload, &signal);
+		else
+			capture_stop(capture, false);
+	}
+	if (capture->workload.pid && !capture->workload.is_running)
+		capture_stop(capture, false);
+}
+
+/* Gives false once the deadline has passed. A timeout of -1 is none. */
+static bool wait_for(struct capture *capture, int timeout_ms, int first_fd, int second_fd)
+{
+	struct pollfd watched[] = {
+		{capture->signals, POLLIN, 0}, {first_fd, POLLIN, 0}, {second_fd, POLLIN, 0}};
+	uint64_t now = host_time(CLOCK_MONOTONIC);
+
+	if (capture->deadline) {
+		uint64_t left = max_u64(capture->deadline, now) - now;
+
+		timeout_ms = (int)min_u64((left + NS_PER_MS - 1) / NS_PER_MS,
+					  timeout_ms < 0 ? INT32_MAX : timeout_ms);
+	}
+	poll(watched, COUNT_OF(watched), timeout_ms);
+	handle_signals(capture);
+	return !capture->deadline || host_time(CLOCK_MONOTONIC) < capture->deadline;
+}
+
+void capture_wait(struct capture *capture, int timeout_ms, int other_fd)
+{
+	if (capture->state == SAMPLING &&
+	    !wait_for(capture, timeout_ms, reader_descriptor(capture->reader), other_fd))
+		capture_stop(capture, true);
+}
+
+static void note(struct capture *capture, const struct record *record)
+{
+	struct capture_totals *totals = &capture->totals;
+	struct cursor in = cursor_over(record->body, false);
+	struct mmap_record mmap;
+
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		if (!totals->samples++ || record->time < totals->first_time)
+			totals->first_time = record->time;
+		totals->last_time = max_u64(totals->last_time, record->time);
+		break;
+	case PERF_RECORD_MMAP2:
+		if (record_parse_mmap(&capture->description, record, &mmap))
+			runtimes_note_mapping(capture->runtimes, (pid_t)mmap.pid, mmap.path);
+		break;
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_FORK:
+		runtimes_note_process(capture->runtimes, (pid_t)cursor_u32(&in));
+		break;
+	default:
+		losses_count(&capture->losses, record, &in);
+		totals->lost = losses_total(&capture->losses);
+	}
+}
+
+static void hand_over(struct capture *capture, struct buffer *records, record_taker *take,
+		      void *context)
+{
+	struct record record;
+
+	for (size_t at = 0;
+	     at < records->size &&
+	     record_read(&capture->description,
+			 (struct span){records->data + at, records->size - at}, &record);
+	     at += record.bytes.size) {
+		note(capture, &record);
+		take(context, &record);
+	}
+	records->size = 0;
+}
+
+/* The kernel reports a loss only with the next record that fits, and there may be none. */
+static void add_lost_counts(struct capture *capture)
+{
+	for (size_t i = 0; i < capture->description.event_count; i++) {
+		uint64_t lost = open_events_lost(&capture->events, i);
+
+		if (lost)
+			synthesize_lost_count(&capture->description.events[i], lost,
+					      &capture->records);
+	}
+}
+
+void capture_round(struct capture *capture, record_taker *take, void *context)
+{
+	struct buffer *records = &capture->records;
+
+	if (!reader_take(capture->reader, records))
+		capture_stop(capture, target_is_given(&capture->options->target));
+	if (capture->state == STOPPING) {
+		add_lost_counts(capture);
+		capture->state = STOPPED;
+	}
+	if (records->size || capture->synthesized.size)
+		end_record(records, begin_record(records, RECORD_FINISHED_ROUND, 0));
+	hand_over(capture, &capture->synthesized, take, context);
+	hand_over(capture, records, take, context);
+}
+
+void capture_finish(struct capture *capture)
+{
+	struct workload *workload = &capture->workload;
+
+	workload_check(workload);
+	bool is_ended = capture->ends_command && workload->is_running;
+
+	capture->deadline = is_ended ? host_time(CLOCK_MONOTONIC) + GRACE_NS : 0;
+	if (is_ended)
+		kill(workload->pid, SIGTERM);
+	while (workload->is_running) {
+		if (!wait_for(capture, -1, -1, -1) && workload->is_running) {
+			kill(workload->pid, SIGKILL);
+			capture->deadline = 0;
+		}
+	}
+	capture->totals.status = is_ended ? 0 : workload->status;
+	runtimes_gather(capture->runtimes);
+}

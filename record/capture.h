@@ -1,0 +1,67 @@
+/* Samples a command or running processes, and yields their records in rounds. What becomes of the
+ * records is the caller's matter: record/sink.h writes them.
+ *
+ *	capture_create, capture_start
+ *	while (capture_is_sampling)
+ *		capture_wait, capture_round
+ *	capture_finish, capture_destroy
+ *
+ * It takes over the signals that end a program: with a command they are passed on to it, and
+ * otherwise they end the sampling. */
+#ifndef RECORD_CAPTURE_H
+#define RECORD_CAPTURE_H
+
+#include "record/runtimes.h"
+#include "record/target.h"
+#include "record/workload.h"
+#include "session/perfdata/record.h"
+
+struct capture_options {
+	event_list events; /* these become what the kernel accepts */
+	struct event_settings settings;
+	struct capture_target target;
+	/* The command may be NULL with a target, and beside one it only sets how long to sample. */
+	struct workload_options workload;
+	size_t ring_size;     /* 0: as the events need and the limits allow */
+	uint64_t duration_ns; /* 0: no limit */
+	struct runtimes_options runtimes;
+	char *const *command_line; /* the recorder's own, for the header */
+	const struct observer *observer;
+};
+
+struct capture_totals {
+	uint64_t samples, lost;
+	uint64_t first_time, last_time; /* of samples */
+	size_t ring_size;
+	int status; /* the command's, as from waitpid; 0 if we ended it */
+};
+
+/* The record's bytes last for the call. */
+typedef void record_taker(void *context, const struct record *record);
+
+struct capture;
+
+/* Opens the events, but starts nothing and touches no file. The options must last, and the capture
+ * must be destroyed even on failure. Call it before this process has other threads. */
+struct error *capture_create(struct capture_options *options, struct capture **result);
+void capture_destroy(struct capture *capture);
+
+/* The events and features, for a writer or a session. */
+struct recording *capture_description(struct capture *capture);
+const struct capture_totals *capture_totals(const struct capture *capture);
+
+/* Sets up the runtimes, and starts the command or attaches. */
+struct error *capture_start(struct capture *capture);
+/* Is false once the last round has been taken. */
+bool capture_is_sampling(const struct capture *capture);
+/* Returns when a round is worth taking, when `timeout_ms` have passed, or when `other_fd`, which
+ * may be -1, is readable. */
+void capture_wait(struct capture *capture, int timeout_ms, int other_fd);
+/* Hands over all records so far, and then a FINISHED_ROUND if there were any. */
+void capture_round(struct capture *capture, record_taker *take, void *context);
+/* Makes the next round the last. With `ends_command`, capture_finish ends a command that runs. */
+void capture_stop(struct capture *capture, bool ends_command);
+/* Waits for the command, and gathers the runtimes' files. */
+void capture_finish(struct capture *capture);
+
+#endif

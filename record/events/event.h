@@ -1,0 +1,75 @@
+/* The events to sample: what -e says of each, and what holds for all. */
+#ifndef RECORD_EVENTS_EVENT_H
+#define RECORD_EVENTS_EVENT_H
+
+#include <linux/perf_event.h>
+
+#include "record/host.h"
+
+#define DEFAULT_FREQUENCY 999
+#define MAX_STACK_COPY 65528
+
+struct call_graph {
+	enum {
+		CALL_GRAPH_UNSET,
+		CALL_GRAPH_NONE,
+		CALL_GRAPH_FP,
+		CALL_GRAPH_DWARF,
+		CALL_GRAPH_LBR,
+	} mode;
+	uint32_t stack_size; /* 0: the most */
+	uint16_t max_depth;  /* 0: the kernel's limit */
+};
+
+/* What can be set for all events, and again for one. Zero is unset. */
+struct sampling {
+	uint64_t period, frequency;
+	struct call_graph call_graph;
+	uint64_t branch_types;
+	bool no_branches;
+};
+
+struct chosen_event {
+	char *name;
+	struct perf_event_attr attr;
+	struct sampling sampling;
+	number_list cpus; /* empty unless its PMU covers only some */
+	char *tracepoint; /* "system/name" */
+	char *filter;
+
+	size_t leader;	   /* its own index outside a group */
+	size_t group_size; /* in a leader; 0 outside a group */
+	char *group_name;
+
+	bool is_default;   /* the user named none */
+	bool has_scope;	   /* the user chose between user and kernel code */
+	bool most_precise; /* :P */
+	bool reads_group;  /* :S */
+};
+
+typedef ARRAY(struct chosen_event) event_list;
+
+struct event_settings {
+	struct sampling sampling;
+	clockid_t clock;
+	uint64_t sample_fields; /* PERF_SAMPLE_* beyond those that the events need */
+	bool inherit, all_user, all_kernel, context_switches;
+};
+
+void chosen_event_deinit(struct chosen_event *event);
+void event_list_deinit(event_list *events);
+
+/* Appends the events of one -e. */
+struct error *event_list_parse(event_list *events, const char *text);
+/* Sets every attribute that does not depend on the target. An empty list gets the default. */
+struct error *event_list_complete(event_list *events, const struct event_settings *settings,
+				  const struct observer *observer);
+
+/* "fp[,DEPTH]", "dwarf[,SIZE]", "lbr" or "none". */
+struct error *call_graph_parse(struct call_graph *call_graph, const char *text);
+/* "any_call,u" and the like. */
+struct error *branch_types_parse(uint64_t *types, const char *text);
+/* In decimal, or in hexadecimal after 0x. */
+struct error *event_number_parse(uint64_t *number, const char *text);
+
+#endif

@@ -1,0 +1,33 @@
+/* The events, opened in the kernel for each thread and CPU. */
+#ifndef RECORD_OPEN_EVENTS_H
+#define RECORD_OPEN_EVENTS_H
+
+#include "record/ring.h"
+
+struct open_event {
+	number_list fds;   /* the rings own them */
+	struct buffer ids; /* eight bytes for each */
+};
+
+struct open_events {
+	/* Set by the caller. The events change to what the kernel accepts. */
+	event_list *events;
+	const number_list *cpus;
+	size_t ring_size;    /* shrinks to what may be locked, */
+	bool is_size_chosen; /* unless the user chose it */
+	const struct observer *observer;
+
+	struct open_event *opened; /* one for each event */
+	struct ring *rings;	   /* one for each CPU */
+};
+
+/* A tid of -1 stands for every thread. Those that have exited are left out. */
+struct error *open_events_open(struct open_events *all, const number_list *tids);
+/* They can then be opened again. */
+void open_events_close(struct open_events *all);
+
+void open_events_enable(const struct open_events *all, bool enabled);
+/* How many records of an event found no room; 0 where the kernel does not tell. */
+uint64_t open_events_lost(const struct open_events *all, size_t index);
+
+#endif

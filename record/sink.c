@@ -1,0 +1,180 @@
+#include "record/sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "record/build_ids.h"
+#include "session/perfdata/writer.h"
+
+#define OWNER_ONLY 0600
+
+/* What the file holds when it is whole. */
+struct checkpoint {
+	uint64_t data_end, build_ids_size;
+	uint64_t sample_times[2];
+};
+
+struct sink {
+	struct sink_options options;
+	struct capture *capture;
+	struct recording *description;
+	struct output_file out;
+	struct recording_writer *writer;
+	struct build_ids build_ids;
+	struct checkpoint whole;
+	uint64_t size;
+	bool has_failed;
+};
+
+/* Puts the features behind the records and the header before them. The next round overwrites
+ * those features. */
+static struct error *write_checkpoint(struct sink *sink, const struct checkpoint *checkpoint)
+{
+	struct span *features = sink->description->features;
+	struct output_file *out = &sink->out;
+
+	features[FEATURE_BUILD_ID] =
+		(struct span){checkpoint->build_ids_size ? sink->build_ids.entries.data : NULL,
+			      checkpoint->build_ids_size};
+	features[FEATURE_SAMPLE_TIME] = (struct span){(const uint8_t *)checkpoint->sample_times,
+						      sizeof(checkpoint->sample_times)};
+	struct error *err = recording_writer_finish(sink->writer);
+
+	features[FEATURE_BUILD_ID] = features[FEATURE_SAMPLE_TIME] = (struct span){0};
+	if (err)
+		return err;
+	sink->whole = *checkpoint;
+	sink->size = out->size;
+	out->size = checkpoint->data_end;
+	lseek(out->fd, (off_t)out->size, SEEK_SET);
+	return NULL;
+}
+
+/* Writes the last checkpoint again, into the room that it had. */
+static void roll_back(struct sink *sink)
+{
+	struct output_file *out = &sink->out;
+
+	if (ftruncate(out->fd, (off_t)sink->size))
+		return;
+	out->failure = 0;
+	out->size = sink->whole.data_end;
+	lseek(out->fd, (off_t)out->size, SEEK_SET);
+	error_destroy(write_checkpoint(sink, &sink->whole));
+}
+
+static struct error *make_whole(struct sink *sink)
+{
+	const struct capture_totals *totals = capture_totals(sink->capture);
+
+	if (sink->out.is_stream) {
+		sink->size = sink->out.size;
+		return output_file_flush(&sink->out);
+	}
+	return write_checkpoint(sink,
+				&(struct checkpoint){sink->out.size,
+						     sink->build_ids.entries.size,
+						     {totals->first_time, totals->last_time}});
+}
+
+struct error *sink_create(const struct sink_options *options, struct capture *capture,
+			  struct sink **result)
+{
+	struct sink *sink = *result = allocate(1, sizeof(*sink));
+	struct writer_options form = {.compression = options->compression};
+	struct error *err = output_file_init(&sink->out, options->path, OWNER_ONLY);
+
+	sink->options = *options;
+	sink->capture = capture;
+	sink->description = capture_description(capture);
+	if (!err)
+		err = recording_writer_create(sink->description, form, &sink->out,
+					      options->observer, &sink->writer);
+	return err ? err : make_whole(sink);
+}
+
+void sink_destroy(struct sink *sink)
+{
+	if (!sink)
+		return;
+	recording_writer_destroy(sink->writer);
+	output_file_deinit(&sink->out);
+	build_ids_deinit(&sink->build_ids);
+	free(sink);
+}
+
+bool sink_is_stream(const struct sink *sink)
+{
+	return sink->out.is_stream;
+}
+
+uint64_t sink_size(const struct sink *sink)
+{
+	return sink->size;
+}
+
+struct error *sink_publish(struct sink *sink)
+{
+	const char *path = sink->options.path;
+	AUTO_FREE char *old = format_string("%s.old", path);
+
+	if (sink->out.is_stream)
+		return NULL;
+	if (rename(path, old) && errno != ENOENT)
+		return error_create("%s: cannot keep it as %s: %m; remove one of them, or name "
+				    "another file with -o",
+				    path, old);
+	int kept = fcntl(sink->out.fd, F_DUPFD_CLOEXEC, 0);
+	struct error *err = output_file_commit(&sink->out);
+
+	if (sink->out.fd >= 0)
+		close(sink->out.fd);
+	sink->out.fd = kept;
+	return err;
+}
+
+/* In a stream, an id goes before the mapping that needs it. */
+static void note_build_id(struct sink *sink, const struct record *record)
+{
+	const struct buffer *entries = &sink->build_ids.entries;
+	size_t known = entries->size;
+	struct mmap_record mmap;
+
+	if (!record_parse_mmap(sink->description, record, &mmap))
+		return;
+	build_ids_note(&sink->build_ids, record, &mmap);
+	if (sink->out.is_stream && entries->size > known) {
+		struct record entry = {.type = RECORD_BUILD_ID,
+				       .bytes = {entries->data + known, entries->size - known}};
+
+		error_destroy(recording_writer_copy(sink->writer, &entry));
+	}
+}
+
+/* The output remembers a failure until the round ends. */
+static void take(void *context, const struct record *record)
+{
+	struct sink *sink = context;
+
+	if (sink->has_failed)
+		return;
+	if (sink->options.build_ids &&
+	    (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2))
+		note_build_id(sink, record);
+	error_destroy(recording_writer_copy(sink->writer, record));
+}
+
+struct error *sink_write_round(struct sink *sink)
+{
+	uint64_t before = sink->out.size;
+
+	capture_round(sink->capture, take, sink);
+	struct error *err = sink->out.size == before ? NULL : make_whole(sink);
+
+	if (err && !sink->out.is_stream)
+		roll_back(sink);
+	sink->has_failed |= err != NULL;
+	return err;
+}

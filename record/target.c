@@ -1,0 +1,113 @@
+#include "record/target.h"
+
+#define MAX_ATTEMPTS 4
+
+void target_deinit(struct capture_target *target)
+{
+	free(target->pids.items);
+	free(target->tids.items);
+	free(target->cpus.items);
+	*target = (struct capture_target){0};
+}
+
+struct error *target_cpus(const struct capture_target *target, number_list *cpus)
+{
+	struct error *err = host_online_cpus(cpus);
+
+	if (err || !target->cpus.count)
+		return err;
+	for (size_t i = 0; i < target->cpus.count; i++) {
+		if (!number_list_has(cpus, target->cpus.items[i]))
+			return error_create("CPU %d is not online; /sys/devices/system/cpu/online "
+					    "lists those that are",
+					    target->cpus.items[i]);
+	}
+	cpus->count = target->cpus.count;
+	memcpy(cpus->items, target->cpus.items, cpus->count * sizeof(*cpus->items));
+	return NULL;
+}
+
+static void add_once(number_list *numbers, int number)
+{
+	if (number > 0 && !number_list_has(numbers, number))
+		array_push(numbers, number);
+}
+
+static void add_processes_of(const number_list *tids, number_list *pids)
+{
+	for (size_t i = 0; i < tids->count; i++)
+		add_once(pids, (int)host_status(tids->items[i], "Tgid"));
+}
+
+void target_processes(const struct capture_target *target, number_list *pids)
+{
+	if (target->is_everything)
+		host_list_numbers("/proc", pids);
+	add_processes_of(&target->pids, pids);
+	add_processes_of(&target->tids, pids);
+}
+
+static void list_threads(const struct capture_target *target, number_list *tids)
+{
+	number_list pids = {0};
+
+	tids->count = 0;
+	if (target->is_everything)
+		array_push(tids, -1);
+	add_processes_of(&target->pids, &pids);
+	for (size_t i = 0; i < pids.count; i++) {
+		AUTO_FREE char *folder = format_string("/proc/%d/task", pids.items[i]);
+
+		host_list_numbers(folder, tids);
+	}
+	for (size_t i = 0; i < target->tids.count; i++)
+		add_once(tids, target->tids.items[i]);
+	free(pids.items);
+}
+
+static struct error *check_existence(const number_list *ids, const char *kind)
+{
+	for (size_t i = 0; i < ids->count; i++) {
+		if (host_status(ids->items[i], "Tgid") < 0)
+			return error_create("there is no %s %d; 'ps -eL' lists those that you can "
+					    "see",
+					    kind, ids->items[i]);
+	}
+	return NULL;
+}
+
+static bool has_new_threads(const struct capture_target *target, const number_list *known)
+{
+	number_list now = {0};
+	bool found = false;
+
+	list_threads(target, &now);
+	for (size_t i = 0; !found && i < now.count; i++)
+		found = !number_list_has(known, now.items[i]);
+	free(now.items);
+	return found;
+}
+
+struct error *target_open(const struct capture_target *target, struct open_events *all)
+{
+	struct error *err = check_existence(&target->pids, "process");
+	number_list tids = {0};
+
+	if (!err)
+		err = check_existence(&target->tids, "thread");
+	/* A thread that starts meanwhile may or may not have inherited the events, so opening more
+	 * for it could count it twice. */
+	for (int attempt = 1; !err; attempt++) {
+		list_threads(target, &tids);
+		err = open_events_open(all, &tids);
+		if (err || attempt == MAX_ATTEMPTS || !has_new_threads(target, &tids))
+			break;
+		open_events_close(all);
+	}
+	free(tids.items);
+	for (size_t i = 0; !err && i < all->events->count; i++) {
+		if (all->opened[i].fds.count)
+			return NULL;
+	}
+	return err ? err : error_create("the target has exited; name one that runs");
+}

@@ -1,0 +1,150 @@
+#include "record/workload.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+
+enum {
+	STATUS_CANNOT_RUN = 126,
+	STATUS_NOT_FOUND = 127,
+	READ_STEP = 1 << 16,
+};
+
+static int check_program(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return errno;
+	return S_ISREG(status.st_mode) && !access(path, X_OK) ? 0 : EACCES;
+}
+
+/* What exec would say, so that a mistyped command replaces no recording. */
+static int look_up(const char *name)
+{
+	const char *path = getenv("PATH");
+	AUTO_FREE char *folders = format_string("%s", path ? path : "/bin:/usr/bin");
+	int result = ENOENT;
+
+	if (!*name || strchr(name, '/'))
+		return check_program(name);
+	for (char *rest = folders, *folder; result && (folder = strsep(&rest, ":"));) {
+		AUTO_FREE char *candidate = format_string("%s/%s", *folder ? folder : ".", name);
+		int number = check_program(candidate);
+
+		if (!number || (number == EACCES && !access(candidate, F_OK)))
+			result = number;
+	}
+	return result;
+}
+
+static struct error *cannot_run(struct workload *workload, int number, const char *remedy)
+{
+	workload->status = W_EXITCODE(number == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN, 0);
+	return error_create("%s: cannot run it: %s; %s", workload->name, strerror(number), remedy);
+}
+
+/* The environment comes through the gate as strings, and then one more byte, without which the
+ * recorder has given up. A failure goes back as its errno. */
+static _Noreturn void run_child(int gate, const struct workload_options *options)
+{
+	struct buffer strings = {0};
+	ARRAY(char *) environment = {0};
+	ssize_t got;
+
+	do {
+		buffer_reserve(&strings, READ_STEP);
+		got = read(gate, strings.data + strings.size, READ_STEP);
+		strings.size += got > 0 ? got : 0;
+	} while (got > 0);
+	if (!strings.size)
+		_exit(STATUS_CANNOT_RUN);
+	for (size_t at = 0; at + 1 < strings.size; at += strlen((char *)strings.data + at) + 1)
+		array_push(&environment, (char *)strings.data + at);
+	array_push(&environment, NULL);
+	if (options->output_to_errors)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (options->prepare)
+		options->prepare();
+	execvpe(options->command[0], options->command, environment.items);
+	int number = errno;
+
+	send(gate, &number, sizeof(number), MSG_NOSIGNAL);
+	_exit(STATUS_CANNOT_RUN);
+}
+
+struct error *workload_prepare(struct workload *workload, const struct workload_options *options)
+{
+	int ends[2], number = look_up(options->command[0]);
+
+	workload->name = options->command[0];
+	if (number)
+		return cannot_run(workload, number,
+				  number == ENOENT ? "check its name, and PATH"
+						   : "name an executable file");
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return cannot_run(workload, errno, "raise 'ulimit -n'");
+	workload->pid = fork();
+	number = errno;
+	close(ends[!!workload->pid]);
+	if (!workload->pid)
+		run_child(ends[1], options);
+	if (workload->pid < 0) {
+		close(ends[0]);
+		return cannot_run(workload, number, "raise 'ulimit -u'");
+	}
+	signal(SIGCHLD, SIG_DFL); /* if it is ignored, the status is lost */
+	workload->gate = ends[0];
+	workload->is_waiting = true;
+	return NULL;
+}
+
+struct error *workload_start(struct workload *workload, char *const *environment)
+{
+	AUTO(buffer_deinit) struct buffer strings = {0};
+	ssize_t sent = 0;
+	int number = 0;
+
+	for (; *environment; environment++)
+		buffer_string(&strings, *environment);
+	buffer_string(&strings, "");
+	for (size_t at = 0; at < strings.size && sent >= 0; at += sent)
+		sent = send(workload->gate, strings.data + at, strings.size - at, MSG_NOSIGNAL);
+	shutdown(workload->gate, SHUT_WR);
+	if (recv(workload->gate, &number, sizeof(number), MSG_WAITALL) > 0)
+		return cannot_run(workload, number, "check its #! line or its ELF interpreter");
+	close(workload->gate);
+	workload->is_waiting = false;
+	workload->is_running = true;
+	return NULL;
+}
+
+void workload_deinit(struct workload *workload)
+{
+	if (!workload->is_waiting)
+		return;
+	close(workload->gate);
+	waitpid(workload->pid, NULL, 0);
+	workload->is_waiting = false;
+}
+
+void workload_check(struct workload *workload)
+{
+	if (workload->is_running && waitpid(workload->pid, &workload->status, WNOHANG))
+		workload->is_running = false;
+}
+
+void workload_forward(const struct workload *workload, const struct signalfd_siginfo *signal)
+{
+	/* A terminal signals the whole group, but tells only a session's leader of a hang-up. */
+	bool has_it = signal->ssi_code == SI_KERNEL && getpgid(workload->pid) == getpgrp() &&
+		      !(signal->ssi_signo == SIGHUP && getsid(0) == getpid());
+
+	/* What it sends to its own group, or to its parent, is not meant to come back. */
+	if (workload->is_running && !has_it && (pid_t)signal->ssi_pid != workload->pid)
+		kill(workload->pid, (int)signal->ssi_signo);
+}

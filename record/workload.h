@@ -1,0 +1,37 @@
+/* The command that is started to be sampled. It waits before exec until its events are open. */
+#ifndef RECORD_WORKLOAD_H
+#define RECORD_WORKLOAD_H
+
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "base/error.h"
+
+struct workload_options {
+	char *const *command;
+	bool output_to_errors; /* because standard output carries the recording */
+	/* Runs in the child, to undo what this process did to its signals. May be NULL. */
+	void (*prepare)(void);
+};
+
+/* All zeros is none. */
+struct workload {
+	const char *name;
+	pid_t pid;
+	int gate; /* a socket, open while it waits */
+	bool is_waiting, is_running;
+	int status; /* as from waitpid; a shell's 126 or 127 if it could not be run */
+};
+
+/* Call it before this process has threads, or has changed its signal mask or limits. */
+struct error *workload_prepare(struct workload *workload, const struct workload_options *options);
+struct error *workload_start(struct workload *workload, char *const *environment);
+/* Ends one that still waits; one that runs is left to run. */
+void workload_deinit(struct workload *workload);
+
+/* Notices, without waiting, that it has exited. */
+void workload_check(struct workload *workload);
+/* Passes on a signal that this process got, unless the terminal sent it to both. */
+void workload_forward(const struct workload *workload, const struct signalfd_siginfo *signal);
+
+#endif
