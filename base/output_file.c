@@ -13,7 +13,7 @@
 #include "base/file.h"
 
 /* O_EXCL also refuses a symbolic link. */
-#define CREATE (O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC)
+#define CREATE (O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC)
 
 #define COPIES_SIZE (256 << 10)
 
@@ -47,7 +47,7 @@ static char *temporary_name(const char *folder)
 	return format_string("%s/.jitperf-%016llx", folder, random);
 }
 
-static struct error *cannot_write(const char *path, int number)
+struct error *output_file_failure(const char *path, int number)
 {
 	bool is_full = number == ENOSPC || number == EDQUOT || number == EFBIG;
 
@@ -84,7 +84,7 @@ struct error *output_file_init(struct output_file *out, const char *path, mode_t
 	if (descriptor >= 0) {
 		*out = (struct output_file){descriptor == STDOUT_FILENO ? "standard output" : path,
 					    .fd = dup(descriptor), .is_stream = true};
-		return out->fd < 0 ? cannot_write(out->path, errno) : NULL;
+		return out->fd < 0 ? output_file_failure(out->path, errno) : NULL;
 	}
 	out->is_stream = !lstat(path, &status) && !S_ISREG(status.st_mode);
 	if (out->is_stream && S_ISLNK(status.st_mode))
@@ -95,20 +95,20 @@ struct error *output_file_init(struct output_file *out, const char *path, mode_t
 		return error_create("%s: it is a block device; name a file", path);
 	if (out->is_stream) {
 		out->fd = open(path, O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
-		return out->fd < 0 ? cannot_write(path, errno) : NULL;
+		return out->fd < 0 ? output_file_failure(path, errno) : NULL;
 	}
 	AUTO_FREE char *folder = path_folder(path);
 
 	/* A file without a name leaves nothing even if we are killed. Naming it takes /proc. */
 	if (!access("/proc/self/fd", F_OK))
-		out->fd = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+		out->fd = open(folder, O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
 	if (out->fd >= 0)
 		return NULL;
 	AUTO_FREE char *temporary = temporary_name(folder);
 
 	out->fd = open(temporary, CREATE, mode);
 	if (out->fd < 0)
-		return cannot_write(path, errno);
+		return output_file_failure(path, errno);
 	out->temporary = format_string("%s", temporary);
 	return NULL;
 }
@@ -173,7 +173,7 @@ void output_file_overwrite(struct output_file *out, struct span bytes)
 
 struct error *output_file_check(const struct output_file *out)
 {
-	return out->failure ? cannot_write(out->path, out->failure) : NULL;
+	return out->failure ? output_file_failure(out->path, out->failure) : NULL;
 }
 
 struct error *output_file_flush(struct output_file *out)
@@ -194,14 +194,14 @@ struct error *output_file_commit(struct output_file *out)
 		AUTO_FREE char *temporary = temporary_name(folder);
 
 		if (linkat(AT_FDCWD, unnamed, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW))
-			return cannot_write(out->path, errno);
+			return output_file_failure(out->path, errno);
 		out->temporary = format_string("%s", temporary);
 	}
 	int failed = close(out->fd) || rename(out->temporary, out->path);
 
 	out->fd = -1;
 	if (failed)
-		return cannot_write(out->path, errno);
+		return output_file_failure(out->path, errno);
 	free(out->temporary);
 	out->temporary = NULL;
 	return NULL;

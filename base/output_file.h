@@ -9,8 +9,8 @@
 struct output_file {
 	const char *path;
 	char *temporary; /* the name that the bytes have until they are whole, if any */
-	int fd;
-	bool is_stream; /* standard output, a device or a FIFO, which is written in place */
+	int fd;		 /* unless it is a stream, it can be read too */
+	bool is_stream;	 /* standard output, a device or a FIFO, which is written in place */
 	uint64_t size;
 	struct iovec pending[256];
 	size_t pending_count;
@@ -37,6 +37,9 @@ struct error *output_file_check(const struct output_file *out);
 struct error *output_file_flush(struct output_file *out);
 /* Puts the file in place of any other of its name. */
 struct error *output_file_commit(struct output_file *out);
+
+/* The message for a write that failed with an errno. */
+struct error *output_file_failure(const char *path, int number);
 
 /* Writes a small file into an open folder, replacing any file or link of that name. Sets
  * `created` if there was none. Gives 0 or an errno. */

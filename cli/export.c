@@ -13,8 +13,8 @@ static struct error *parse_format(const char *name)
 }
 
 static const struct option options[] = {
-	{"format", "what to write (default: by the output's name)", 0, "pprof|firefox|folded",
-	 .parse = parse_format},
+	{"format", "what to write (default: by the output's name)", 0,
+	 "pprof|firefox|sqlite|folded", .parse = parse_format},
 	{"output", "the file to write (default: standard output)", 'o', "FILE",
 	 .text = &settings.output},
 	{"event",

@@ -6,6 +6,7 @@
 struct run {
 	const struct filter_options *options;
 	const struct sample_reader *reader;
+	struct session *session;
 	struct places *places;
 	struct ranges times;
 	uint64_t seen, taken;
@@ -102,6 +103,26 @@ static void filter_load(void *context, const struct mapping *mapping, struct pro
 		run->reader->load(run->reader->context, mapping);
 }
 
+static struct error *filter_record(void *context, const struct record *record)
+{
+	struct run *run = context;
+	const struct filter_options *options = run->options;
+
+	if (record->type == PERF_RECORD_SAMPLE)
+		return NULL;
+	struct record_origin origin = record_origin(session_recording(run->session), record);
+	bool passes = ranges_allow(&run->times, record->time) &&
+		      ranges_allow(&options->cpus, origin.cpu) &&
+		      ranges_allow(&options->pids, origin.pid) &&
+		      ranges_allow(&options->tids, origin.tid);
+
+	if (passes && options->comms.count)
+		passes = names_allow(&options->comms,
+				     session_thread(run->session, origin.pid, origin.tid)->comm);
+	run->reader->note(run->reader->context, record, passes);
+	return NULL;
+}
+
 static struct error *require(const struct recording *recording, uint64_t field, const char *option,
 			     const char *remedy)
 {
@@ -151,11 +172,14 @@ struct error *filter_run(struct session *session, struct places *places,
 			 const struct sample_reader *reader)
 {
 	const struct recording *recording = session_recording(session);
-	struct run run = {.options = places->filter, .reader = reader, .places = places};
+	struct run run = {
+		.options = places->filter, .reader = reader, .session = session, .places = places};
 	struct session_consumer consumer = {
 		.context = &run, .sample = filter_sample, .by_counter = true};
 	struct error *err = resolve_times(&run, recording);
 
+	if (reader->note)
+		consumer.done = filter_record;
 	if (reader->load)
 		consumer.mapping = filter_load;
 	if (!err && run.options->cpus.count)

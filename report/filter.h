@@ -12,6 +12,8 @@ struct sample_reader {
 	void (*pass_over)(void *context, const struct sample *sample);
 	/* A JIT function that has appeared, within --pid and --time. May be NULL. */
 	void (*load)(void *context, const struct mapping *mapping);
+	/* Each record but a sample, once the session has applied it. May be NULL. */
+	void (*note)(void *context, const struct record *record, bool passes_filters);
 	bool nameless; /* the view names no functions */
 	bool callers;  /* a caller that is in --dsos and --symbols is enough */
 };

@@ -278,7 +278,7 @@ struct error *profile_init(struct profile *profile, struct session *session,
 	profile->places.inlined_leaves = options->inlined_leaves;
 	if (options->nameless && !err && !profile->places.filter->symbols.count)
 		profile->places.inlines = false;
-	if (!err)
+	if (!err && !options->unread)
 		err = filter_run(session, &profile->places, &reader);
 	profile->lost_samples = session_lost_samples(session);
 	gatherer_deinit(&gatherer);

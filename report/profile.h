@@ -31,6 +31,7 @@ struct profile_options {
 
 	bool nameless; /* no function will be named */
 	bool callers;  /* --dsos and --symbols may be met by a caller */
+	bool unread;   /* the profile stays empty, and the caller runs the session */
 	bool absolute; /* totals include the samples that the filters pass over */
 };
 

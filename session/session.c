@@ -80,6 +80,11 @@ struct recording *session_recording(struct session *session)
 	return &session->recording;
 }
 
+struct thread *session_thread(struct session *session, uint32_t pid, uint32_t tid)
+{
+	return space_thread(session->space, pid, tid);
+}
+
 struct image_store *session_images(struct session *session)
 {
 	return session->images;

@@ -38,6 +38,8 @@ void session_destroy(struct session *session);
 
 struct recording *session_recording(struct session *session);
 struct image_store *session_images(struct session *session);
+/* As it is now. One that the recording has not announced is created. */
+struct thread *session_thread(struct session *session, uint32_t pid, uint32_t tid);
 const struct observer *session_observer(const struct session *session);
 
 /* Says that frames will be named, so that slow sources of symbols are read meanwhile. */

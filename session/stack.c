@@ -18,6 +18,7 @@ struct stack_walker {
 	struct arena arena;
 	struct unwound_frame *unwound;
 	const struct frame **frames;
+	uint64_t *addresses;
 	size_t depth, max_depth;
 };
 
@@ -39,6 +40,7 @@ struct error *stack_walker_create(struct session *session, enum unwinder_kind ki
 	walker->max_depth = max_u64(1, min_u64(max_depth, STACK_MAX_DEPTH));
 	walker->unwound = allocate(walker->max_depth, sizeof(*walker->unwound));
 	walker->frames = allocate(walker->max_depth + 1, sizeof(*walker->frames));
+	walker->addresses = allocate(walker->max_depth + 1, sizeof(*walker->addresses));
 	*result = walker;
 	return NULL;
 }
@@ -53,6 +55,7 @@ void stack_walker_destroy(struct stack_walker *walker)
 	arena_deinit(&walker->arena);
 	free(walker->unwound);
 	free(walker->frames);
+	free(walker->addresses);
 	free(walker);
 }
 
@@ -124,6 +127,12 @@ static uint16_t cpumode_of_context(uint64_t context)
 	}
 }
 
+static void push(struct stack_walker *walker, const struct frame *frame, uint64_t address)
+{
+	walker->addresses[walker->depth] = address;
+	walker->frames[walker->depth++] = frame;
+}
+
 static void add_recorded(struct stack_walker *walker, const struct sample *sample,
 			 const struct thread *thread, bool with_user)
 {
@@ -138,8 +147,7 @@ static void add_recorded(struct stack_walker *walker, const struct sample *sampl
 			cpumode = cpumode_of_context(entry);
 			is_return = false;
 		} else if (with_user || cpumode != PERF_RECORD_MISC_USER) {
-			walker->frames[walker->depth++] =
-				frame_at(walker, thread, cpumode, entry, is_return);
+			push(walker, frame_at(walker, thread, cpumode, entry, is_return), entry);
 			is_return = true;
 		}
 	}
@@ -158,8 +166,10 @@ static enum stack_end add_unwound(struct stack_walker *walker, const struct samp
 			      walker->max_depth - walker->depth, &end);
 
 	for (size_t i = 0; i < count; i++)
-		walker->frames[walker->depth++] = frame_in(
-			walker, thread, walker->unwound[i].mapping, walker->unwound[i].address, 0);
+		push(walker,
+		     frame_in(walker, thread, walker->unwound[i].mapping,
+			      walker->unwound[i].address, 0),
+		     walker->unwound[i].address);
 	return end;
 }
 
@@ -197,7 +207,7 @@ static enum stack_end settle_end(struct stack_walker *walker, enum stack_end end
 	if (end == STACK_END_COPY) {
 		if (!walker->mark)
 			walker->mark = create_mark(walker);
-		walker->frames[walker->depth++] = walker->mark;
+		push(walker, walker->mark, 0);
 	}
 	return end;
 }
@@ -219,12 +229,12 @@ struct stack stack_walk(struct stack_walker *walker, const struct sample *sample
 	walker->depth = 0;
 	add_recorded(walker, sample, thread, !unwinds);
 	if (!walker->depth && sample->cpumode == PERF_RECORD_MISC_KERNEL)
-		walker->frames[walker->depth++] = stack_leaf(walker, sample, thread);
+		push(walker, stack_leaf(walker, sample, thread), sample->ip);
 	if (unwinds)
 		end = add_unwound(walker, sample, thread);
 	if (!walker->depth)
-		walker->frames[walker->depth++] = stack_leaf(walker, sample, thread);
+		push(walker, stack_leaf(walker, sample, thread), sample->ip);
 	if (unwinds && end != STACK_END_OUTERMOST)
 		end = settle_end(walker, end);
-	return (struct stack){walker->frames, walker->depth, end};
+	return (struct stack){walker->frames, walker->depth, end, walker->addresses};
 }

@@ -25,6 +25,7 @@ struct stack {
 	const struct frame *const *frames; /* innermost first; valid until the next walk */
 	size_t depth;			   /* at least 1 */
 	enum stack_end end;
+	const uint64_t *addresses; /* of each frame's shown position, in the sampled process */
 };
 
 struct stack_walker;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "session/catalog.h"
+#include "report/tier.h"
 
 #define NANOSECONDS UINT64_C(1000000000)
 
@@ -51,12 +51,8 @@ bool export_is_generated(struct places *places, struct place *place)
 {
 	const struct mapping *mapping = place->frame->mapping;
 
-	if (!mapping)
-		return false;
-	if (mapping->kind == MAPPING_MEMORY)
-		return place_function(places, place);
-	return mapping->kind == MAPPING_JIT ||
-	       (mapping->kind == MAPPING_FILE && is_jit_code_path(image_path(mapping->image)));
+	return mapping && frame_is_generated(place->frame) &&
+	       (mapping->kind != MAPPING_MEMORY || place_function(places, place));
 }
 
 uint64_t export_address(const struct frame *frame)
@@ -84,21 +80,42 @@ struct id_text export_id_text(const struct build_id *id)
 	return result;
 }
 
+bool export_is_new_code(struct table *seen, const struct mapping *mapping)
+{
+	if (table_get(seen, (uintptr_t)mapping->image, mapping->start))
+		return false;
+	table_put(seen, (uintptr_t)mapping->image, mapping->start, seen);
+	return true;
+}
+
+const char *export_last_name(struct session *session, uint32_t pid, uint32_t tid)
+{
+	const struct thread *thread = session_thread(session, pid, tid);
+	const struct thread *first = session_thread(session, pid, pid);
+
+	return thread->named || !first->named ? thread->comm : first->comm;
+}
+
 /* The session calls a thread ":TID" until the recording names it. */
 static bool is_name(const char *name, uint32_t tid)
 {
 	char *end;
 
-	return name && (name[0] != ':' || (uint32_t)strtoll(name + 1, &end, 10) != tid || *end);
+	return name[0] != ':' || (uint32_t)strtoll(name + 1, &end, 10) != tid || *end;
 }
 
-const char *export_thread_name(const struct profile *profile, const struct task *task)
+const char *export_thread_name(const struct export_job *job, const struct task *task)
 {
-	if (is_name(task->comm, task->tid))
-		return task->comm;
-	const char *later = profile_thread_name(profile, task->tid);
+	return is_name(task->comm, task->tid)
+		       ? task->comm
+		       : export_last_name(job->session, task->pid, task->tid);
+}
 
-	return is_name(later, task->tid) ? later : profile_process_name(profile, task->pid);
+const char *export_process_name(const struct export_job *job, uint32_t pid)
+{
+	const struct thread *first = session_thread(job->session, pid, pid);
+
+	return first->named ? first->comm : profile_process_name(job->profile, pid);
 }
 
 bool event_is_clock(const struct event *event)

@@ -30,9 +30,14 @@ struct id_text {
 };
 struct id_text export_id_text(const struct build_id *id);
 
-/* Where the recording gave none by then: a later name, or else its process's. The profile tells
- * comms, pids and tids apart. */
-const char *export_thread_name(const struct profile *profile, const struct task *task);
+/* Whether a compilation is not one that `seen` has: inject announces a covered DSO again. */
+bool export_is_new_code(struct table *seen, const struct mapping *mapping);
+
+/* These stand a real name in for ":TID", if the recording has one: a later name of the thread, or
+ * else that of its process. The profile tells comms, pids and tids apart. */
+const char *export_last_name(struct session *session, uint32_t pid, uint32_t tid);
+const char *export_thread_name(const struct export_job *job, const struct task *task);
+const char *export_process_name(const struct export_job *job, uint32_t pid);
 
 /* Whether periods are nanoseconds of CPU time. */
 bool event_is_clock(const struct event *event);

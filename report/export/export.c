@@ -8,6 +8,7 @@ static const struct export_format *const formats[] = {
 	&folded_format,
 	&pprof_format,
 	&firefox_format,
+	&sqlite_format,
 };
 
 struct error *export_format_named(const char *name, const struct export_format **format)
@@ -89,8 +90,9 @@ static struct error *write_job(struct export_job *job, const struct stack_option
 
 	if (err)
 		return err;
-	job->event = event_choose(job->profile, job->session, options->event,
-				  !options->format->all_events);
+	if (!needs.unread)
+		job->event = event_choose(job->profile, job->session, options->event,
+					  !options->format->all_events);
 	err = options->format->write(job);
 	if (!err)
 		err = flush(job, true);

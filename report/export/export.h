@@ -24,7 +24,7 @@ struct export_options {
 /* What a format is given. */
 struct export_job {
 	const struct export_options *options;
-	struct session *session; /* it has been run */
+	struct session *session; /* it has been run, unless the format needs it unread */
 	struct profile *profile;
 	const struct event_profile *event; /* the chosen one; it may have no samples */
 	const char *title;
@@ -44,7 +44,7 @@ struct export_format {
 };
 
 extern const struct export_format folded_format;
-extern const struct export_format firefox_format, pprof_format;
+extern const struct export_format firefox_format, pprof_format, sqlite_format;
 
 struct error *export_format_named(const char *name, const struct export_format **format);
 /* NULL if the file's name tells none. */

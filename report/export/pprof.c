@@ -1,5 +1,6 @@
 /* pprof's profile.proto. A message's fields may come in any order, so each string, function and
- * location is written when it is first needed. */
+ * location is written when it is first needed. Ids count up in the order of writing, as Parca
+ * requires. */
 #include <ctype.h>
 
 #include "base/text.h"
@@ -101,7 +102,9 @@ static struct region *region_of(struct pprof *pprof, const struct mapping *mappi
 
 	if (!region) {
 		region = arena_allocate(&pprof->arena, sizeof(*region));
-		*region = (struct region){pprof->regions.count + 1, mapping, .start = UINT64_MAX};
+		*region = (struct region){pprof->regions.count + 1, mapping,
+					  .start = mapping ? mapping->start : UINT64_MAX,
+					  .end = mapping ? mapping->end : 0};
 		array_push(&pprof->regions, region);
 		table_put(&pprof->by_mapping, (uintptr_t)mapping, 0, region);
 	}
@@ -158,13 +161,13 @@ static void add_label(struct pprof *pprof, const char *key, unsigned field, uint
 
 static void add_labels(struct pprof *pprof, const struct profile_stack *stack)
 {
-	const struct profile *profile = pprof->job->profile;
+	const struct export_job *job = pprof->job;
 	const struct task *task = stack->task;
 	const char *tier = tier_name(place_tier(pprof->places, stack->leaf));
 
-	add_label(pprof, "thread", LABEL_TEXT, string_id(pprof, export_thread_name(profile, task)));
+	add_label(pprof, "thread", LABEL_TEXT, string_id(pprof, export_thread_name(job, task)));
 	add_label(pprof, "process", LABEL_TEXT,
-		  string_id(pprof, profile_process_name(profile, task->pid)));
+		  string_id(pprof, export_process_name(job, task->pid)));
 	add_label(pprof, "tier", LABEL_TEXT, string_id(pprof, tier));
 	add_label(pprof, "pid", LABEL_NUMBER, task->pid == UNKNOWN_ID ? 0 : task->pid);
 	add_label(pprof, "tid", LABEL_NUMBER, task->tid == UNKNOWN_ID ? 0 : task->tid);
@@ -192,19 +195,22 @@ static void write_sample(struct pprof *pprof, size_t event, const struct profile
 }
 
 /* pprof takes the first mapping for the program's, which is the first file that a process maps. */
-static uint64_t rank_of(const struct region *region)
+static void add_program(struct pprof *pprof, const struct event_profile *event)
 {
-	const struct mapping *mapping = region->mapping;
+	const struct mapping *first = NULL;
 
-	if (!mapping)
-		return UINT64_MAX;
-	return mapping->order + (mapping->kind == MAPPING_FILE ? 0 : UINT64_MAX / 2);
-}
+	for (size_t i = 0; i < event->calls.count + event->stacks.count; i++) {
+		const struct place *place =
+			i < event->calls.count ? event->calls.items[i]->place
+					       : event->stacks.items[i - event->calls.count]->leaf;
+		const struct mapping *mapping = place ? place->frame->mapping : NULL;
 
-static int compare_regions(const void *a, const void *b)
-{
-	return compare_u64(rank_of(*(struct region *const *)a),
-			   rank_of(*(struct region *const *)b));
+		if (mapping && mapping->kind == MAPPING_FILE && !frame_is_generated(place->frame) &&
+		    (!first || mapping->order < first->order))
+			first = mapping;
+	}
+	if (first)
+		region_of(pprof, first);
 }
 
 /* Every location has a function, so that no reader goes looking for symbols. */
@@ -311,13 +317,13 @@ static struct error *write_pprof(struct export_job *job)
 			array_push(&pprof.events, event);
 	}
 	write_heading(&pprof);
+	add_program(&pprof, job->event);
 	for (size_t i = 0; i < pprof.events.count; i++) {
 		for (size_t j = 0; !err && j < pprof.events.items[i]->stacks.count; j++) {
 			write_sample(&pprof, i, pprof.events.items[i]->stacks.items[j]);
 			err = export_flush_if_full(job);
 		}
 	}
-	array_sort(&pprof.regions, compare_regions);
 	for (size_t i = 0; i < pprof.regions.count; i++)
 		write_region(&pprof, pprof.regions.items[i]);
 	return err;

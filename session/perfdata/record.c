@@ -61,6 +61,30 @@ static uint64_t time_of(const struct event *event, const struct cursor *body, bo
 	return time == UINT64_MAX ? 0 : time;
 }
 
+struct record_origin record_origin(const struct recording *recording, const struct record *record)
+{
+	const uint64_t trailer = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+				 PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+	struct record_origin unknown = {UNKNOWN_ID, UNKNOWN_ID, UNKNOWN_ID}, origin = unknown;
+	struct cursor body = cursor_over(record->body, recording->target.swap);
+
+	if (!record->event || !record->event->attr.sample_id_all)
+		return unknown;
+	uint64_t present = record->event->attr.sample_type;
+	uint64_t size = UINT64_C(8) * count_fields(present, trailer);
+	struct cursor in = cursor_slice(&body, body.bytes.size - size, size);
+
+	if (present & PERF_SAMPLE_TID) {
+		origin.pid = cursor_u32(&in);
+		origin.tid = cursor_u32(&in);
+	}
+	cursor_bytes(&in, UINT64_C(8) * count_fields(present, PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+								      PERF_SAMPLE_STREAM_ID));
+	if (present & PERF_SAMPLE_CPU)
+		origin.cpu = cursor_u32(&in);
+	return in.overran ? unknown : origin;
+}
+
 uint64_t record_size(struct span bytes, bool swap)
 {
 	struct cursor in = cursor_over(bytes, swap);

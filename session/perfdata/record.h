@@ -108,6 +108,12 @@ uint64_t record_size(struct span bytes, bool swap);
 /* Reads that record, up to its time. Gives false if it is not all there. */
 bool record_read(const struct recording *recording, struct span bytes, struct record *record);
 
+/* Where a record that is no sample was made. What it does not say is UNKNOWN_ID. */
+struct record_origin {
+	uint32_t pid, tid, cpu;
+};
+struct record_origin record_origin(const struct recording *recording, const struct record *record);
+
 /* These give false if the fields run past the record. */
 bool record_parse_sample(const struct recording *recording, const struct record *record,
 			 struct sample *sample);

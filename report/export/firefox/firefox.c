@@ -86,6 +86,7 @@ static void sort_samples(struct firefox *firefox)
 static void sort_compilations(struct firefox *firefox)
 {
 	const struct profile *profile = firefox->job->profile;
+	AUTO(table_deinit) struct table seen = {0};
 
 	for (size_t i = 0; i < profile->compilations.count; i++) {
 		const struct compilation *compilation = &profile->compilations.items[i];
@@ -94,7 +95,7 @@ static void sort_compilations(struct firefox *firefox)
 
 		if (!track)
 			track = table_get(&firefox->by_process, mapping->pid, 0);
-		if (track)
+		if (track && (mapping->kind == MAPPING_JIT || export_is_new_code(&seen, mapping)))
 			array_push(&track->compilations, compilation);
 	}
 }
@@ -142,14 +143,13 @@ static struct error *write_samples(struct firefox *firefox, const struct track *
 static struct error *write_thread(struct firefox *firefox, const struct track *track)
 {
 	AUTO(thread_tables_deinit) struct thread_tables tables = {.libs = &firefox->libs};
-	const struct profile *profile = firefox->job->profile;
 	const struct task *task = track->task;
 	struct buffer *out = &firefox->job->text;
 
 	buffer_text(out, "{\"name\":");
-	text_quote_json(out, export_thread_name(profile, task));
+	text_quote_json(out, export_thread_name(firefox->job, task));
 	buffer_text(out, ",\"processName\":");
-	text_quote_json(out, profile_process_name(profile, task->pid));
+	text_quote_json(out, export_process_name(firefox->job, task->pid));
 	buffer_printf(out,
 		      ",\"pid\":\"%d\",\"tid\":%d,\"isMainThread\":%s,\"processType\":\"default\","
 		      "\"processStartupTime\":0,\"processShutdownTime\":null,\"registerTime\":0,"

@@ -1,0 +1,219 @@
+#include "report/export/sqlite/code.h"
+
+#include "report/export/common.h"
+#include "report/tier.h"
+#include "session/catalog.h"
+
+static uint64_t tier_id(enum tier tier)
+{
+	return tier == TIER_UNKNOWN ? 0 : tier + 1;
+}
+
+void code_rows_begin(struct code_rows *rows)
+{
+	for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
+		if (tier_id(tier))
+			database_put(rows->database, TABLE_TIERS, tier_id(tier),
+				     TEXT(tier_name(tier)));
+	}
+	database_add(rows->database, TABLE_CALL_PATHS, INT(0), INT(0), INT(0));
+}
+
+void code_rows_deinit(struct code_rows *rows)
+{
+	table_deinit(&rows->dsos);
+	interner_deinit(&rows->symbols);
+	table_deinit(&rows->paths);
+	table_deinit(&rows->codes);
+	table_deinit(&rows->lined);
+	interner_deinit(&rows->dso_names);
+	interner_deinit(&rows->files);
+	free(rows->sites.items);
+	buffer_deinit(&rows->key);
+	arena_deinit(&rows->arena);
+}
+
+/* The id that goes with a key; 0 at first. */
+static uint64_t *id_for(struct code_rows *rows, struct interner *ids, const void *key, size_t size)
+{
+	struct interned *entry = intern(ids, key, size);
+
+	if (!entry->value)
+		entry->value = arena_allocate(&rows->arena, sizeof(uint64_t));
+	return entry->value;
+}
+
+static uint64_t file_row(struct code_rows *rows, const char *path)
+{
+	uint64_t *id = id_for(rows, &rows->files, path, strlen(path));
+
+	if (!*id)
+		*id = database_add(rows->database, TABLE_FILES, TEXT(path));
+	return *id;
+}
+
+/* Several images may be one DSO, as the anonymous memory of each process is. */
+static uint64_t dso_row(struct code_rows *rows, struct image *image)
+{
+	uint64_t *id = table_get(&rows->dsos, (uintptr_t)image, 0);
+	struct build_id build_id = {0};
+
+	if (id)
+		return *id;
+	image_known_id(image, &build_id);
+	struct id_text hex = export_id_text(&build_id);
+
+	rows->key.size = 0;
+	buffer_string(&rows->key, hex.text);
+	buffer_string(&rows->key, image_path(image));
+	id = id_for(rows, &rows->dso_names, rows->key.data, rows->key.size);
+	if (!*id)
+		*id = database_add(rows->database, TABLE_DSOS, INT(HOST_MACHINE),
+				   TEXT(image_short_name(image)), TEXT(image_path(image)),
+				   TEXT(hex.text));
+	table_put(&rows->dsos, (uintptr_t)image, 0, id);
+	return *id;
+}
+
+/* An inlined function has one row in each DSO, with no extent. So has what no symbol covers. */
+static uint64_t symbol_row(struct code_rows *rows, uint64_t dso, struct place *place,
+			   const struct symbol *symbol)
+{
+	const char *name = place_function(rows->places, place);
+	const uint64_t key[] = {dso, (uintptr_t)name, symbol->start, place->inlined};
+	uint64_t *id = id_for(rows, &rows->symbols, key, sizeof(key));
+
+	if (*id)
+		return *id;
+	const char *function = place_source_function(rows->places, place);
+
+	*id = database_add(rows->database, TABLE_SYMBOLS, INT(dso), INT(symbol->start),
+			   INT(symbol->start + symbol->size), INT(symbol->binding),
+			   TEXT(name ? name : "unknown"));
+	return database_put(rows->database, TABLE_SYMBOL_TIERS, *id,
+			    INT(tier_id(place_tier(rows->places, place))),
+			    TEXT(function ? function : "unknown"), INT(place->inlined));
+}
+
+static struct site site_of(struct code_rows *rows, struct place *place)
+{
+	const struct frame *frame = place->frame;
+	struct symbol symbol = {0};
+
+	if (!frame->image)
+		return (struct site){0};
+	while (rows->sites.count <= place->id)
+		array_push(&rows->sites, (struct site){0});
+	struct site *site = &rows->sites.items[place->id];
+
+	if (site->symbol)
+		return *site;
+	if (place->inlined || !image_symbol(frame->image, frame->position, &symbol))
+		symbol = (struct symbol){0};
+	site->dso = dso_row(rows, frame->image);
+	site->symbol = symbol_row(rows, site->dso, place, &symbol);
+	site->offset = frame->shown_position - symbol.start;
+	return *site;
+}
+
+/* Joins neighbours of the same line. */
+struct line_writer {
+	struct code_rows *rows;
+	uint64_t symbol, start, file, line; /* the line is 0 where there is none */
+};
+
+static void begin_line(struct line_writer *writer, uint64_t offset, const char *path, uint32_t line)
+{
+	uint64_t file = path && line ? file_row(writer->rows, path) : 0;
+
+	line = file ? line : 0;
+	if (file == writer->file && line == writer->line)
+		return;
+	if (writer->line && offset > writer->start)
+		database_add(writer->rows->database, TABLE_JIT_LINES, INT(writer->symbol),
+			     INT(writer->start), INT(offset), INT(writer->file), INT(writer->line));
+	*writer = (struct line_writer){writer->rows, writer->symbol, offset, file, line};
+}
+
+/* A dump lists its lines. A DSO only answers for one position at a time. */
+static void add_lines(struct code_rows *rows, const struct mapping *mapping, uint64_t symbol,
+		      uint64_t size)
+{
+	struct line_writer writer = {.rows = rows, .symbol = symbol};
+	const struct source *source;
+
+	if (mapping->code) {
+		const struct genelf_function *code = jit_function_describe(mapping->code->function);
+
+		for (size_t i = 0; i < code->line_count; i++)
+			begin_line(&writer, code->lines[i].offset, code->lines[i].file,
+				   code->lines[i].line);
+	}
+	for (uint64_t offset = 0; !mapping->code && offset < size; offset++) {
+		bool found = image_sources(mapping->image, mapping->offset + offset, &source);
+
+		begin_line(&writer, offset, found ? source->file : NULL, found ? source->line : 0);
+	}
+	begin_line(&writer, size, NULL, 0);
+}
+
+void code_rows_add_jit(struct code_rows *rows, const struct mapping *mapping)
+{
+	if (!export_is_new_code(&rows->codes, mapping))
+		return;
+	const struct frame *entry = stack_entry_of(rows->places->walker, mapping);
+	struct site site = site_of(rows, places_of_leaf(rows->places, entry));
+	uint64_t thread = task_rows_thread(rows->tasks, mapping->pid, mapping->tid);
+	uint64_t size = export_code_size(mapping);
+
+	database_add(rows->database, TABLE_JIT_CODE, INT(site.dso), INT(site.symbol), INT(thread),
+		     INT(mapping->time), INT(mapping->start), INT(size));
+	if (index_get(&rows->lined, site.symbol, 0) >= 0)
+		return;
+	index_put(&rows->lined, site.symbol, 0, 0);
+	if (mapping->code || place_function(rows->places, places_of_leaf(rows->places, entry)))
+		add_lines(rows, mapping, site.symbol, size);
+}
+
+/* Code that ran has its row even if the filters leave out its load. */
+struct site code_rows_site(struct code_rows *rows, struct place *place)
+{
+	const struct mapping *mapping = place->frame->mapping;
+
+	if (place->id < rows->sites.count && rows->sites.items[place->id].symbol)
+		return rows->sites.items[place->id];
+	if (mapping && mapping->kind != MAPPING_MEMORY && frame_is_generated(place->frame))
+		code_rows_add_jit(rows, mapping);
+	return site_of(rows, place);
+}
+
+static uint64_t path_row(struct code_rows *rows, uint64_t parent, struct place *place,
+			 uint64_t address)
+{
+	uint64_t symbol = code_rows_site(rows, place).symbol;
+	int64_t id = index_get(&rows->paths, parent << 32 | symbol, address);
+
+	if (id >= 0)
+		return id;
+	const struct source *source = place_source(place);
+
+	id = index_put(&rows->paths, parent << 32 | symbol, address,
+		       database_add(rows->database, TABLE_CALL_PATHS, INT(parent), INT(symbol),
+				    INT(address)));
+	if (source && source->line) {
+		uint64_t file = file_row(rows, source->file);
+
+		database_put(rows->database, TABLE_PATH_LINES, id, INT(file), INT(source->line));
+	}
+	return id;
+}
+
+uint64_t code_rows_path(struct code_rows *rows, uint64_t parent, const struct frame *frame,
+			uint64_t address)
+{
+	const struct place_list *list = places_of_call(rows->places, frame);
+
+	for (size_t i = list->count; i--;)
+		parent = path_row(rows, parent, &list->items[i], address);
+	return parent;
+}

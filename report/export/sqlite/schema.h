@@ -1,0 +1,44 @@
+/* The tables and views: those of perf's export, then our own. docs/sqlite.md describes them. */
+#ifndef REPORT_EXPORT_SQLITE_SCHEMA_H
+#define REPORT_EXPORT_SQLITE_SCHEMA_H
+
+#include <stdbool.h>
+
+/* In `PRAGMA user_version`. It changes when a query that worked may no longer. */
+#define SCHEMA_VERSION 1
+
+enum table_id {
+	TABLE_EVENTS,
+	TABLE_MACHINES,
+	TABLE_THREADS,
+	TABLE_COMMS,
+	TABLE_COMM_THREADS,
+	TABLE_DSOS,
+	TABLE_SYMBOLS,
+	TABLE_BRANCH_TYPES,
+	TABLE_SAMPLES,
+	TABLE_CALL_PATHS,
+	TABLE_CALLS,
+	TABLE_SWITCHES,
+
+	TABLE_TIERS,
+	TABLE_SYMBOL_TIERS,
+	TABLE_FILES,
+	TABLE_PATH_LINES,
+	TABLE_JIT_CODE,
+	TABLE_JIT_LINES,
+	TABLE_COUNT,
+};
+
+struct table_schema {
+	const char *name;
+	const char *columns; /* those after `id`, with no comma but between them */
+	const char *unknown; /* the same of row 0; NULL if there is no such row */
+	const char *view;    /* the query of NAME_view, or NULL */
+	const char *indexes; /* statements to run once it is full, or NULL */
+	bool only_with_rows;
+};
+
+extern const struct table_schema schema[TABLE_COUNT];
+
+#endif

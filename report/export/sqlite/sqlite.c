@@ -1,0 +1,161 @@
+/* The schema of perf's export, with tables of our own. Samples go to the file as they are read. */
+#include <unistd.h>
+
+#include "report/event_choice.h"
+#include "report/export/common.h"
+#include "report/export/sqlite/code.h"
+#include "report/filter.h"
+
+/* What `data_src` says when nothing is known. */
+#define NO_DATA_SOURCE                                                                             \
+	(PERF_MEM_S(OP, NA) | PERF_MEM_S(LVL, NA) | PERF_MEM_S(SNOOP, NA) | PERF_MEM_S(LOCK, NA) | \
+	 PERF_MEM_S(TLB, NA))
+
+struct exporter {
+	struct export_job *job;
+	const struct event *only; /* NULL for all events */
+	struct database database;
+	struct task_rows tasks;
+	struct code_rows code;
+};
+
+/* What only a decoded trace gives a sample. */
+struct branch {
+	struct site target;
+	uint64_t type, instructions, cycles, flags;
+	bool in_transaction;
+};
+
+static void exporter_deinit(struct exporter *exporter)
+{
+	code_rows_deinit(&exporter->code);
+	task_rows_deinit(&exporter->tasks);
+	database_deinit(&exporter->database);
+}
+
+/* It ends with the sampled instruction, as export_chain() does. */
+static uint64_t path_of(struct code_rows *code, const struct sample *sample,
+			const struct thread *thread, const struct frame *leaf)
+{
+	struct stack stack = {0};
+	uint64_t path = ROOT_PATH;
+
+	if (event_has_stacks(sample->event))
+		stack = stack_walk(code->places->walker, sample, thread);
+	size_t first = stack.depth && export_same_function(code->places, leaf, stack.frames[0]);
+
+	for (size_t i = stack.depth; i-- > first;)
+		path = code_rows_path(code, path, stack.frames[i], stack.addresses[i]);
+	return code_rows_path(code, path, leaf, sample->ip);
+}
+
+static void add_row(struct exporter *exporter, const struct sample *sample,
+		    const struct thread *thread, const struct branch *branch)
+{
+	struct places *places = exporter->code.places;
+	uint64_t fields = sample_attr(sample)->sample_type;
+	const struct frame *leaf = stack_leaf(places->walker, sample, thread);
+	struct site site = code_rows_site(&exporter->code, places_of_leaf(places, leaf));
+	const struct comm_row *comm = task_rows_comm(&exporter->tasks, thread);
+	uint64_t path = path_of(&exporter->code, sample, thread, leaf);
+
+	database_add(
+		&exporter->database, TABLE_SAMPLES, INT(sample->event->index + 1),
+		INT(HOST_MACHINE), INT(comm->thread_id), INT(comm->id), INT(site.dso),
+		INT(site.symbol), INT(site.offset), INT(sample->ip), INT(sample->time),
+		INT((int32_t)sample->cpu), INT(branch->target.dso), INT(branch->target.symbol),
+		INT(branch->target.offset), INT(sample->addr), INT(sample->period),
+		INT(fields & PERF_SAMPLE_WEIGHT_STRUCT ? (uint32_t)sample->weight : sample->weight),
+		INT(sample->transaction),
+		INT(fields & PERF_SAMPLE_DATA_SRC ? sample->data_src : NO_DATA_SOURCE),
+		INT(branch->type), INT(branch->in_transaction), INT(path),
+		INT(branch->instructions), INT(branch->cycles), INT(branch->flags));
+}
+
+static struct error *take_sample(void *context, const struct sample *sample, struct thread *thread)
+{
+	struct exporter *exporter = context;
+
+	exporter->job->profile->events[sample->event->index].total.samples++;
+	if (!exporter->only || exporter->only == sample->event)
+		add_row(exporter, sample, thread, &(struct branch){0});
+	return database_check(&exporter->database);
+}
+
+static void take_load(void *context, const struct mapping *mapping)
+{
+	code_rows_add_jit(&((struct exporter *)context)->code, mapping);
+}
+
+static void take_record(void *context, const struct record *record, bool passes_filters)
+{
+	task_rows_note(&((struct exporter *)context)->tasks, record, passes_filters);
+}
+
+static struct error *fill(struct export_job *job, int fd, const char *path)
+{
+	const struct recording *recording = session_recording(job->session);
+	const char *event = job->options->event;
+	AUTO(exporter_deinit)
+	struct exporter exporter = {job, .only = event ? event_named(recording, event) : NULL};
+	struct database *database = &exporter.database;
+	struct sample_reader reader = {&exporter, .take = take_sample, .load = take_load,
+				       .note = take_record, .callers = job->options->callers};
+	struct error *err = database_init(database, fd, path);
+
+	if (err)
+		return err;
+	exporter.tasks = (struct task_rows){.database = database, .session = job->session};
+	exporter.code = (struct code_rows){
+		.database = database, .places = &job->profile->places, .tasks = &exporter.tasks};
+	database_add(database, TABLE_MACHINES, INT(-1), TEXT(""));
+	for (size_t i = 0; i < recording->event_count; i++)
+		database_add(database, TABLE_EVENTS, TEXT(recording->events[i].name));
+	code_rows_begin(&exporter.code);
+	err = filter_run(job->session, &job->profile->places, &reader);
+	if (err)
+		return err;
+	event_choose(job->profile, job->session, event, false); /* for its warnings */
+	task_rows_finish(&exporter.tasks);
+	return database_finish(database);
+}
+
+static struct error *copy_out(struct export_job *job, int fd)
+{
+	const size_t step = 1 << 20;
+	struct error *err = NULL;
+
+	for (size_t offset = 0, size = step; !err && size == step; offset += size) {
+		size = read_at(fd, buffer_extend(&job->text, step), step, offset);
+		job->text.size -= step - size;
+		err = export_flush_if_full(job);
+	}
+	return err;
+}
+
+/* SQLite writes out of order, so what goes to a pipe or through gzip is built in a file first. */
+static struct error *write_sqlite(struct export_job *job)
+{
+	int fd;
+
+	if (!job->file.is_stream && !job->gzip)
+		return fill(job, job->file.fd, job->file.path);
+	struct error *err = temporary_file_open(&fd);
+
+	if (err)
+		return err;
+	err = fill(job, fd, "a temporary file in $TMPDIR");
+	if (!err)
+		err = copy_out(job, fd);
+	close(fd);
+	return err;
+}
+
+const struct export_format sqlite_format = {
+	.name = "sqlite",
+	.endings = ".db .sqlite .sqlite3 .db.gz .sqlite.gz",
+	.needs = {.unread = true},
+	.binary = true,
+	.all_events = true,
+	.write = write_sqlite,
+};
