@@ -112,6 +112,8 @@ static struct error *read_source(struct jit_catalog *catalog, struct jit_source 
 	if (source->growing) {
 		source->state = SOURCE_WHOLE;
 		source->dump = jit_dump_create_growing(path, catalog->target, observer);
+		if (catalog->has_stacks)
+			jit_dump_derive_rules(source->dump);
 		jit_catalog_follow(catalog, source, false);
 		return NULL;
 	}
@@ -120,6 +122,8 @@ static struct error *read_source(struct jit_catalog *catalog, struct jit_source 
 	if (err)
 		return err;
 	source->state = jit_dump_is_incomplete(source->dump) ? SOURCE_CUT_OFF : SOURCE_WHOLE;
+	if (catalog->has_stacks)
+		jit_dump_derive_rules(source->dump);
 	jit_dump_allow_for_delay(source->dump);
 	list_codes(catalog, source);
 	return NULL;

@@ -38,11 +38,12 @@ struct jit_source {
 	ARRAY(struct jit_code *) codes;
 };
 
-/* All zeros but for the first three fields is an empty catalog. */
+/* All zeros but for the first four fields is an empty catalog. */
 struct jit_catalog {
 	const struct session_options *options;
 	struct target target;
-	bool live; /* the recording is still being made, so dumps grow */
+	bool live;	 /* the recording is still being made, so dumps grow */
+	bool has_stacks; /* its samples hold copies of the stack, which need unwinding rules */
 	ARRAY(struct jit_source *) sources;
 	ARRAY(struct jit_code *) codes;
 	struct interner by_path;

@@ -52,6 +52,9 @@ struct error *session_create(const struct session_options *options, struct sessi
 	session->space = space_create();
 	session->catalog = (struct jit_catalog){
 		.options = options, .target = recording->target, .live = recording->stream.is_open};
+	for (size_t i = 0; i < recording->event_count; i++)
+		session->catalog.has_stacks |=
+			!!(recording->events[i].attr.sample_type & PERF_SAMPLE_STACK_USER);
 	session->live =
 		(struct live_dumps){.catalog = &session->catalog, .timeline = &session->timeline};
 	session->timeline =

@@ -16,6 +16,9 @@ bool image_address(struct image *image, uint64_t position, uint64_t *elf_address
 /* Reads from the file's PT_LOAD segments. A JIT function has those of its DSO. */
 bool image_read(struct image *image, uint64_t elf_address, void *out, size_t size);
 
+/* Whether it is a JIT function, or the DSO that was written for one. */
+bool image_is_generated(struct image *image);
+
 bool image_eh_frame_hdr(struct image *image, uint64_t *elf_address);
 /* Gives false for all but a file that can be run. */
 bool image_entry_point(struct image *image, uint64_t *elf_address);

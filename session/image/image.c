@@ -378,6 +378,12 @@ bool image_read(struct image *image, uint64_t elf_address, void *out, size_t siz
 	return binary && elf_read(binary_file(binary), elf_address, out, size);
 }
 
+bool image_is_generated(struct image *image)
+{
+	return image->kind == IMAGE_JIT ||
+	       !strncmp(image->short_name, "jitted-", strlen("jitted-"));
+}
+
 bool image_eh_frame_hdr(struct image *image, uint64_t *elf_address)
 {
 	const struct binary *binary = binary_of(image);

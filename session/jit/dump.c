@@ -1,5 +1,6 @@
 #include <sys/mman.h>
 
+#include "session/derive/tables.h"
 #include "session/jit/internal.h"
 
 struct jit_details {
@@ -132,6 +133,22 @@ struct jit_function *jit_dump_functions(struct jit_dump *dump, size_t *count)
 	return dump->functions.items;
 }
 
+void jit_dump_derive_rules(struct jit_dump *dump)
+{
+	dump->derives_rules = derive_supports(dump->target.arch);
+}
+
+static struct span whole_eh_frame(const struct jit_function *function)
+{
+	struct jit_dump *dump = function->dump;
+	struct span supplied = jit_decode_unwinding(function);
+	struct buffer *tables = &dump->scratch;
+
+	if (!dump->derives_rules || !derive_tables(dump->target, function->code, supplied, tables))
+		return supplied;
+	return (struct span){arena_copy(&dump->arena, tables->data, tables->size), tables->size};
+}
+
 static struct jit_details *details_of(struct jit_function *function)
 {
 	if (!function->details) {
@@ -142,7 +159,7 @@ static struct jit_details *details_of(struct jit_function *function)
 			.name = function->name,
 			.address = function->address,
 			.code = function->code,
-			.eh_frame = jit_decode_unwinding(function),
+			.eh_frame = whole_eh_frame(function),
 		};
 	}
 	return function->details;
@@ -150,7 +167,7 @@ static struct jit_details *details_of(struct jit_function *function)
 
 struct span jit_function_eh_frame(struct jit_function *function)
 {
-	if (!function->unwinding_offset)
+	if (!function->unwinding_offset && !function->dump->derives_rules)
 		return (struct span){0};
 	return details_of(function)->description.eh_frame;
 }

@@ -50,6 +50,9 @@ unsigned jit_dump_line_bias(struct jit_dump *dump);
 /* For a runtime that reports code late, moves the times back towards when the code first ran.
  * Call it once, before asking for the functions. */
 void jit_dump_allow_for_delay(struct jit_dump *dump);
+/* Has rules derived from the code wherever a function's unwinding data is silent. Call it before
+ * asking about any function. */
+void jit_dump_derive_rules(struct jit_dump *dump);
 /* By time, then by position in the file. */
 struct jit_function *jit_dump_functions(struct jit_dump *dump, size_t *count);
 

@@ -40,6 +40,7 @@ struct jit_dump {
 	struct arena arena;
 	ARRAY(struct jit_function) functions;
 	struct indexer indexer;
+	bool derives_rules;
 	bool is_followed; /* its files are read as they grow */
 	void *zeros;	  /* JIT_MAX_OMITTED_CODE bytes, once some load needs them */
 

@@ -80,6 +80,19 @@ ALWAYS_INLINE enum stack_end follow(struct walk *walk, const struct rule *rule)
 	return machine->pc ? STACK_END_BAD_RETURN : STACK_END_OUTERMOST;
 }
 
+/* The same for a rule that may be wrong, and so find some other pointer to code. */
+static enum stack_end follow_with_care(struct walk *walk, const struct rule *rule)
+{
+	enum stack_end end = follow(walk, rule);
+	const struct mapping *mapping = walk->mapping;
+
+	if (end != GOES_ON || !mapping->image || mapping->kind == MAPPING_MEMORY ||
+	    rule_cache_may_return_to(&walk->builtin->cache, mapping->image,
+				     mapping_position(mapping, machine_address(walk->machine))))
+		return end;
+	return STACK_END_BAD_RETURN;
+}
+
 static enum stack_end follow_frame_pointer(struct walk *walk)
 {
 	const struct machine *machine = walk->machine;
@@ -90,7 +103,7 @@ static enum stack_end follow_frame_pointer(struct walk *walk)
 	if (fp % WORD_SIZE || fp - machine_sp(machine) > MAX_FRAME_SIZE)
 		return STACK_END_NO_RULE;
 	walk->source = FRAME_BY_POINTER;
-	enum stack_end end = follow(walk, walk->builtin->cache.frame_pointer);
+	enum stack_end end = follow_with_care(walk, walk->builtin->cache.frame_pointer);
 
 	return end == GOES_ON || end == STACK_END_COPY ? end : STACK_END_NO_RULE;
 }
@@ -100,7 +113,7 @@ static enum stack_end follow_guess(struct walk *walk, const struct rule *rule)
 {
 	if (rule != walk->builtin->cache.frame_pointer) {
 		struct machine before = *walk->machine;
-		enum stack_end end = follow(walk, rule);
+		enum stack_end end = follow_with_care(walk, rule);
 
 		if (end == GOES_ON || end == STACK_END_COPY)
 			return end;

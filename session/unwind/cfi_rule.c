@@ -1,6 +1,7 @@
 /* libdw's account of a frame -> a rule. */
 #include <dwarf.h>
 
+#include "session/derive/tables.h"
 #include "session/image/cfi.h"
 #include "session/unwind/sources.h"
 
@@ -95,6 +96,15 @@ static void translate_return_address(const struct translation *from, unsigned nu
 	rule->return_address.target = min_u64(number, ARCH_MAX_REGISTERS);
 }
 
+static bool has_mark(const struct translation *from, enum derive_mark mark)
+{
+	struct recovery recovery;
+
+	return derive_supports(from->store->arch) &&
+	       translate_column(from, mark, &recovery) == COLUMN_RECOVERED &&
+	       recovery.kind == RECOVER_REGISTER && recovery.source == mark;
+}
+
 /* libdw's defaults lack rbx and include rax, so the ABI decides which registers are kept. */
 static void translate_registers(const struct translation *from, unsigned return_column,
 				struct rule *rule)
@@ -106,6 +116,7 @@ static void translate_registers(const struct translation *from, unsigned return_
 		struct recovery recovery;
 
 		if (number == return_column ||
+		    (rule->flags & RULE_GUESS && number == MARK_DERIVED) ||
 		    translate_column(from, number, &recovery) != COLUMN_RECOVERED)
 			continue;
 		if (number != arch->stack_pointer || recovery.kind != RECOVER_CFA ||
@@ -142,6 +153,11 @@ const struct rule *rule_from_cfi(struct rule_store *store, struct image *image, 
 	if (return_column < 0)
 		return NULL;
 	draft.rule.flags = signal ? RULE_SIGNAL : 0;
+	if (has_mark(&from, MARK_DERIVED)) {
+		if (has_mark(&from, MARK_DECLINED))
+			return rule_for_frame_record(store, store->arch->frame_pointer);
+		draft.rule.flags |= RULE_GUESS;
+	}
 	draft.rule.cfa = translate_cfa(&from);
 	translate_return_address(&from, return_column, &draft.rule);
 	/* An FDE that says nothing is as good as none. */

@@ -28,7 +28,7 @@ struct recovery {
 enum rule_flag {
 	RULE_OUTERMOST = 1 << 0,
 	RULE_SIGNAL = 1 << 1,	   /* the caller was interrupted, perhaps on another stack */
-	RULE_GUESS = 1 << 2,	   /* not from CFI: if it fails, the next way is tried */
+	RULE_GUESS = 1 << 2,	   /* not from supplied CFI: if it fails, the next way is tried */
 	RULE_SP_IS_BOUND = 1 << 3, /* the caller's stack pointer is at the CFA or above it */
 	RULE_PLAIN = 1 << 4,	   /* a register gives the CFA, and all else is saved below that */
 };
@@ -53,6 +53,7 @@ union rule_draft {
 struct rule_store {
 	const struct arch *arch;
 	struct interner interner;
+	struct table derived; /* the rows of a binary's functions, by image and start */
 };
 
 static inline struct recovery saved_at_cfa(int32_t offset)

@@ -1,6 +1,10 @@
 #include "session/unwind/rule_cache.h"
 
+#include "session/image/cfi.h"
 #include "session/unwind/sources.h"
+
+/* Added to a key for the answers of rule_cache_may_return_to(). */
+#define KEY_RETURN 2
 
 void rule_cache_init(struct rule_cache *cache, const struct arch *arch)
 {
@@ -11,6 +15,7 @@ void rule_cache_init(struct rule_cache *cache, const struct arch *arch)
 void rule_cache_deinit(struct rule_cache *cache)
 {
 	table_deinit(&cache->rules);
+	table_deinit(&cache->store.derived);
 	interner_deinit(&cache->store.interner);
 }
 
@@ -29,10 +34,9 @@ static bool may_be_stale(const struct arch *arch, const struct rule *rule)
 	return rule->cfa.kind != RECOVER_REGISTER || rule->cfa.source != arch->stack_pointer;
 }
 
-/* What the code's own bytes say where there is no CFI, or NULL. An analysis of whole functions
- * belongs here. */
-static const struct rule *rule_from_code(struct rule_store *store, struct image *image,
-					 uint64_t position, bool interrupted)
+/* What one instruction says where nothing else is known, or NULL. */
+static const struct rule *rule_from_landmark(struct rule_store *store, struct image *image,
+					     uint64_t position, bool interrupted)
 {
 	switch (interrupted ? landmark_at(store->arch, image, position) : LANDMARK_NONE) {
 	case LANDMARK_ENTRY:
@@ -57,7 +61,9 @@ static const struct rule *choose_rule(struct rule_cache *cache, struct image *im
 	    landmark_at(store->arch, image, position) == LANDMARK_RETURN)
 		return rule_for_no_frame(store);
 	if (!rule)
-		rule = rule_from_code(store, image, position, interrupted);
+		rule = rule_from_code(store, image, position);
+	if (!rule || rule == cache->frame_pointer)
+		rule = rule_from_landmark(store, image, position, interrupted);
 	return rule ? rule : cache->frame_pointer;
 }
 
@@ -68,4 +74,30 @@ const struct rule *rule_cache_add(struct rule_cache *cache, struct image *image,
 
 	table_put(&cache->rules, rule_cache_key(image, interrupted), position, (void *)rule);
 	return rule;
+}
+
+/* A JIT may dump other bytes than it runs, so they count only where they made sense as a function.
+ * Nothing calls a signal's trampoline or the start of a thread. */
+static bool denies_return(struct rule_cache *cache, struct image *image, uint64_t position)
+{
+	const struct rule *rule = rule_cache_get(cache, image, position, false);
+
+	if (rule->flags & (RULE_SIGNAL | RULE_OUTERMOST) ||
+	    (image_is_generated(image) &&
+	     (!(rule->flags & RULE_GUESS) || rule == cache->frame_pointer)))
+		return false;
+	return code_denies_return(cache->store.arch, image, position);
+}
+
+bool rule_cache_may_return_to(struct rule_cache *cache, struct image *image, uint64_t position)
+{
+	static char answers[2];
+	uint64_t key = rule_cache_key(image, false) | KEY_RETURN;
+	char *answer = table_get(&cache->rules, key, position);
+
+	if (!answer) {
+		answer = &answers[!denies_return(cache, image, position)];
+		table_put(&cache->rules, key, position, answer);
+	}
+	return answer == &answers[true];
 }

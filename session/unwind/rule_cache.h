@@ -17,6 +17,9 @@ void rule_cache_deinit(struct rule_cache *cache);
 const struct rule *rule_cache_add(struct rule_cache *cache, struct image *image, uint64_t position,
 				  bool interrupted);
 
+/* False if the code shows that no call ends with the byte at this position. */
+bool rule_cache_may_return_to(struct rule_cache *cache, struct image *image, uint64_t position);
+
 static inline uint64_t rule_cache_key(const struct image *image, bool interrupted)
 {
 	return (uintptr_t)image | interrupted;

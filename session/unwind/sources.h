@@ -4,8 +4,13 @@
 
 #include "session/unwind/rule.h"
 
-/* The rule of the image's call frame information, or NULL. */
+/* The rule of the image's call frame information, or NULL. A derived row gives a guess, and one
+ * that was declined gives the frame pointer's rule. */
 const struct rule *rule_from_cfi(struct rule_store *store, struct image *image, uint64_t position);
+/* What an analysis of the function around the position gives, or NULL. */
+const struct rule *rule_from_code(struct rule_store *store, struct image *image, uint64_t position);
+/* Whether the image has bytes at a position, and they are not the end of a call. */
+bool code_denies_return(const struct arch *arch, struct image *image, uint64_t position);
 
 /* Instructions that show the state of the frame by themselves. */
 enum landmark {

@@ -42,6 +42,7 @@ struct image {
 	Elf *elf;
 	Dwarf_CFI *cfi;
 	unsigned lookups;
+	bool has_symbol;
 };
 
 static struct world {
@@ -90,6 +91,18 @@ bool image_read(struct image *image, uint64_t elf_address, void *out, size_t siz
 		return false;
 	memcpy(out, image->code + elf_address, size);
 	return true;
+}
+
+bool image_symbol(struct image *image, uint64_t position, struct symbol *symbol)
+{
+	*symbol = (struct symbol){.name = "function", .size = sizeof(image->code)};
+	return image->has_symbol && position < sizeof(image->code);
+}
+
+bool image_is_generated(struct image *image)
+{
+	(void)image;
+	return false;
 }
 
 bool image_eh_frame_hdr(struct image *image, uint64_t *elf_address)

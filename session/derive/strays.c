@@ -1,0 +1,123 @@
+/* Blocks that no jump names: the cases of a switch, exception handlers, local subroutines. Tables
+ * are often not among the bytes, so each block is tried with the states that could lead to it. */
+#include <string.h>
+
+#include "session/derive/flow.h"
+
+#define MAX_CANDIDATES 8
+/* A table's jump outweighs any number of calls. */
+#define TABLE_WEIGHT (UINT64_C(1) << 32)
+
+struct candidates {
+	struct candidate {
+		struct state state;
+		uint64_t weight;
+	} items[MAX_CANDIDATES];
+	size_t count;
+	bool lack_frame; /* none of them gave some block the frame that it uses */
+};
+
+/* Keeps the heaviest first. */
+static void propose(struct candidates *all, const struct state *state, uint64_t weight)
+{
+	size_t at = 0;
+
+	while (at < all->count && memcmp(&all->items[at].state, state, sizeof(*state)) != 0)
+		at++;
+	if (at == MAX_CANDIDATES && weight <= all->items[--at].weight)
+		return;
+	if (at < all->count && !memcmp(&all->items[at].state, state, sizeof(*state)))
+		weight += all->items[at].weight;
+	all->count = max_u64(all->count, at + 1);
+	for (; at && all->items[at - 1].weight < weight; at--)
+		all->items[at] = all->items[at - 1];
+	all->items[at] = (struct candidate){*state, weight};
+}
+
+/* Handlers run in the state of a call, and cases in that of an indirect jump. */
+static void propose_from_last_walk(const struct flow *flow, struct candidates *all)
+{
+	for (size_t i = 0; i < flow->reached.count; i++) {
+		const struct node *node = flow_reached(flow, flow->reached.items[i]);
+		enum control control = node->instruction.control;
+
+		if (control != CONTROL_CALL && control != CONTROL_INDIRECT &&
+		    control != CONTROL_TABLE)
+			continue;
+		struct state state = *flow_state(flow, node);
+
+		if (flow->bare_call_builds_frame && !state_has_record(&flow->convention, &state))
+			continue;
+		state_generalize(&flow->convention, &state);
+		propose(all, &state, control == CONTROL_TABLE ? TABLE_WEIGHT : 1);
+	}
+}
+
+static bool straddles_reached(const struct flow *flow)
+{
+	for (size_t i = 0; i < flow->reached.count; i++) {
+		const struct node *node = flow_reached(flow, flow->reached.items[i]);
+
+		/* A jump may skip a prefix. */
+		for (size_t inside = 2; inside < node->instruction.length; inside++) {
+			if (flow_reached(flow, node->offset + inside))
+				return true;
+		}
+	}
+	return false;
+}
+
+static uint32_t end_of_block(struct flow *flow, uint32_t offset)
+{
+	while (offset < flow->code.size && !flow_reached(flow, offset)) {
+		const struct instruction *instruction = &flow_node(flow, offset)->instruction;
+
+		offset += instruction->length;
+		if (instruction->control >= CONTROL_JUMP || instruction->control == CONTROL_INVALID)
+			break;
+	}
+	return offset;
+}
+
+/* Gives the offset from which to look for the next block. */
+static uint32_t try_block(struct flow *flow, uint32_t offset, struct candidates *all)
+{
+	bool all_borrow = true;
+
+	for (size_t i = 0; i < all->count && flow->steps_left; i++) {
+		struct evidence evidence = flow_walk(flow, offset, &all->items[i].state);
+		bool is_data = evidence.meets_data || straddles_reached(flow);
+
+		if (!is_data && !evidence.clashes && !evidence.misreturns &&
+		    !evidence.borrows_frame && flow->steps_left) {
+			propose_from_last_walk(flow, all);
+			return offset;
+		}
+		flow_undo(flow);
+		if (is_data)
+			return end_of_block(flow, offset);
+		all_borrow &= evidence.borrows_frame;
+	}
+	all->lack_frame |= all_borrow;
+	return end_of_block(flow, offset);
+}
+
+bool flow_walk_strays(struct flow *flow, const struct state *entry)
+{
+	struct candidates all = {0};
+
+	propose_from_last_walk(flow, &all);
+	if (!flow->bare_call_builds_frame)
+		propose(&all, entry, 0);
+	for (uint32_t offset = 0; offset < flow->code.size && all.count && flow->steps_left;) {
+		const struct node *node = flow_node(flow, offset);
+		enum control control = node->instruction.control;
+
+		if (node->state != UNREACHED || control == CONTROL_PADDING ||
+		    control == CONTROL_TRAP || control == CONTROL_INVALID)
+			offset += node->instruction.length;
+		else
+			offset = try_block(flow, offset, &all);
+	}
+	return !all.lack_frame;
+}

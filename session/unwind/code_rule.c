@@ -1,0 +1,105 @@
+/* Rules for the functions of a binary that have a symbol and no CFI. Those of a dump need nothing
+ * here: their derived rules come as CFI. */
+#include <dwarf.h>
+
+#include "session/derive/derive.h"
+#include "session/image/cfi.h"
+#include "session/unwind/sources.h"
+
+static const derived_rows *rows_of(struct rule_store *store, struct image *image,
+				   const struct symbol *function)
+{
+	derived_rows *kept = table_get(&store->derived, (uintptr_t)image, function->start);
+	derived_rows rows = {0};
+	uint64_t elf_address;
+
+	if (kept)
+		return kept;
+	AUTO_FREE uint8_t *code = allocate(function->size, 1);
+	struct derive_input input = {store->arch, {code, 0}, !image_is_generated(image)};
+
+	if (image_address(image, function->start, &elf_address) &&
+	    image_read(image, elf_address, code, function->size))
+		input.code.size = function->size;
+	derive_rows(&input, &rows);
+	kept = arena_copy(&store->interner.arena, &rows, sizeof(rows));
+	kept->items =
+		arena_copy(&store->interner.arena, rows.items, rows.count * sizeof(*rows.items));
+	free(rows.items);
+	table_put(&store->derived, (uintptr_t)image, function->start, kept);
+	return kept;
+}
+
+static struct recovery by_expression(struct rule_store *store, enum recovery_kind kind,
+				     struct place place, const int32_t *addend)
+{
+	const Dwarf_Op ops[] = {
+		{.atom = DW_OP_bregx, .number = place.base, .number2 = (int64_t)place.offset},
+		{.atom = DW_OP_deref, .offset = 1},
+		{.atom = DW_OP_plus_uconst, .number = addend ? (int64_t)*addend : 0, .offset = 2},
+	};
+	struct recovery recovery = {0};
+
+	recovery.expression =
+		expression_intern(&store->interner, ops, addend ? COUNT_OF(ops) : 1, 0);
+	recovery.kind = recovery.expression ? kind : RECOVER_NOTHING;
+	return recovery;
+}
+
+static struct recovery recovery_from(struct rule_store *store, struct place place)
+{
+	if (place.kind == PLACE_AT_REGISTER)
+		return by_expression(store, RECOVER_AT_EXPRESSION, place, NULL);
+	return place.kind == PLACE_AT_CFA ? saved_at_cfa(place.offset)
+					  : register_plus(place.base, place.offset);
+}
+
+static const struct rule *translate(struct rule_store *store, const struct derived_rule *derived)
+{
+	union rule_draft draft = {.room = {0}};
+	uint8_t columns[DERIVE_MAX_COLUMNS];
+	size_t count = derive_columns(store->arch, columns);
+
+	draft.rule.flags = RULE_GUESS;
+	draft.rule.kept = store->arch->callee_saved;
+	draft.rule.cfa = derived->cfa.kind == PLACE_AT_REGISTER
+				 ? by_expression(store, RECOVER_EXPRESSION, derived->cfa,
+						 &derived->cfa_addend)
+				 : recovery_from(store, derived->cfa);
+	draft.rule.return_address = recovery_from(store, derived->columns[0]);
+	draft.rule.return_address.target = columns[0];
+	for (size_t i = 1; i < count; i++) {
+		struct place place = derived->columns[i];
+
+		if (place.kind != PLACE_SAME && place.kind != PLACE_LOST)
+			rule_recover(&draft.rule, columns[i], recovery_from(store, place));
+	}
+	return rule_intern(store, &draft.rule);
+}
+
+const struct rule *rule_from_code(struct rule_store *store, struct image *image, uint64_t position)
+{
+	struct symbol function;
+
+	if (!derive_supports(store->arch) || !image_symbol(image, position, &function) ||
+	    function.size > DERIVE_MAX_CODE)
+		return NULL;
+	const struct derived_rule *derived =
+		derived_rule_at(rows_of(store, image, &function), position - function.start);
+
+	return derived_rule_declines(derived) ? NULL : translate(store, derived);
+}
+
+bool code_denies_return(const struct arch *arch, struct image *image, uint64_t position)
+{
+	uint8_t before[DERIVE_CALL_BYTES], after[DERIVE_CALL_BYTES];
+	struct span ahead = {after, 0};
+	uint64_t last;
+
+	if (!image_address(image, position, &last) ||
+	    !image_read(image, last + 1 - sizeof(before), before, sizeof(before)))
+		return false;
+	if (image_is_generated(image) && image_read(image, last + 1, after, sizeof(after)))
+		ahead.size = sizeof(after);
+	return !derive_may_return_to(arch, (struct span){before, sizeof(before)}, ahead);
+}
