@@ -1,0 +1,254 @@
+/* compare [-v] [-n STRIDE] FILE: derives rules for each function of a binary that has an FDE, or for
+ * every STRIDEth, and counts the instructions at which they agree with the compiler's.
+ * -v lists the others. The analysis sees a function's bytes and nothing else. */
+#include <Zydis/Zydis.h>
+#include <dwarf.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "genelf/eh_reader.h"
+#include "session/derive/derive.h"
+#include "session/image/elf_file.h"
+
+enum verdict { RIGHT, DECLINED, WRONG, VERDICTS };
+
+struct comparison {
+	const struct arch *arch;
+	struct elf_file *file;
+	Dwarf_CFI *cfi;
+	uint8_t columns[DERIVE_MAX_COLUMNS];
+	size_t column_count;
+	bool verbose;
+	uint64_t functions, counts[VERDICTS];
+};
+
+/* A place that no derived rule has. */
+static const struct place strange = {.kind = UINT16_MAX};
+
+static bool same_place(struct place a, struct place b)
+{
+	return !memcmp(&a, &b, sizeof(a));
+}
+
+static struct place based(enum place_kind kind, const Dwarf_Op *op)
+{
+	if (op->atom == DW_OP_bregx)
+		return (struct place){kind, op->number, (int32_t)op->number2};
+	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
+		return (struct place){kind, op->atom - DW_OP_breg0, (int32_t)op->number};
+	return strange;
+}
+
+static void read_cfa(Dwarf_Frame *frame, struct derived_rule *rule)
+{
+	Dwarf_Op *ops;
+	size_t count;
+
+	rule->cfa = strange;
+	if (dwarf_frame_cfa(frame, &ops, &count) || !count)
+		return;
+	bool has_addend = count == 3 && ops[2].atom == DW_OP_plus_uconst;
+
+	if (count == 1)
+		rule->cfa = based(PLACE_REGISTER, ops);
+	else if (ops[1].atom == DW_OP_deref && (count == 2 || has_addend))
+		rule->cfa = based(PLACE_AT_REGISTER, ops);
+	rule->cfa_addend = has_addend ? (int32_t)ops[2].number : 0;
+}
+
+static struct place read_column(Dwarf_Frame *frame, int number)
+{
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	if (dwarf_frame_register(frame, number, room, &ops, &count))
+		return strange;
+	if (!count)
+		return (struct place){.kind = PLACE_SAME};
+	if (count == 1 && ops->atom == DW_OP_regx)
+		return (struct place){PLACE_REGISTER, ops->number, 0};
+	if (ops->atom != DW_OP_call_frame_cfa || count > 2)
+		return count == 1 ? based(PLACE_AT_REGISTER, ops) : strange;
+	if (count == 2 && ops[1].atom != DW_OP_plus_uconst)
+		return based(PLACE_AT_REGISTER, &ops[1]);
+	return (struct place){PLACE_AT_CFA, 0, count == 2 ? (int32_t)ops[1].number : 0};
+}
+
+static void read_truth(const struct comparison *all, const struct eh_fde *fde, derived_rows *truth)
+{
+	for (Dwarf_Addr at = fde->start; at < fde->start + fde->length;) {
+		struct derived_row row = {.offset = at - fde->start, .rule.cfa = strange};
+		Dwarf_Frame *frame = NULL;
+
+		if (dwarf_cfi_addrframe(all->cfi, at, &frame) ||
+		    dwarf_frame_info(frame, NULL, &at, NULL) < 0)
+			at = UINT64_MAX;
+		else
+			read_cfa(frame, &row.rule);
+		for (size_t i = 0; frame && i < all->column_count; i++)
+			row.rule.columns[i] = read_column(frame, all->columns[i]);
+		array_push(truth, row);
+		free(frame);
+	}
+}
+
+static bool is_ever_at(const derived_rows *truth, size_t column, struct place place)
+{
+	for (size_t i = 0; i < truth->count; i++) {
+		if (same_place(truth->items[i].rule.columns[column], place))
+			return true;
+	}
+	return false;
+}
+
+/* For a while a saved value is both in its register and in its slot, and a rule may name either:
+ * from the save until the compiler mentions it, and from a pop until the return. */
+static bool column_agrees(const derived_rows *truth, size_t column, struct place real,
+			  struct place derived, bool was_popped)
+{
+	if (same_place(real, derived))
+		return true;
+	if (column && real.kind == PLACE_SAME)
+		return is_ever_at(truth, column, derived);
+	return derived.kind == PLACE_SAME && was_popped;
+}
+
+static enum verdict judge(const struct comparison *all, const derived_rows *truth,
+			  const struct derived_rule *derived, uint64_t offset, uint32_t popped)
+{
+	const struct derived_rule *real = derived_rule_at(truth, offset);
+
+	if (derived_rule_declines(derived))
+		return DECLINED;
+	if (!same_place(real->cfa, derived->cfa) || real->cfa_addend != derived->cfa_addend)
+		return WRONG;
+	for (size_t i = 0; i < all->column_count; i++) {
+		if (!column_agrees(truth, i, real->columns[i], derived->columns[i],
+				   popped >> all->columns[i] & 1))
+			return WRONG;
+	}
+	return RIGHT;
+}
+
+/* The register that an instruction pops, as a bit by DWARF's numbers. */
+static uint32_t popped_by(const ZydisDecodedInstruction *is)
+{
+	static const uint8_t numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+
+	if (is->mnemonic == ZYDIS_MNEMONIC_LEAVE)
+		return UINT32_MAX;
+	if (is->mnemonic != ZYDIS_MNEMONIC_POP || is->attributes & ZYDIS_ATTRIB_HAS_MODRM)
+		return 0;
+	return 1u << numbers[(is->opcode & 7) + 8 * is->raw.rex.B];
+}
+
+static void list(const char *side, const struct derived_rule *rule)
+{
+	printf(" %s %d:r%d%+d", side, rule->cfa.kind, rule->cfa.base, rule->cfa.offset);
+	for (size_t i = 0; i < DERIVE_MAX_COLUMNS; i++)
+		printf(" %d:%d", rule->columns[i].kind, rule->columns[i].offset);
+}
+
+static void compare_rows(struct comparison *all, uint64_t start, struct span code,
+			 const derived_rows *truth, const derived_rows *rows)
+{
+	ZydisDecodedInstruction is;
+	ZydisDecoder decoder;
+	uint32_t popped = 0;
+	bool has_left = false;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	for (size_t at = 0; at < code.size; at += is.length) {
+		if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.data + at,
+								code.size - at, &is))) {
+			is.length = 1;
+			continue;
+		}
+		if (has_left && is.mnemonic != ZYDIS_MNEMONIC_NOP)
+			popped = has_left = false;
+		enum verdict verdict = judge(all, truth, derived_rule_at(rows, at), at, popped);
+
+		all->counts[verdict]++;
+		if (all->verbose && verdict != RIGHT) {
+			printf("%s %" PRIx64 " %" PRIx64 " %s",
+			       verdict == WRONG ? "wrong" : "declined", start, start + at,
+			       ZydisMnemonicGetString(is.mnemonic));
+			list("real", derived_rule_at(truth, at));
+			list("derived", derived_rule_at(rows, at));
+			putchar('\n');
+		}
+		popped |= popped_by(&is);
+		has_left |= is.mnemonic == ZYDIS_MNEMONIC_RET || is.mnemonic == ZYDIS_MNEMONIC_JMP;
+	}
+}
+
+static void compare_function(struct comparison *all, const struct eh_fde *fde)
+{
+	AUTO_FREE uint8_t *code = allocate(fde->length, 1);
+	struct derive_input input = {.arch = all->arch, .code = {code, fde->length}, true};
+	derived_rows truth = {0}, rows = {0};
+
+	if (!elf_read(all->file, fde->start, code, fde->length))
+		return;
+	all->functions++;
+	read_truth(all, fde, &truth);
+	derive_rows(&input, &rows);
+	compare_rows(all, fde->start, input.code, &truth, &rows);
+	free(truth.items);
+	free(rows.items);
+}
+
+/* The linker gives each table of stubs one FDE, but it is no function. */
+static bool is_function(const struct comparison *all, const struct eh_fde *fde)
+{
+	struct elf_section section;
+
+	return fde->length && elf_section_at(all->file, fde->start, &section) &&
+	       strncmp(section.name, ".plt", 4) != 0;
+}
+
+static void compare_file(struct comparison *all, unsigned long stride)
+{
+	struct elf_section found;
+
+	if (!elf_find_section(all->file, ".eh_frame", &found))
+		return;
+	struct eh_section section = {.bytes = elf_section_bytes(all->file, &found),
+				     .target.arch = all->arch,
+				     .address = found.header.sh_addr};
+	struct eh_reader reader = {.section = &section};
+	struct eh_fde fde;
+
+	for (size_t i = 0; eh_reader_next(&reader, &fde); i++) {
+		if (i % stride == 0 && is_function(all, &fde))
+			compare_function(all, &fde);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct comparison all = {.arch = arch_for_machine(EM_X86_64)};
+	unsigned long stride = 1;
+
+	for (int option; (option = getopt(argc, argv, "vn:")) != -1;) {
+		all.verbose |= option == 'v';
+		stride = option == 'n' ? max_u64(1, strtoul(optarg, NULL, 10)) : stride;
+	}
+	elf_version(EV_CURRENT);
+	struct error *err = elf_file_open(optind < argc ? argv[optind] : "", &all.file);
+
+	if (err) {
+		fprintf(stderr, "%s\n", err->message);
+		error_destroy(err);
+		return 1;
+	}
+	all.column_count = derive_columns(all.arch, all.columns);
+	all.cfi = dwarf_getcfi_elf(all.file->elf);
+	compare_file(&all, stride);
+	printf("functions %" PRIu64 " right %" PRIu64 " declined %" PRIu64 " wrong %" PRIu64 "\n",
+	       all.functions, all.counts[RIGHT], all.counts[DECLINED], all.counts[WRONG]);
+	dwarf_cfi_end(all.cfi);
+	elf_file_destroy(all.file);
+	return 0;
+}
