@@ -121,7 +121,7 @@ def test_tables_move_when_their_address_comes_into_use(relay: Relay, scratch: Pa
     relay.sample(20, slot(1), slot(2))
     assert relay.samples_so_far() == ["leaf caller"]
     run(JITPERF, "inject", "-i", "out.data", "-o", "file.data", cwd=scratch)
-    tables, = [record for record in Contents(scratch / "file.data").records if record.prot == 1]
+    tables, _ = [each for each in Contents(scratch / "file.data").records if each.prot == 1]
     relay.recording.mmap(30, tables.start & ~0xfff, 1 << 20, "//anon")
     relay.recording.mmap(31, ARENA, ARENA_SIZE, "//anon")
     relay.sample(40, slot(1), slot(2))

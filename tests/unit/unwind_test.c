@@ -75,7 +75,7 @@ static void a_return_overrules_cfi_that_ignores_the_epilogue(void **state)
 
 	put_code(leaf, BYTES(0xc3));
 	/* The same byte at the end of a call is no instruction. */
-	put_code(caller - 1, BYTES(0xc3));
+	put_code(caller - 5, BYTES(0xe8, 0, 0, 0, 0xc3));
 	set_register(RBP, SP + 32);
 	world.stack[0] = caller, world.stack[1] = leaf, world.stack[5] = root;
 	assert_stack(STACK_END_OUTERMOST, caller - 1, caller - 1, root - 1);
