@@ -24,6 +24,8 @@ extern const struct command record_command;
 /* All the words that this program was started with. */
 extern char **command_line;
 
+extern const struct command archive_command;
+
 /* -v, -q and -h; every command lists them last. */
 extern const struct option general_options[];
 

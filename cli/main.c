@@ -6,7 +6,7 @@
 
 static const struct command *const commands[] = {
 	&record_command, &report_command, &script_command, &export_command,
-	&inject_command, &check_command,  &dump_command,
+	&inject_command, &check_command,  &dump_command,   &archive_command,
 };
 
 char **command_line;

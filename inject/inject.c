@@ -121,13 +121,15 @@ struct error *inject_run(struct session *session, const struct inject_options *o
 	struct injection injection = {.session = session, .options = options};
 	AUTO(output_file_deinit) struct output_file out = {.fd = -1};
 	struct error *err = protect_inputs(&injection);
+	const char *folder = options->dso_folder;
 
 	if (!err)
 		err = output_file_init(&out, options->output, RECORDING_MODE);
+	if (!folder && options->jit)
+		folder = session_jit_catalog(session)->options->code_folder;
 	if (!err)
-		err = options->dso_folder
-			      ? carry_out_in_folder(&injection, &out, options->dso_folder)
-			      : carry_out(&injection, &out);
+		err = folder ? carry_out_in_folder(&injection, &out, folder)
+			     : carry_out(&injection, &out);
 	if (!err)
 		summarize(&injection);
 	*summary = injection.summary;

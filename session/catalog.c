@@ -106,7 +106,8 @@ static struct error *read_source(struct jit_catalog *catalog, struct jit_source 
 		return error_create("%s: %m, so its functions have no names; run as its owner, or "
 				    "have it made readable",
 				    path);
-	source->folder = arena_string(&catalog->arena, folder);
+	source->folder = catalog->options->code_folder ? catalog->options->code_folder
+						       : arena_string(&catalog->arena, folder);
 	source->path = arena_string(&catalog->arena, path);
 	source->growing = catalog->live;
 	if (source->growing) {

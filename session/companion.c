@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "jitdump_format.h"
 
 static char *folder_for(const char *recording)
 {
@@ -19,4 +20,13 @@ char *companion_folder(const char *recording)
 	char *folder = folder_for(recording);
 
 	return folder || !behind_links ? folder : folder_for(behind_links);
+}
+
+char *companion_side_file(const char *dump)
+{
+	size_t length = strlen(dump), suffix = strlen(JITDUMP_FILE_SUFFIX);
+
+	if (length >= suffix && !strcmp(dump + length - suffix, JITDUMP_FILE_SUFFIX))
+		length -= suffix;
+	return format_string("%.*s" JITDUMP_INLINES_SUFFIX, (int)length, dump);
 }

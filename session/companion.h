@@ -6,5 +6,7 @@
 
 /* Its allocated absolute path, or NULL if the recording has none. `recording` may be NULL. */
 char *companion_folder(const char *recording);
+/* The allocated path of a dump's side file. */
+char *companion_side_file(const char *dump);
 
 #endif

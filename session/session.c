@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "session/archive/unpack.h"
 #include "session/counters.h"
 #include "session/live.h"
 #include "session/losses.h"
@@ -17,6 +18,7 @@
 struct session {
 	const struct session_options *options;
 	const struct session_consumer *consumer;
+	struct archive archive;
 	struct recording recording;
 	struct image_store *images;
 	struct space *space;
@@ -35,11 +37,17 @@ struct error *session_create(const struct session_options *options, struct sessi
 {
 	struct session *session = allocate(1, sizeof(*session));
 	struct recording *recording = &session->recording;
-	struct error *err = recording_init(recording, options->input, options->observer);
+	struct error *err = NULL;
 
 	*result = NULL;
-	if (err) {
+	if (is_archive(options->input)) {
+		err = archive_init(&session->archive, options);
+		options = &session->archive.options;
+	}
+	if (!err && (err = recording_init(recording, options->input, options->observer)))
 		recording_deinit(recording);
+	if (err) {
+		archive_deinit(&session->archive);
 		free(session);
 		return err;
 	}
@@ -74,6 +82,7 @@ void session_destroy(struct session *session)
 	image_store_destroy(session->images);
 	jit_catalog_deinit(&session->catalog);
 	recording_deinit(&session->recording);
+	archive_deinit(&session->archive);
 	buffer_deinit(&session->path);
 	free(session);
 }

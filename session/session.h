@@ -9,6 +9,8 @@
 struct session_options {
 	const char *input;
 	const char *jit_folder; /* a further place to look for dumps; may be NULL */
+	/* Where the DSOs of JIT functions belong, if not beside their dump; may be NULL. */
+	const char *code_folder;
 	const struct observer *observer;
 	struct image_search search;
 };
@@ -32,7 +34,7 @@ struct session_consumer {
 
 struct session;
 
-/* Opens the recording and reads its header. The options must outlive the session. */
+/* Opens the recording or archive and reads its header. The options must outlive the session. */
 struct error *session_create(const struct session_options *options, struct session **result);
 void session_destroy(struct session *session);
 

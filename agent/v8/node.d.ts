@@ -8,7 +8,7 @@ declare const process: {
   execPath: string;
   pid: number;
   version: string;
-  versions: { modules: string };
+  versions: { modules: string; node: string };
 };
 
 declare function require(name: string): any;

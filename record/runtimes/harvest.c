@@ -8,10 +8,10 @@
 
 #include "base/file.h"
 #include "base/folder.h"
-#include "jitdump_format.h"
 #include "record/runtimes/proc.h"
 #include "record/runtimes/programs.h"
 #include "record/runtimes/workspace.h"
+#include "session/companion.h"
 #include "session/perfdata/record.h"
 
 /* Files are dated by a coarser clock than ours. */
@@ -280,8 +280,7 @@ static void remove_empty_folders(struct place place)
 
 static void gather_side_file(struct harvest *harvest, const struct noted_dump *dump, bool moves)
 {
-	int stem = (int)(strlen(dump->name) - strlen(JITDUMP_FILE_SUFFIX));
-	AUTO_FREE char *name = format_string("%.*s" JITDUMP_INLINES_SUFFIX, stem, dump->name);
+	AUTO_FREE char *name = companion_side_file(dump->name);
 	AUTO_FREE char *path = path_in(dump->place, name);
 	struct stat status;
 

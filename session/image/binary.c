@@ -52,6 +52,11 @@ const struct elf_file *binary_file(const struct binary *binary)
 	return binary->file;
 }
 
+const char *binary_path(const struct binary *binary)
+{
+	return binary->path;
+}
+
 static bool first_need(struct binary *binary, enum part part)
 {
 	bool first = !(binary->tried & part);
@@ -169,4 +174,14 @@ Dwarf_Frame *binary_frame(struct binary *binary, uint64_t address)
 		binary->debug_frame = file ? dwarf_getcfi(elf_dwarf(file)) : NULL;
 	}
 	return frame_in(binary->debug_frame, address);
+}
+
+struct elf_file *binary_debug_file(struct binary *binary)
+{
+	return debug_file(binary);
+}
+
+struct elf_file *binary_dwarf_file(struct binary *binary)
+{
+	return file_with(binary, ".debug_info");
 }

@@ -195,6 +195,23 @@ static bool await_symbols(struct kernel *kernel)
 	return kernel->usable;
 }
 
+static void read_modules(const struct kernel *kernel, struct buffer *text)
+{
+	AUTO_FREE char *folder = path_folder(kernel->list_path);
+	AUTO_FREE char *path = format_string("%s/modules", folder);
+
+	error_destroy(read_kernel_file(path, NULL, text));
+}
+
+bool kernel_copy_lists(const struct kernel *kernel, struct buffer *symbols, struct buffer *modules)
+{
+	if (!kernel->usable)
+		return false;
+	error_destroy(read_kernel_file(kernel->list_path, NULL, symbols));
+	read_modules(kernel, modules);
+	return symbols->size;
+}
+
 struct kernel_symbols kernel_core_symbols(struct kernel *kernel, uint64_t reference_address)
 {
 	if (!await_symbols(kernel))
@@ -210,13 +227,11 @@ struct kernel_symbols kernel_core_symbols(struct kernel *kernel, uint64_t refere
  * there is none. */
 static uint64_t module_address(const struct kernel *kernel, const char *name)
 {
-	AUTO_FREE char *folder = path_folder(kernel->list_path);
-	AUTO_FREE char *path = format_string("%s/modules", folder);
 	AUTO_FREE char *line_start = format_string("\n%.*s ", (int)strlen(name) - 2, name + 1);
 	AUTO(buffer_deinit) struct buffer text = {0};
 
 	buffer_text(&text, "\n");
-	error_destroy(read_kernel_file(path, NULL, &text));
+	read_modules(kernel, &text);
 	const char *line = strstr((const char *)text.data, line_start);
 	const char *address = line ? strstr(line, " 0x") : NULL;
 

@@ -23,6 +23,9 @@ struct build_id kernel_running_id(const struct kernel *kernel);
 struct build_id kernel_module_id(const struct kernel *kernel, const char *name,
 				 const struct build_id *recorded);
 
+/* The list from which symbols have been taken, if any have, and that of its modules. */
+bool kernel_copy_lists(const struct kernel *kernel, struct buffer *symbols, struct buffer *modules);
+
 /* Starts to read the symbols in the background. */
 void kernel_prefetch(struct kernel *kernel);
 struct kernel_symbols kernel_core_symbols(struct kernel *kernel, uint64_t reference_address);

@@ -98,7 +98,8 @@ static struct error *check_file(const struct image_context *context, const struc
 static struct error *open_under_root(const struct image_context *context, const char *path,
 				     struct elf_file **file)
 {
-	AUTO_FREE char *full = format_string("%s%s", context->root, path);
+	AUTO_FREE char *full = format_string("%s%s%s", context->root,
+					     *context->root && *path != '/' ? "/" : "", path);
 
 	return elf_file_open(full, file);
 }
@@ -125,10 +126,19 @@ struct finding {
 	enum image_trouble trouble;
 };
 
+/* The root of an archive has the recorded one. */
+static bool root_has_vdso(const struct image_context *context)
+{
+	AUTO_FREE char *copy =
+		*context->root ? if_present(format_string("%s/[vdso]", context->root)) : NULL;
+
+	return copy;
+}
+
 static struct finding find_in_place(struct image_context *context, const char *path,
 				    const struct build_id *id)
 {
-	bool vdso = !strcmp(path, "[vdso]");
+	bool vdso = !strcmp(path, "[vdso]") && !root_has_vdso(context);
 	struct finding found = {.path = path, .trouble = TROUBLE_UNREADABLE};
 
 	found.error =

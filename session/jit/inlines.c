@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "session/companion.h"
 #include "session/jit/internal.h"
 
 /* Readers of DWARF recurse once for each level. */
@@ -9,12 +10,7 @@
 
 static const char *side_file_path(struct jit_dump *dump)
 {
-	size_t length = strlen(dump->path), suffix = strlen(JITDUMP_FILE_SUFFIX);
-
-	if (length >= suffix && !strcmp(dump->path + length - suffix, JITDUMP_FILE_SUFFIX))
-		length -= suffix;
-	AUTO_FREE char *path =
-		format_string("%.*s" JITDUMP_INLINES_SUFFIX, (int)length, dump->path);
+	AUTO_FREE char *path = companion_side_file(dump->path);
 
 	return arena_string(&dump->arena, path);
 }

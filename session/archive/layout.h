@@ -1,0 +1,17 @@
+/* An archive is a tar file, perhaps compressed with zstd, with these members. */
+#ifndef SESSION_ARCHIVE_LAYOUT_H
+#define SESSION_ARCHIVE_LAYOUT_H
+
+#include "session/companion.h"
+
+#define ARCHIVE_RECORDING "perf.data"
+#define ARCHIVE_DUMPS ARCHIVE_RECORDING COMPANION_SUFFIX
+/* Binaries and debug files, as --symfs wants them. */
+#define ARCHIVE_ROOT "root"
+/* A build-id cache, for binaries that cannot have their path. */
+#define ARCHIVE_CACHE ARCHIVE_ROOT "/.debug"
+#define ARCHIVE_KALLSYMS "kallsyms"
+#define ARCHIVE_MODULES "modules"
+#define ARCHIVE_VMLINUX "vmlinux"
+
+#endif

@@ -1,0 +1,198 @@
+#include "session/archive/pack.h"
+
+#include <inttypes.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "session/archive/layout.h"
+#include "session/archive/needs.h"
+#include "session/archive/tar.h"
+#include "session/catalog.h"
+#include "session/image/context.h"
+#include "session/image/holdings.h"
+
+#define STEP (4 << 20)
+
+struct packing {
+	const struct observer *observer;
+	struct output_file out;
+	struct tar_writer writer;
+	struct interner names;
+	struct pack_summary *summary;
+	struct error *error; /* ends the writing */
+};
+
+/* Gives false if the name is taken or cannot be used. `file` holds the bytes, or is NULL. */
+static bool add(struct packing *packing, const char *name, struct span bytes,
+		const struct mapped_file *file)
+{
+	struct interned *entry = intern(&packing->names, name, strlen(name));
+
+	if (packing->error || entry->value || !tar_name_is_safe(name))
+		return false;
+	entry->value = entry;
+	tar_begin_file(&packing->writer, name, bytes.size,
+		       file ? file->status.st_mtime : time(NULL));
+	for (size_t done = 0; !packing->error && done < bytes.size; done += STEP) {
+		size_t size = min_u64(bytes.size - done, STEP);
+
+		tar_write(&packing->writer, (struct span){bytes.data + done, size});
+		if (file)
+			mapped_file_release(file, done, done + size);
+		packing->error = output_file_check(&packing->out);
+		if (!packing->error)
+			packing->error =
+				observer_progress(packing->observer, "packing", done, bytes.size);
+	}
+	return true;
+}
+
+static bool add_file(struct packing *packing, const char *name, const char *path)
+{
+	AUTO(mapped_file_deinit) struct mapped_file file = {0};
+	struct error *err = mapped_file_init(&file, path);
+
+	if (!err)
+		return add(packing, name, file.bytes, &file);
+	observer_warn_error(packing->observer, err);
+	return false;
+}
+
+static void add_recording(struct packing *packing, const struct recording *recording)
+{
+	if (!recording->features[FEATURE_DIRECTORY].data) {
+		add(packing, ARCHIVE_RECORDING, recording->file.bytes, &recording->file);
+		return;
+	}
+	add(packing, ARCHIVE_RECORDING "/data", recording->file.bytes, &recording->file);
+	for (size_t i = 0; i < recording->parts.count; i++) {
+		const struct part *part = &recording->parts.items[i];
+		AUTO_FREE char *name =
+			format_string(ARCHIVE_RECORDING "/%s", path_base(part->path));
+
+		if (part->file != &recording->file)
+			add(packing, name, part->file->bytes, part->file);
+	}
+}
+
+static void add_dump(struct packing *packing, const struct jit_source *source)
+{
+	AUTO_FREE char *name = format_string(ARCHIVE_DUMPS "/%s", path_base(source->path));
+	AUTO_FREE char *side_name = companion_side_file(name);
+	AUTO_FREE char *side_path = companion_side_file(source->path);
+
+	if (access(source->path, R_OK) || !add_file(packing, name, source->path))
+		return;
+	packing->summary->dumps++;
+	if (!access(side_path, F_OK))
+		add_file(packing, side_name, side_path);
+}
+
+static void add_text_map(void *context, uint32_t pid, const char *path)
+{
+	struct packing *packing = context;
+	AUTO_FREE char *name = format_string(ARCHIVE_DUMPS "/perf-%" PRIu32 ".map", pid);
+
+	packing->summary->text_maps += add_file(packing, name, path);
+}
+
+/* A path has room for one build of a file. */
+static void add_binary(void *context, const char *recorded, const struct elf_file *file)
+{
+	struct packing *packing = context;
+	AUTO_FREE char *name =
+		format_string(ARCHIVE_ROOT "%s%s", *recorded == '/' ? "" : "/", recorded);
+	struct build_id id = build_id_of(file->build_id);
+	AUTO_FREE char *hex = hex_string((struct span){id.bytes, sizeof(id.bytes)});
+	AUTO_FREE char *cached = format_string(ARCHIVE_CACHE "/.build-id/%.2s/%s/%s", hex, hex + 2,
+					       strcmp(recorded, "[vdso]") ? "elf" : "vdso");
+
+	packing->summary->binaries += add(packing, name, file->bytes, NULL) ||
+				      (id.size && add(packing, cached, file->bytes, NULL));
+}
+
+/* Without an id, it was found under the name that its binary gives. */
+static void add_debug_file(void *context, const char *recorded, const struct elf_file *file)
+{
+	struct packing *packing = context;
+	AUTO_FREE char *hex = hex_string(file->build_id);
+	AUTO_FREE char *folder = path_folder(recorded);
+	AUTO_FREE char *name =
+		file->build_id.size > 1
+			? format_string(ARCHIVE_ROOT "/usr/lib/debug/.build-id/%.2s/%s.debug", hex,
+					hex + 2)
+			: format_string(ARCHIVE_ROOT "/usr/lib/debug%s/%s", folder,
+					path_base(file->path));
+
+	packing->summary->debug_files += add(packing, name, file->bytes, NULL);
+}
+
+static void add_vmlinux(void *context, const struct elf_file *file)
+{
+	struct packing *packing = context;
+
+	packing->summary->has_kernel |= add(packing, ARCHIVE_VMLINUX, file->bytes, NULL);
+}
+
+static void add_kallsyms(void *context, struct span symbols, struct span modules)
+{
+	struct packing *packing = context;
+
+	packing->summary->has_kernel |= add(packing, ARCHIVE_KALLSYMS, symbols, NULL);
+	if (modules.size)
+		add(packing, ARCHIVE_MODULES, modules, NULL);
+}
+
+/* What matters most comes first, for the sake of a copy that gets cut off. */
+static struct error *write_members(struct packing *packing, struct session *session)
+{
+	const struct jit_catalog *catalog = session_jit_catalog(session);
+	struct holdings_visitor visitor = {packing,	   add_text_map, add_binary,
+					   add_debug_file, add_vmlinux,	 add_kallsyms};
+
+	add_recording(packing, session_recording(session));
+	for (size_t i = 0; i < catalog->sources.count; i++)
+		add_dump(packing, catalog->sources.items[i]);
+	image_store_visit(session_images(session), &visitor);
+	if (packing->error)
+		return packing->error;
+	tar_finish(&packing->writer);
+	packing->summary->size = packing->out.size;
+	return output_file_commit(&packing->out);
+}
+
+static struct error *check_output(const struct recording *recording, const char *output)
+{
+	struct stat status;
+
+	if (recording->stream.is_open)
+		return error_create("%s: a pipe cannot be read twice; save it in a file first",
+				    recording->path);
+	for (size_t i = 0; i < recording->parts.count; i++)
+		if (!stat(output, &status) &&
+		    same_file(&status, &recording->parts.items[i].file->status))
+			return error_create("%s: that is the recording; name another file with -o",
+					    output);
+	return NULL;
+}
+
+struct error *archive_pack(struct session *session, const struct pack_options *options,
+			   struct pack_summary *summary)
+{
+	struct packing packing = {.observer = session_observer(session), .summary = summary};
+	struct error *err = check_output(session_recording(session), options->output);
+
+	if (err)
+		return err;
+	err = output_file_init(&packing.out, options->output, 0600);
+	if (!err)
+		err = open_needed_files(session, options->all);
+	if (!err) {
+		tar_writer_init(&packing.writer, &packing.out, options->compression);
+		err = write_members(&packing, session);
+		tar_writer_deinit(&packing.writer);
+	}
+	interner_deinit(&packing.names);
+	output_file_deinit(&packing.out);
+	return err;
+}
