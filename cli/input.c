@@ -132,3 +132,13 @@ bool input_header_wanted(void)
 {
 	return header || header_only;
 }
+
+const char *input_path(void)
+{
+	return source.input;
+}
+
+void input_set_path(const char *path)
+{
+	source.input = path;
+}

@@ -15,5 +15,8 @@ struct error *input_open(struct session **session);
 struct error *input_view(struct error *(*view)(struct session *session,
 					       const struct stack_options *stacks));
 bool input_header_wanted(void);
+/* The recording that -i names, or NULL; and a way to name it otherwise. */
+const char *input_path(void);
+void input_set_path(const char *path);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef SESSION_IMAGE_KERNEL_H
 #define SESSION_IMAGE_KERNEL_H
 
+#include "base/buffer.h"
 #include "session/image/symbols.h"
 
 struct kernel;
