@@ -1,5 +1,6 @@
 #include "report/report.h"
 #include "cli/input.h"
+#include "report/jit_report.h"
 #include "report/stats.h"
 
 enum order {
@@ -15,7 +16,7 @@ static struct report_options settings = {
 static enum order order;
 static int percentage;
 static bool grouped = true, group_named;
-static bool stdio, stats, inverted, graph_asked;
+static bool stdio, stats, jit, inverted, graph_asked;
 
 /* As in perf, a word may be cut short, and the first that begins so is meant. */
 static size_t find_word(const char *const *words, size_t count, const char *beginning)
@@ -148,6 +149,7 @@ static const struct option options[] = {
 	{"show-total-period", "add a column of periods", .flag = &settings.columns.period},
 	{"field-separator", "put this between columns", 't', "TEXT",
 	 .text = &settings.columns.separator},
+	{"jit", "show time by tier, and what was compiled, instead", .flag = &jit},
 	{"stats", "count the records of each type instead", .flag = &stats},
 	{0},
 };
@@ -169,6 +171,9 @@ static struct error *view(struct session *session, const struct stack_options *s
 
 	if (stats)
 		return stats_print(session, &out->text);
+	settings.relative = percentage;
+	if (jit)
+		return jit_report_print(session, stacks, &settings, out);
 	rows->paths = settings.graph.style != GRAPH_NONE;
 	rows->callers_first = inverted || (order ? order == ORDER_CALLER : rows->children);
 	if (!has_stacks(recording)) {
@@ -178,7 +183,6 @@ static struct error *view(struct session *session, const struct stack_options *s
 					    recording->path);
 		rows->children = rows->paths = false;
 	}
-	settings.relative = percentage;
 	settings.grouping = !grouped ? GROUP_NEVER : group_named ? GROUP_ALWAYS : GROUP_AS_RECORDED;
 	settings.headings = !verbosity.quiet;
 	if (settings.headings && !input_header_wanted())

@@ -101,15 +101,12 @@ static bool spell_nothing(struct text text, struct spelling *to)
 /* "f app.js:2:18". Both parts may hold spaces, as "get size /my app/a.js:1:1" does. */
 static bool spell_v8(struct text text, struct spelling *to)
 {
-	struct text rest = text;
-
 	take_prefix(&text, "'");
-	rest.start = text.start;
-	const char *split = find(rest, " /");
+	const char *split = find(text, " /");
 
 	if (!split)
-		split = find(rest, " file:");
-	return put_split(to, text, split ? split : find_last(rest, " "));
+		split = find(text, " file:");
+	return put_split(to, text, split ? split : find_last(text, " "));
 }
 
 /* "f-3", of which 3 is the function's index in its module. */
@@ -270,6 +267,7 @@ static bool is_jvm_stub(struct text text, struct spelling *to)
 
 /* clang-format off */
 #define INTERPRETER {TIER_INTERPRETED, CODE_RUNTIME, NULL}
+#define ANY_FUNCTION {TIER_INTERPRETED, CODE_ANY_FUNCTION, NULL}
 #define STUB {TIER_STUB, CODE_RUNTIME, NULL}
 #define UNTIERED {TIER_JIT, CODE_ONLY, NULL}
 #define INTERPRETED(maker) {TIER_INTERPRETED, CODE_LOWER, maker}
@@ -300,6 +298,7 @@ static const char *const v8_tags[] = {
 static const struct form generated_forms[] = {
 	/* V8 */
 	{"BytecodeHandler:", "", NULL, INTERPRETER},
+	{"Builtin:InterpreterEnt", "", NULL, ANY_FUNCTION},
 	{"Builtin:Interpreter", "", NULL, INTERPRETER},
 	{"Builtin:", "", NULL, STUB},
 	{"Stub:", "", NULL, STUB},
@@ -349,7 +348,7 @@ static const struct form generated_forms[] = {
 	{"", " [tier 4]", spell_java, TOP("C2")},
 	{"", " [tier 4 OSR]", spell_java, TOP("C2 OSR")},
 	{"", " [native]", spell_java, STUB},
-	{"Interpreter", "", spell_nothing, INTERPRETER},
+	{"Interpreter", "", spell_nothing, ANY_FUNCTION},
 	{"", "", spell_untiered_java, UNTIERED},
 	/* Erlang */
 	{"", "-CodeInfoPrologue", spell_erlang, {TIER_JIT, CODE_FRAGMENT, NULL}},
@@ -372,13 +371,15 @@ static const struct form generated_forms[] = {
 
 /* Interpreters and stubs that are part of a runtime's own file. */
 static const struct form file_forms[] = {
+	{"[truncated]", "", spell_nothing, {TIER_UNKNOWN, CODE_RUNTIME, NULL}},
+	{"Builtins_InterpreterEnt", "", NULL, ANY_FUNCTION},
 	{"Builtins_Interpreter", "", NULL, INTERPRETER},
 	{"Builtins_", "Handler", NULL, INTERPRETER},
 	{"Builtins_", "", NULL, STUB},
 	{"_PyEval_EvalFrameDefault", "", NULL, INTERPRETER},
 	{"_TAIL_CALL_", "", NULL, INTERPRETER},
 	{"js::Interpret", "", spell_nothing, INTERPRETER},
-	{"execute_ex", "", spell_nothing, INTERPRETER},
+	{"execute_ex", "", spell_nothing, ANY_FUNCTION},
 	{"ZEND_", "_HANDLER", NULL, INTERPRETER},
 	{"", "", NULL, {TIER_NATIVE, CODE_RUNTIME, NULL}},
 	{0},

@@ -17,10 +17,12 @@ enum tier {
 };
 
 enum code_role {
-	CODE_RUNTIME,  /* the runtime's own, or anything that no JIT made */
-	CODE_FRAGMENT, /* goes with a version of a function, and is none itself */
-	CODE_ONLY,     /* a version, where no higher tier is known */
-	CODE_LOWER,    /* a version below the runtime's top tier */
+	CODE_RUNTIME,	   /* the runtime's own, or anything that no JIT made */
+	CODE_ANY_FUNCTION, /* an interpreter's frame, which stands for a function it does not name
+			    */
+	CODE_FRAGMENT,	   /* goes with a version of a function, and is none itself */
+	CODE_ONLY,	   /* a version, where no higher tier is known */
+	CODE_LOWER,	   /* a version below the runtime's top tier */
 	CODE_TOP,
 };
 

@@ -7,6 +7,7 @@
 #include "session/live.h"
 #include "session/losses.h"
 #include "session/mmap.h"
+#include "session/origins.h"
 #include "session/perfdata/group.h"
 #include "session/perfdata/order.h"
 
@@ -25,6 +26,7 @@ struct session {
 	struct jit_catalog catalog;
 	struct jit_timeline timeline;
 	struct live_dumps live;
+	struct jit_origins origins; /* has no catalog unless it was asked for */
 	bool expects_symbols;
 	struct buffer path; /* scratch */
 
@@ -77,6 +79,7 @@ void session_destroy(struct session *session)
 		return;
 	counters_deinit(&session->counters);
 	live_dumps_deinit(&session->live);
+	jit_origins_deinit(&session->origins);
 	jit_timeline_deinit(&session->timeline);
 	space_destroy(session->space);
 	image_store_destroy(session->images);
@@ -110,6 +113,12 @@ const struct observer *session_observer(const struct session *session)
 void session_expect_symbols(struct session *session)
 {
 	session->expects_symbols = true;
+}
+
+void session_restore_dumps(struct session *session)
+{
+	session->origins.catalog = &session->catalog;
+	session->origins.timeline = &session->timeline;
 }
 
 struct jit_catalog *session_jit_catalog(struct session *session)
@@ -194,6 +203,10 @@ static bool apply_mmap(struct session *session, const struct record *record)
 			consumer->marker(consumer->context, record);
 		return true;
 	}
+	if (session->origins.catalog && is_jit_code_path(mmap.path) &&
+	    jit_origins_replace(&session->origins, &mmap,
+				space_thread(session->space, mmap.pid, mmap.tid)))
+		return true;
 	struct mapping mapping =
 		mapping_from_record(&session->recording, session->images, record, &mmap);
 

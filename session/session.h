@@ -47,6 +47,10 @@ const struct observer *session_observer(const struct session *session);
 /* Says that frames will be named, so that slow sources of symbols are read meanwhile. */
 void session_expect_symbols(struct session *session);
 
+/* Says that all JIT functions are wanted: an injected recording is then read as the raw one was,
+ * from the dumps that are still there. */
+void session_restore_dumps(struct session *session);
+
 /* Goes through the recording; once. A consumer with only a `record` callback opens no dumps. */
 struct error *session_run(struct session *session, const struct session_consumer *consumer);
 

@@ -143,6 +143,13 @@ void binary_expect_sources(struct binary *binary)
 		elf_expect_dwarf(file);
 }
 
+bool binary_referent(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+	bool found = binary_symbol(binary, address, symbol);
+
+	return find_stub(binary, address, symbol) || found;
+}
+
 size_t binary_sources(struct binary *binary, uint64_t address, const struct source **sources)
 {
 	if (first_need(binary, PART_SOURCES)) {

@@ -16,9 +16,10 @@ void binary_destroy(struct binary *binary);
 const struct elf_file *binary_file(const struct binary *binary);
 const char *binary_path(const struct binary *binary);
 
-/* As image_symbol(), image_sources() and image_cfi_frame(), with ELF addresses. */
+/* As the calls of image.h and cfi.h, with ELF addresses. */
 bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
 void binary_expect_sources(struct binary *binary);
+bool binary_referent(struct binary *binary, uint64_t address, struct symbol *symbol);
 size_t binary_sources(struct binary *binary, uint64_t address, const struct source **sources);
 Dwarf_Frame *binary_frame(struct binary *binary, uint64_t address);
 /* The separate file, and the one that holds the binary's DWARF; NULL where there is none. */

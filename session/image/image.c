@@ -343,6 +343,13 @@ bool image_may_inline(struct image *image)
 	return image->kind != IMAGE_JIT || jit_function_has_inlines(image->function);
 }
 
+bool image_referent(struct image *image, uint64_t elf_address, struct symbol *symbol)
+{
+	struct binary *binary = binary_of(image);
+
+	return binary && binary_referent(binary, elf_address, symbol);
+}
+
 size_t image_sources(struct image *image, uint64_t position, const struct source **sources)
 {
 	uint64_t offset = position - image->start, address;

@@ -93,6 +93,10 @@ struct symbol {
 /* Gives false where no symbol covers the position. */
 bool image_symbol(struct image *image, uint64_t position, struct symbol *symbol);
 
+/* What a file's code may refer to: a function, a variable, or a slot such as "malloc@got". The
+ * symbol's start is an ELF address too. */
+bool image_referent(struct image *image, uint64_t elf_address, struct symbol *symbol);
+
 struct source {
 	const char *function; /* an inlined function; NULL in the last entry, the real one */
 	const char *file;     /* NULL if not known */

@@ -160,6 +160,21 @@ static void read_stubs(struct plt_reader *reader, const struct elf_section *sect
 	}
 }
 
+static void name_slots(struct plt_reader *reader, struct ranges *stubs)
+{
+	for (size_t i = 0; i < reader->targets.capacity; i++) {
+		const struct table_slot *slot = &reader->targets.slots[i];
+
+		if (!slot->value)
+			continue;
+		AUTO_FREE char *name =
+			format_string("%s@got", image_demangle(reader->context, slot->value));
+
+		ranges_add(stubs, slot->a, sizeof(uint64_t),
+			   intern_string(&reader->context->strings, name), 0);
+	}
+}
+
 void plt_read(struct image_context *context, const struct elf_file *file,
 	      const struct ranges *symbols, struct ranges *stubs)
 {
@@ -179,6 +194,7 @@ void plt_read(struct image_context *context, const struct elf_file *file,
 		if (is_plt(&section))
 			read_stubs(&reader, &section, stubs);
 	}
+	name_slots(&reader, stubs);
 	table_deinit(&reader.targets);
 	ranges_sort(stubs);
 	ranges_link(stubs);

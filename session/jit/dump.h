@@ -16,11 +16,12 @@ struct jit_function {
 	uint64_t address;
 	uint64_t time; /* as the dump has it, but for jit_dump_allow_for_delay() */
 	uint64_t index;
-	uint32_t pid, tid; /* as the dump has them */
+	uint32_t pid, tid;     /* as the dump has them */
+	uint64_t load_address; /* where the code was when its bytes were taken */
+	size_t load_offset;    /* of the load in the dump, which its moves share */
 
 	/* Private: where its records are, and what has been decoded of them. */
 	size_t record_offset, debug_offset, unwinding_offset; /* 0: it has none */
-	uint64_t load_address;
 	struct jit_details *details;
 };
 

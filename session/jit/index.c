@@ -100,6 +100,7 @@ static const char *add_load(struct indexer *indexer, const struct jit_record *re
 		.pid = load->pid,
 		.tid = load->tid,
 		.record_offset = record->offset,
+		.load_offset = record->offset,
 		.debug_offset = take_debug(indexer, load->address),
 		.unwinding_offset = take_unwinding(indexer),
 		.load_address = load->address,

@@ -1,0 +1,35 @@
+/* Annotations as text, in the layout of `perf annotate --stdio`. */
+#ifndef REPORT_ANNOTATE_ANNOTATE_H
+#define REPORT_ANNOTATE_ANNOTATE_H
+
+#include "report/annotate/annotation.h"
+#include "report/output.h"
+
+enum percent_type {
+	PERCENT_LOCAL_PERIOD,
+	PERCENT_GLOBAL_PERIOD,
+	PERCENT_LOCAL_HITS,
+	PERCENT_GLOBAL_HITS,
+};
+
+struct annotate_options {
+	const char *symbol;   /* NULL for the hottest functions */
+	double percent_limit; /* lighter versions are left out */
+	enum syntax syntax;
+	struct source_search search;
+	enum percent_type percent_type;
+	bool samples, period; /* in place of percentages */
+	bool source, bytes, full_paths;
+	bool hot_lines;	   /* the heaviest source lines come first */
+	bool skip_missing; /* versions without code are left out */
+};
+
+/* Appends a line, escaped, but for its weight and without a newline. */
+void annotate_format_line(const struct annotation_line *line,
+			  const struct annotate_options *options, struct buffer *out);
+
+/* Runs the session. */
+struct error *annotate_print(struct session *session, const struct stack_options *stacks,
+			     const struct annotate_options *options, struct output *out);
+
+#endif

@@ -1,0 +1,302 @@
+#include "report/annotate/annotation.h"
+
+#include "base/cursor.h"
+#include "report/annotate/boundaries.h"
+#include "report/tier.h"
+#include "session/catalog.h"
+#include "session/image/cfi.h"
+
+#define MAX_CODE_SIZE (16 << 20)
+#define DATA_PER_LINE 8
+
+struct builder {
+	struct annotation *annotation;
+	struct annotator *annotator;
+	const struct version *version;
+	struct image *image;
+	bool generated;
+	struct span code;
+	size_t next_hit;
+	ARRAY(struct source)
+	shown; /* the calls that the last instruction was in, outermost first */
+	struct buffer scratch;
+};
+
+struct error *annotator_init(struct annotator *annotator, struct session *session,
+			     enum syntax syntax, const struct source_search *search)
+{
+	const struct recording *recording = session_recording(session);
+
+	*annotator = (struct annotator){.session = session, .files.search = *search};
+	struct error *err =
+		disassembler_create(recording->target.arch, syntax, &annotator->disassembler);
+
+	return err ? error_wrap(err, "%s: %s", recording->path, err->message) : NULL;
+}
+
+void annotator_deinit(struct annotator *annotator)
+{
+	disassembler_destroy(annotator->disassembler);
+	source_files_deinit(&annotator->files);
+}
+
+static const char *keep(const struct builder *builder, const char *text)
+{
+	return text ? arena_string(&builder->annotation->arena, text) : NULL;
+}
+
+static uint64_t process_address_of(const struct version *version)
+{
+	return version->start - version->mapping->offset + version->mapping->start;
+}
+
+/* A moved function's bytes are those of its load, whose calls are relative to that address. */
+static uint64_t address_of(const struct builder *builder)
+{
+	const struct version *version = builder->version;
+	const struct mapping *mapping = version->mapping;
+	uint64_t address;
+
+	if (mapping->code)
+		return mapping->code->function->load_address;
+	if (!builder->generated && mapping->kind != MAPPING_KERNEL &&
+	    image_address(builder->image, version->start, &address))
+		return address;
+	return process_address_of(version);
+}
+
+/* Gives what is lacking, or NULL. */
+static const char *read_code(struct builder *builder)
+{
+	const struct version *version = builder->version;
+	uint64_t address;
+
+	if (image_is_memory(builder->image))
+		return "a text map holds no code; have the runtime write a dump";
+	if (version->size > MAX_CODE_SIZE)
+		return "the function has more than 16 MiB; use report --sort srcline";
+	uint8_t *bytes = arena_allocate(&builder->annotation->arena, version->size + 1);
+
+	if (!image_address(builder->image, version->start, &address) ||
+	    !image_read(builder->image, address, bytes, version->size))
+		return version->mapping->kind == MAPPING_KERNEL
+			       ? "the kernel's code is not at hand; for the kernel itself, give "
+				 "--vmlinux"
+			       : "its file holds no code; find the recorded one, and give --symfs";
+	if (!bytes[0] && !memcmp(bytes, bytes + 1, version->size))
+		return "the runtime left the code out of its dump; use report --sort srcline";
+	builder->code = (struct span){bytes, version->size};
+	return NULL;
+}
+
+static bool same_text(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
+}
+
+static bool same_source(const struct source *a, const struct source *b)
+{
+	return a->line == b->line && same_text(a->file, b->file) &&
+	       same_text(a->function, b->function);
+}
+
+static void add_source_line(struct builder *builder, struct source source, uint64_t address)
+{
+	builder->scratch.size = 0;
+	source_files_line(&builder->annotator->files, source.file ? source.file : "", source.line,
+			  &builder->scratch);
+	array_push(&builder->annotation->lines,
+		   ((struct annotation_line){
+			   .kind = LINE_SOURCE,
+			   .address = address,
+			   .source = source,
+			   .depth = builder->shown.count,
+			   .text = keep(builder, (const char *)builder->scratch.data),
+		   }));
+}
+
+/* Adds a line for each level of inlining that differs from the last instruction's. */
+static struct source add_sources(struct builder *builder, uint64_t offset)
+{
+	const struct source *sources;
+	size_t count = image_sources(builder->image, builder->version->start + offset, &sources);
+	size_t same = 0;
+
+	while (same < min_u64(count, builder->shown.count) &&
+	       same_source(&builder->shown.items[same], &sources[count - 1 - same]))
+		same++;
+	/* Back from an inlined call, the caller's line is shown again. */
+	if (same && same == count && count < builder->shown.count)
+		same--;
+	for (builder->shown.count = same; same < count; same++) {
+		struct source source = sources[count - 1 - same];
+
+		if (source.function || (source.file && source.line))
+			add_source_line(builder, source, builder->annotation->address + offset);
+		array_push(&builder->shown, source);
+	}
+	return count && sources->line ? *sources : (struct source){0};
+}
+
+static bool name_in(const struct mapping *mapping, uint32_t pid, uint64_t address,
+		    struct symbol *symbol)
+{
+	if (!mapping || !mapping->executable)
+		return false;
+	uint64_t position = mapping_position(mapping, address);
+
+	if (!image_symbol(image_for_heir(mapping->image, pid, position), position, symbol))
+		return false;
+	symbol->start += address - position;
+	return true;
+}
+
+/* The symbol's start is an address of the same kind as the annotation's. */
+static bool find_symbol(const struct builder *builder, uint64_t address, struct symbol *symbol)
+{
+	const struct version *version = builder->version;
+
+	if (address - builder->annotation->address < version->size) {
+		*symbol = (struct symbol){.name = version->name,
+					  .start = builder->annotation->address};
+		return true;
+	}
+	if (version->mapping->kind == MAPPING_KERNEL)
+		return name_in(session_kernel_mapping_at(builder->annotator->session, address), 0,
+			       address, symbol);
+	if (!builder->generated)
+		return image_referent(builder->image, address, symbol);
+	/* A runtime may report a callee only after the caller has begun to run. */
+	return name_in(moment_mapping_at(&version->first, address), version->pid, address,
+		       symbol) ||
+	       name_in(moment_mapping_at(&version->last, address), version->pid, address, symbol);
+}
+
+static void name_referent(const struct builder *builder, struct annotation_line *line)
+{
+	uint64_t offset = line->referent - builder->annotation->address;
+	struct symbol symbol;
+
+	/* A JIT keeps far targets in a pool beside its code. */
+	if (line->reference == REFERENCE_MEMORY && line->flow != FLOW_NEXT && builder->generated) {
+		struct cursor all = cursor_over(builder->code, HOST_IS_BIG_ENDIAN);
+		struct cursor slot = cursor_slice(&all, offset, sizeof(uint64_t));
+
+		if (slot.bytes.data)
+			line->referent = cursor_u64(&slot);
+	}
+	if (!line->reference || !find_symbol(builder, line->referent, &symbol))
+		return;
+	/* A small number points into some function by chance, above all in a file that was
+	 * relocated. */
+	if (line->reference == REFERENCE_CONSTANT && line->referent <= UINT32_MAX &&
+	    (symbol.start != line->referent ||
+	     (!builder->generated &&
+	      builder->annotation->address != process_address_of(builder->version))))
+		return;
+	line->referent_name = symbol.name;
+	line->referent_offset = line->referent - symbol.start;
+}
+
+static void add_line(struct builder *builder, uint64_t offset, struct annotation_line line)
+{
+	const struct version *version = builder->version;
+
+	line.address = builder->annotation->address + offset;
+	if (line.kind != LINE_DATA)
+		line.source = add_sources(builder, offset);
+	if (builder->next_hit < version->hits.count &&
+	    version->hits.items[builder->next_hit]->offset == offset)
+		line.weight = version->hits.items[builder->next_hit++]->weight;
+	array_push(&builder->annotation->lines, line);
+}
+
+static void add_instruction(struct builder *builder, uint64_t offset,
+			    const struct instruction *instruction)
+{
+	struct annotation_line line = {
+		.kind = LINE_INSTRUCTION,
+		.bytes = {builder->code.data + offset, instruction->size},
+		.mnemonic = keep(builder, instruction->mnemonic),
+		.operands = keep(builder, instruction->operands),
+		.flow = instruction->flow,
+		.reference = instruction->reference,
+		.referent = instruction->referent,
+	};
+
+	name_referent(builder, &line);
+	add_line(builder, offset, line);
+}
+
+static void add_data(struct builder *builder, uint64_t offset, size_t size, bool may_join)
+{
+	struct annotation *annotation = builder->annotation;
+	struct annotation_line *last =
+		annotation->lines.count ? &annotation->lines.items[annotation->lines.count - 1]
+					: NULL;
+
+	if (may_join && last && last->kind == LINE_DATA && last->bytes.size + size <= DATA_PER_LINE)
+		last->bytes.size += size;
+	else
+		add_line(builder, offset,
+			 (struct annotation_line){.kind = LINE_DATA,
+						  .bytes = {builder->code.data + offset, size}});
+}
+
+/* Code that nothing is known to reach is decoded too, but never across a known instruction. */
+static void add_code(struct builder *builder)
+{
+	struct disassembler *disassembler = builder->annotator->disassembler;
+	uint64_t address = builder->annotation->address;
+	struct span code = builder->code;
+	AUTO_FREE uint8_t *marks = find_boundaries(disassembler, builder->version, code, address);
+	struct instruction instruction;
+
+	for (size_t offset = 0, room; offset < code.size; offset += room) {
+		size_t left = min_u64(code.size - offset, INSTRUCTION_MAX_SIZE);
+		bool known = marks[offset] == BOUNDARY_START;
+
+		for (room = 1; room < left && marks[offset + room] != BOUNDARY_START &&
+			       marks[offset + room] != BOUNDARY_DATA;)
+			room++;
+		if (marks[offset] != BOUNDARY_DATA &&
+		    disassemble(disassembler,
+				(struct span){code.data + offset, known ? left : room},
+				address + offset, &instruction)) {
+			add_instruction(builder, offset, &instruction);
+			room = min_u64(room, instruction.size);
+		} else {
+			room = min_u64(room, disassembler_alignment(disassembler));
+			add_data(builder, offset, room, !known);
+		}
+	}
+}
+
+void annotation_init(struct annotation *annotation, struct annotator *annotator,
+		     const struct version *version)
+{
+	struct builder builder = {
+		.annotation = annotation,
+		.annotator = annotator,
+		.version = version,
+		.image = version->place->frame->image,
+		.generated = frame_is_generated(version->place->frame),
+	};
+
+	*annotation = (struct annotation){.version = version};
+	annotation->address = address_of(&builder);
+	annotation->lack = read_code(&builder);
+	if (!annotation->lack)
+		add_code(&builder);
+	while (builder.next_hit < version->hits.count)
+		add_line(&builder, version->hits.items[builder.next_hit]->offset,
+			 (struct annotation_line){.kind = LINE_UNSEEN});
+	free(builder.shown.items);
+	buffer_deinit(&builder.scratch);
+}
+
+void annotation_deinit(struct annotation *annotation)
+{
+	free(annotation->lines.items);
+	arena_deinit(&annotation->arena);
+}

@@ -1,0 +1,155 @@
+#include "report/annotate/choice.h"
+
+#include <ctype.h>
+
+#include "report/call_graph.h"
+#include "report/tier.h"
+
+#define MAX_SUGGESTIONS 5
+#define MAX_COMPARED 64
+
+typedef bool name_test(const char *symbol, const struct code_name *name, const char *wanted);
+
+void choice_deinit(struct choice *choice)
+{
+	free(choice->items);
+}
+
+static bool is_same(const char *symbol, const struct code_name *name, const char *wanted)
+{
+	return !strcmp(symbol, wanted) || !strcmp(name->function, wanted) ||
+	       !strcmp(name->bare, wanted);
+}
+
+static bool ends_with_name(const char *text, const char *wanted)
+{
+	size_t length = strlen(text), tail = strlen(wanted);
+
+	return length > tail && strchr(".: ", text[length - tail - 1]) &&
+	       !strcmp(text + length - tail, wanted);
+}
+
+static bool is_unqualified(const char *symbol, const struct code_name *name, const char *wanted)
+{
+	(void)symbol;
+	return ends_with_name(name->bare, wanted) ||
+	       (strchr(wanted, '(') && ends_with_name(name->function, wanted));
+}
+
+/* The name of a sampled inlined call that passes the test, or NULL. */
+static const char *find_inlined(struct places *places, const struct version *version,
+				name_test *test, const char *wanted)
+{
+	const struct frame *frame = version->place->frame;
+
+	for (size_t i = 0; i < version->hits.count; i++) {
+		const struct source *sources;
+		size_t count = image_sources(
+			frame->image, version->start + version->hits.items[i]->offset, &sources);
+
+		for (size_t j = 0; j + 1 < count && sources[j].function; j++) {
+			const struct code_name *name = places_read_name(places, sources[j].function,
+									frame_is_generated(frame));
+
+			if (test(sources[j].function, name, wanted))
+				return name->function;
+		}
+	}
+	return NULL;
+}
+
+static void choose_by_test(struct choice *choice, struct versions *versions, name_test *test,
+			   const char *wanted, bool inlines)
+{
+	struct places *places = versions->places;
+
+	for (size_t i = 0; i < versions->all.count; i++) {
+		const struct version *version = versions->all.items[i];
+		bool is_meant = test(place_function(places, version->place),
+				     place_code_name(places, version->place), wanted);
+		const char *inlined =
+			is_meant || !inlines ? NULL : find_inlined(places, version, test, wanted);
+
+		if (is_meant || inlined)
+			array_push(choice, ((struct chosen){version, inlined}));
+	}
+}
+
+/* The fewest edits that make `wanted` a part of `text`, whatever the case. */
+static size_t distance_within(const char *text, const char *wanted)
+{
+	size_t length = min_u64(strlen(wanted), MAX_COMPARED), least = length;
+	size_t column[MAX_COMPARED + 1];
+
+	for (size_t i = 0; i <= length; i++)
+		column[i] = i;
+	for (; *text; text++) {
+		for (size_t i = 1, diagonal = 0; i <= length; i++) {
+			size_t replaced = diagonal + (tolower((unsigned char)*text) !=
+						      tolower((unsigned char)wanted[i - 1]));
+
+			diagonal = column[i];
+			column[i] = min_u64(replaced, min_u64(column[i], column[i - 1]) + 1);
+		}
+		least = min_u64(least, column[length]);
+	}
+	return least;
+}
+
+/* Lists the heaviest functions that are at most so many edits away. */
+static size_t suggest(struct versions *versions, const char *wanted, size_t edits,
+		      struct buffer *out)
+{
+	AUTO(table_deinit) struct table listed = {0};
+
+	for (size_t i = 0; i < versions->all.count && listed.count < MAX_SUGGESTIONS; i++) {
+		struct place *place = versions->all.items[i]->place;
+		const char *function = place_source_function(versions->places, place);
+
+		if (table_get(&listed, (uintptr_t)function, 0) ||
+		    min_u64(distance_within(function, wanted),
+			    distance_within(place_function(versions->places, place), wanted)) >
+			    edits)
+			continue;
+		buffer_printf(out, "%s'%s'", listed.count ? ", " : "", function);
+		table_put(&listed, (uintptr_t)function, 0, place);
+	}
+	return listed.count;
+}
+
+static struct error *refuse(struct versions *versions, const char *wanted)
+{
+	AUTO(buffer_deinit) struct buffer list = {0};
+	size_t most = min_u64((strlen(wanted) + 1) / 3, 3);
+	bool near = false;
+
+	for (size_t edits = 0; !near && edits <= most; edits++)
+		near = suggest(versions, wanted, edits, &list);
+	if (!near)
+		suggest(versions, wanted, SIZE_MAX, &list);
+	buffer_string(&list, "");
+	return error_create("%s: no sample is in a function named '%s'; %s %s",
+			    session_recording(versions->session)->path, wanted,
+			    near ? "try" : "the hottest are", (const char *)list.data);
+}
+
+struct error *choose_by_name(struct choice *choice, struct versions *versions, const char *name,
+			     bool inlines)
+{
+	choose_by_test(choice, versions, is_same, name, inlines);
+	if (!choice->count)
+		choose_by_test(choice, versions, is_unqualified, name, inlines);
+	return choice->count ? NULL : refuse(versions, name);
+}
+
+void choose_hottest(struct choice *choice, const struct versions *versions, double limit)
+{
+	for (size_t i = 0; i < versions->all.count; i++) {
+		const struct version *version = versions->all.items[i];
+		uint64_t total = versions->totals.items[version->event->index].period;
+
+		if (!i || versions->all.items[i - 1]->event != version->event ||
+		    percent_of(version->weight.period, total) >= limit)
+			array_push(choice, ((struct chosen){version, NULL}));
+	}
+}

@@ -1,0 +1,164 @@
+#include "report/annotate/versions.h"
+
+#include "session/catalog.h"
+
+/* What a sampled frame counts for; no version if it has no symbol. */
+struct spot {
+	struct version *version;
+	struct hit *hit;
+};
+
+static void moment_deinit(struct moment *moment)
+{
+	range_map_deinit(&moment->mappings);
+	range_map_deinit(&moment->functions);
+}
+
+static struct moment moment_of(const struct process *process)
+{
+	return (struct moment){range_map_copy(&process->mappings),
+			       range_map_copy(&process->functions), process->latest_change};
+}
+
+const struct mapping *moment_mapping_at(const struct moment *moment, uint64_t address)
+{
+	const struct range *range = range_map_first(&moment->functions, address, address + 1);
+
+	if (!range)
+		range = range_map_first(&moment->mappings, address, address + 1);
+	return range ? range->mapping : NULL;
+}
+
+void versions_deinit(struct versions *versions)
+{
+	for (size_t i = 0; i < versions->all.count; i++) {
+		struct version *version = versions->all.items[i];
+
+		moment_deinit(&version->first);
+		moment_deinit(&version->last);
+		free(version->hits.items);
+	}
+	free(versions->all.items);
+	free(versions->totals.items);
+	table_deinit(&versions->spots);
+	interner_deinit(&versions->by_code);
+	arena_deinit(&versions->arena);
+}
+
+static struct version *version_of(struct versions *versions, const struct version *sampled,
+				  const struct process *process)
+{
+	const struct jit_code *code = sampled->mapping->code;
+	uint64_t key[] = {
+		sampled->event->index,
+		code ? (uintptr_t)code->function->dump : (uintptr_t)sampled->place->frame->image,
+		code ? code->function->load_offset : sampled->start,
+	};
+	struct interned *known = intern(&versions->by_code, key, sizeof(key));
+
+	if (!known->value) {
+		struct version *version = arena_copy(&versions->arena, sampled, sizeof(*sampled));
+
+		version->first = moment_of(process);
+		version->order = versions->all.count;
+		array_push(&versions->all, version);
+		known->value = version;
+	}
+	return known->value;
+}
+
+static struct hit *hit_at(struct versions *versions, struct version *version, uint64_t offset)
+{
+	uint64_t key[] = {(uintptr_t)version, offset};
+	struct interned *known = intern(&versions->by_code, key, sizeof(key));
+
+	if (!known->value) {
+		known->value = arena_copy(&versions->arena, &(struct hit){.offset = offset},
+					  sizeof(struct hit));
+		array_push(&version->hits, known->value);
+	}
+	return known->value;
+}
+
+static struct spot locate(struct versions *versions, const struct frame *frame,
+			  const struct sample *sample, const struct thread *thread)
+{
+	const struct mapping *mapping =
+		frame->kernel ? session_kernel_mapping_at(versions->session, sample->ip)
+			      : process_mapping_at(thread->process, sample->ip);
+	struct symbol symbol;
+
+	if (!mapping || !frame->image || !image_symbol(frame->image, frame->position, &symbol))
+		return (struct spot){0};
+	struct place *place = places_of_leaf(versions->places, frame);
+	struct version sampled = {
+		.name = place_function(versions->places, place),
+		.event = sample->event,
+		.place = place,
+		.start = symbol.start,
+		.size = symbol.size,
+		.mapping = mapping,
+		.pid = sample->pid,
+	};
+	struct version *version = version_of(versions, &sampled, thread->process);
+
+	return (struct spot){version, hit_at(versions, version, frame->position - symbol.start)};
+}
+
+void versions_count(struct versions *versions, const struct sample *sample)
+{
+	while (versions->totals.count <= sample->event->index)
+		array_push(&versions->totals, (struct weight){0});
+	weight_add(&versions->totals.items[sample->event->index],
+		   (struct weight){sample->period, 1});
+}
+
+void versions_add(struct versions *versions, const struct sample *sample,
+		  const struct thread *thread)
+{
+	const struct frame *frame = stack_leaf(versions->places->walker, sample, thread);
+	struct spot *spot = table_get(&versions->spots, frame->id, sample->event->index);
+	struct weight weight = {sample->period, 1};
+
+	versions_count(versions, sample);
+	if (!spot) {
+		spot = arena_allocate(&versions->arena, sizeof(*spot));
+		*spot = locate(versions, frame, sample, thread);
+		table_put(&versions->spots, frame->id, sample->event->index, spot);
+	}
+	struct version *version = spot->version;
+
+	if (!version)
+		return;
+	weight_add(&version->weight, weight);
+	weight_add(&spot->hit->weight, weight);
+	if (version->mapping->kind != MAPPING_KERNEL && version->pid == sample->pid &&
+	    version->last.change != thread->process->latest_change) {
+		moment_deinit(&version->last);
+		version->last = moment_of(thread->process);
+	}
+}
+
+static int compare_versions(const void *left, const void *right)
+{
+	const struct version *a = *(struct version *const *)left;
+	const struct version *b = *(struct version *const *)right;
+	int order = compare_u64(a->event->index, b->event->index);
+
+	if (!order)
+		order = compare_u64(b->weight.period, a->weight.period);
+	return order ? order : compare_u64(a->order, b->order);
+}
+
+static int compare_hits(const void *left, const void *right)
+{
+	return compare_u64((*(struct hit *const *)left)->offset,
+			   (*(struct hit *const *)right)->offset);
+}
+
+void versions_sort(struct versions *versions)
+{
+	array_sort(&versions->all, compare_versions);
+	for (size_t i = 0; i < versions->all.count; i++)
+		array_sort(&versions->all.items[i]->hits, compare_hits);
+}

@@ -1,0 +1,90 @@
+#include "session/origins.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "jitdump_format.h"
+
+struct dso_name {
+	uint64_t pid, index;
+};
+
+void jit_origins_deinit(struct jit_origins *origins)
+{
+	table_deinit(&origins->tried);
+	table_deinit(&origins->found);
+}
+
+static bool read_name(const char *path, struct dso_name *name)
+{
+	char *end;
+
+	if (!is_jit_code_path(path))
+		return false;
+	name->pid = strtoull(strchr(path_base(path), '-') + 1, &end, 10);
+	if (*end != '-')
+		return false;
+	name->index = strtoull(end + 1, NULL, 10);
+	return true;
+}
+
+/* A DSO's first mapping begins where its function does, which another run's will not. */
+static bool has_function(const struct jit_source *source, struct dso_name name,
+			 const struct mmap_record *mmap)
+{
+	for (size_t i = 0; i < source->codes.count; i++) {
+		const struct jit_function *function = source->codes.items[i]->function;
+
+		if (function->index == name.index && function->address == mmap->start &&
+		    function->code.size <= mmap->size)
+			return true;
+	}
+	return false;
+}
+
+static struct jit_source *find_dump(struct jit_origins *origins, struct dso_name name,
+				    const struct mmap_record *mmap)
+{
+	const struct session_options *options = origins->catalog->options;
+	AUTO_FREE char *with_dso = path_folder(mmap->path);
+	AUTO_FREE char *beside = path_folder(options->input);
+	const char *folders[] = {options->jit_folder, with_dso, beside, "/tmp"};
+
+	for (size_t i = 0; i < COUNT_OF(folders); i++) {
+		if (!folders[i])
+			continue;
+		AUTO_FREE char *path =
+			format_string("%s/" JITDUMP_FILE_PREFIX "%" PRIu64 JITDUMP_FILE_SUFFIX,
+				      folders[i], name.pid);
+		struct jit_source *source =
+			access(path, R_OK) ? NULL : jit_catalog_open(origins->catalog, path);
+
+		if (source && source->dump && has_function(source, name, mmap))
+			return source;
+	}
+	return NULL;
+}
+
+bool jit_origins_replace(struct jit_origins *origins, const struct mmap_record *mmap,
+			 const struct thread *thread)
+{
+	struct dso_name name;
+
+	if (!read_name(mmap->path, &name))
+		return false;
+	const struct jit_code *code = table_get(&origins->catalog->by_index, name.pid, name.index);
+
+	if (code && table_get(&origins->found, (uintptr_t)code->source, 0) &&
+	    code->source == jit_timeline_source_of(origins->timeline, thread->process))
+		return true;
+	if (table_get(&origins->tried, name.pid, (uintptr_t)thread->process))
+		return false;
+	table_put(&origins->tried, name.pid, (uintptr_t)thread->process, origins);
+	struct jit_source *source = find_dump(origins, name, mmap);
+
+	if (source) {
+		table_put(&origins->found, (uintptr_t)source, 0, source);
+		jit_timeline_attach(origins->timeline, source, thread, 0);
+	}
+	return source;
+}
