@@ -1,5 +1,10 @@
 #include "check/subject.h"
 
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "jitdump_format.h"
+
 /* The dump's own damage is found again, in full, from its records. */
 static void note_side_file_fault(void *context, const char *message)
 {
@@ -82,4 +87,26 @@ struct eh_section subject_eh_frame(const struct subject *subject,
 	if (function && jit_unwinding_is_shared(subject->dump, unwinding))
 		section.address = jit_shared_address(function, unwinding);
 	return section;
+}
+
+bool is_meant_as_recording(const char *path)
+{
+	struct stat status;
+	char magic[8] = {0};
+	uint32_t word;
+
+	if (!strcmp(path, "-") || (!stat(path, &status) && !S_ISREG(status.st_mode)))
+		return true;
+	FILE *file = fopen(path, "re");
+
+	if (file) {
+		if (!fread(magic, 1, sizeof(magic), file))
+			magic[0] = 0;
+		fclose(file);
+	}
+	memcpy(&word, magic, sizeof(word));
+	if (word == JITDUMP_MAGIC || word == __builtin_bswap32(JITDUMP_MAGIC))
+		return false;
+	return !memcmp(magic, "PERF", 4) || !memcmp(magic + 4, "FREP", 4) ||
+	       !fnmatch("*.data*", path_base(path), 0);
 }

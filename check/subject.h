@@ -31,4 +31,8 @@ struct eh_section subject_eh_frame(const struct subject *subject,
 				   const struct jit_unwinding *unwinding,
 				   const struct jit_function *function);
 
+/* Tells a recording of any form from a dump: by its magic, or failing that by its name. A pipe is
+ * not read, as only a recording can come through one. */
+bool is_meant_as_recording(const char *path);
+
 #endif

@@ -1,8 +1,10 @@
-/* The commands that take a dump by itself. */
+/* The commands that take a dump by itself; check takes a recording too. */
 #include "check/check.h"
 #include "check/listing.h"
+#include "check/profile/explain.h"
 #include "check/verdict.h"
 #include "cli/command.h"
+#include "cli/input.h"
 
 #define PLACES_SHOWN 5
 
@@ -11,7 +13,7 @@ static bool json, all;
 
 static const struct option options[] = {
 	{"json", "print the findings, all of them, as JSON", .flag = &json},
-	{"all", "list every place that breaks a rule, not the first five", .flag = &all},
+	{"all", "list every place of a finding, not the first five", .flag = &all},
 	{0},
 };
 
@@ -20,7 +22,29 @@ static struct error *need_path(void)
 	return path ? NULL : error_create("a dump needs to be named");
 }
 
-static struct error *run_check(void)
+static struct error *need_one_path(void)
+{
+	if (path && input_path())
+		return error_create("both '%s' and -i name a file; give one", path);
+	if (!path)
+		path = input_path();
+	return path ? NULL : error_create("a recording or a dump needs to be named");
+}
+
+static struct error *explain_recording(struct session *session, const struct stack_options *stacks)
+{
+	AUTO(diagnosis_deinit) struct diagnosis diagnosis = {0};
+	struct error *err = diagnosis_init(&diagnosis, session, stacks);
+
+	if (!err && json)
+		explain_as_json(&diagnosis, &terminal_output()->text);
+	else if (!err)
+		explain_as_text(&diagnosis, all ? SIZE_MAX : PLACES_SHOWN,
+				&terminal_output()->text);
+	return err;
+}
+
+static struct error *judge_dump(void)
 {
 	AUTO(subject_deinit) struct subject subject = {0};
 	AUTO(findings_deinit) struct findings findings = {0};
@@ -37,6 +61,14 @@ static struct error *run_check(void)
 	return err;
 }
 
+static struct error *run_check(void)
+{
+	if (!is_meant_as_recording(path))
+		return judge_dump();
+	input_set_path(path);
+	return input_view(explain_recording);
+}
+
 static struct error *run_dump(void)
 {
 	AUTO(subject_deinit) struct subject subject = {0};
@@ -51,10 +83,12 @@ static struct error *run_dump(void)
 
 const struct command check_command = {
 	.name = "check",
-	.summary = "Find the faults in a jitdump file, and say how to mend them",
-	.synopsis = "[OPTIONS] DUMP",
-	.options = {(const struct option *const[]){options, general_options, NULL}, "", &path},
-	.check = need_path,
+	.summary = "Explain a poor profile, or find the faults in a jitdump file",
+	.synopsis = "[OPTIONS] RECORDING|DUMP",
+	.options = {(const struct option *const[]){options, input_options, stack_options,
+						   general_options, NULL},
+		    "", &path},
+	.check = need_one_path,
 	.run = run_check,
 };
 

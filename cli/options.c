@@ -160,7 +160,7 @@ struct error *options_parse(const struct option_set *set, char **words)
 			*set->command = *command ? command : NULL;
 			break;
 		}
-		if (word[0] != '-' && set->operand && !*set->operand)
+		if ((word[0] != '-' || !word[1]) && set->operand && !*set->operand)
 			*set->operand = word;
 		else if (word[0] != '-' || !word[1])
 			err = error_create("unexpected argument '%s'", word);

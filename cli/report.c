@@ -163,6 +163,21 @@ static bool has_stacks(const struct recording *recording)
 	return false;
 }
 
+static struct error *print_with_hint(struct session *session, const struct stack_options *stacks,
+				     struct output *out)
+{
+	struct quality quality = {0};
+	struct error *err =
+		report_print(session, stacks, &settings, out, verbosity.quiet ? NULL : &quality);
+	AUTO_FREE char *hint = quality_hint(quality, session_recording(session)->path);
+
+	if (hint && !err)
+		err = output_flush(out);
+	if (hint && !err)
+		terminal_say("hint: %s", hint);
+	return err;
+}
+
 static struct error *view(struct session *session, const struct stack_options *stacks)
 {
 	const struct recording *recording = session_recording(session);
@@ -188,7 +203,7 @@ static struct error *view(struct session *session, const struct stack_options *s
 	if (settings.headings && !input_header_wanted())
 		buffer_text(&out->text, "# To display the perf.data header info, please use "
 					"--header/--header-only options.\n#\n");
-	return report_print(session, stacks, &settings, out);
+	return print_with_hint(session, stacks, out);
 }
 
 static struct error *run(void)

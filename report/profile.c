@@ -164,6 +164,7 @@ static struct error *add_sample(void *context, const struct sample *sample, stru
 		stack_at(gatherer, event, follow(gatherer, event, trail, walked), leaf);
 
 	stack->task = trail->task;
+	stack->end = walked.end;
 	if (profile->options.timeline)
 		array_push(&event->samples,
 			   ((struct timed_sample){sample->time, sample->period, stack}));

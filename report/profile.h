@@ -65,6 +65,7 @@ struct profile_stack {
 	struct profile_stack *next; /* that ends in the same call */
 	struct weight weight;
 	size_t index; /* among its event's */
+	enum stack_end end;
 	size_t depth;
 	struct place **places; /* innermost first */
 };

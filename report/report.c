@@ -115,7 +115,8 @@ static struct error *print_table(struct profile *profile, const struct event_pro
 }
 
 struct error *report_print(struct session *session, const struct stack_options *stacks,
-			   const struct report_options *options, struct output *out)
+			   const struct report_options *options, struct output *out,
+			   struct quality *quality)
 {
 	AUTO(profile_deinit) struct profile profile = {0};
 	struct profile_options needs = histogram_needs(&options->rows);
@@ -130,6 +131,8 @@ struct error *report_print(struct session *session, const struct stack_options *
 		if (total_of(&profile.events[i], members).samples)
 			err = print_table(&profile, &profile.events[i], members, options, out);
 	}
+	if (!err && quality)
+		*quality = quality_estimate(&profile);
 	if (!err && !session_sample_count(session))
 		observer_warn(profile.observer,
 			      "%s: the recording has no samples; record for longer, or more often",

@@ -4,6 +4,7 @@
 
 #include "report/call_graph.h"
 #include "report/columns.h"
+#include "report/quality.h"
 
 enum grouping {
 	GROUP_AS_RECORDED,
@@ -21,8 +22,9 @@ struct report_options {
 	bool headings;
 };
 
-/* Runs the session. */
+/* Runs the session. `quality` may be NULL. */
 struct error *report_print(struct session *session, const struct stack_options *stacks,
-			   const struct report_options *options, struct output *out);
+			   const struct report_options *options, struct output *out,
+			   struct quality *quality);
 
 #endif

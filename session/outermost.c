@@ -18,6 +18,7 @@ static const char *const OTHER_STARTS[] = {
 	"_start",	  "_start_c",
 	"erts_beamasm:normal_exit/0",
 	"erts_beamasm:normal_exit/0-CodeInfoPrologue",
+	"start_task",
 	"runtime.goexit", "runtime.goexit.abi0",
 	"runtime.mstart", "runtime.mstart.abi0",
 	"runtime.rt0_go", "runtime.rt0_go.abi0",

@@ -19,7 +19,7 @@ struct stack_walker {
 	struct unwound_frame *unwound;
 	const struct frame **frames;
 	uint64_t *addresses;
-	size_t depth, max_depth;
+	size_t depth, max_depth, unwound_count;
 };
 
 struct error *stack_walker_create(struct session *session, enum unwinder_kind kind,
@@ -165,6 +165,7 @@ static enum stack_end add_unwound(struct stack_walker *walker, const struct samp
 	size_t count = unwind(walker->unwinder, &input, walker->unwound,
 			      walker->max_depth - walker->depth, &end);
 
+	walker->unwound_count = count;
 	for (size_t i = 0; i < count; i++)
 		push(walker,
 		     frame_in(walker, thread, walker->unwound[i].mapping,
@@ -173,7 +174,7 @@ static enum stack_end add_unwound(struct stack_walker *walker, const struct samp
 	return end;
 }
 
-static bool is_outermost(struct stack_walker *walker, const struct frame *frame)
+bool stack_is_outermost(struct stack_walker *walker, const struct frame *frame)
 {
 	const void *answer = table_get(&walker->outermost, frame->id, 0);
 
@@ -202,7 +203,7 @@ static const struct frame *create_mark(struct stack_walker *walker)
 /* For a stack that the unwinder did not finish. */
 static enum stack_end settle_end(struct stack_walker *walker, enum stack_end end)
 {
-	if (is_outermost(walker, walker->frames[walker->depth - 1]))
+	if (stack_is_outermost(walker, walker->frames[walker->depth - 1]))
 		return STACK_END_OUTERMOST;
 	if (end == STACK_END_COPY) {
 		if (!walker->mark)
@@ -226,7 +227,7 @@ struct stack stack_walk(struct stack_walker *walker, const struct sample *sample
 	bool unwinds = can_unwind(walker, sample);
 	enum stack_end end = STACK_END_RECORDED;
 
-	walker->depth = 0;
+	walker->depth = walker->unwound_count = 0;
 	add_recorded(walker, sample, thread, !unwinds);
 	if (!walker->depth && sample->cpumode == PERF_RECORD_MISC_KERNEL)
 		push(walker, stack_leaf(walker, sample, thread), sample->ip);
@@ -237,4 +238,15 @@ struct stack stack_walk(struct stack_walker *walker, const struct sample *sample
 	if (unwinds && end != STACK_END_OUTERMOST)
 		end = settle_end(walker, end);
 	return (struct stack){walker->frames, walker->depth, end, walker->addresses};
+}
+
+size_t stack_last_unwound(const struct stack_walker *walker, const struct unwound_frame **frames)
+{
+	*frames = walker->unwound;
+	return walker->unwound_count;
+}
+
+size_t stack_walker_max_depth(const struct stack_walker *walker)
+{
+	return walker->max_depth;
 }

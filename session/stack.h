@@ -45,5 +45,10 @@ const struct frame *stack_entry_of(struct stack_walker *walker, const struct map
  * of its thread ends with STACK_END_OUTERMOST, whatever stopped the unwinder. */
 struct stack stack_walk(struct stack_walker *walker, const struct sample *sample,
 			const struct thread *thread);
+/* The frames of the last walk that came from the unwinder, with what led to each. */
+size_t stack_last_unwound(const struct stack_walker *walker, const struct unwound_frame **frames);
+/* Whether a thread begins there. It reads symbols, once for each frame. */
+bool stack_is_outermost(struct stack_walker *walker, const struct frame *frame);
+size_t stack_walker_max_depth(const struct stack_walker *walker);
 
 #endif

@@ -27,6 +27,7 @@ struct image {
 	enum image_kind kind;
 	struct build_id id;
 	bool opened, expected, listed; /* the attempt was made */
+	bool changed;		       /* another file is in its place */
 
 	/* Where the one symbol of a JIT function or a kernel symbol is; for the kernel and its
 	 * modules, the recorded address by which to relocate; for code memory, the pid. */
@@ -265,11 +266,22 @@ static struct binary *binary_of(struct image *image)
 	if (image->kind == IMAGE_JIT)
 		image->binary = generate_without_lines(image);
 	else if (image->kind == IMAGE_FILE)
-		image->binary = open_recorded(context, image->path, &image->id);
+		image->binary = open_recorded(context, image->path, &image->id, &image->changed);
 	else if (image->kind == IMAGE_KERNEL)
 		image->binary = open_vmlinux(context, &image->id, image->reference, image->start,
 					     &image->vmlinux_shift);
 	return image->binary;
+}
+
+enum image_state image_state(struct image *image)
+{
+	if (image->kind == IMAGE_CODE_MEMORY)
+		return IMAGE_GENERATED;
+	if (image->kind == IMAGE_MEMORY)
+		return IMAGE_NO_CODE;
+	if (image->kind != IMAGE_FILE || binary_of(image))
+		return IMAGE_USABLE;
+	return image->changed ? IMAGE_CHANGED : IMAGE_MISSING;
 }
 
 static bool locate(const struct image *image, const struct binary *binary, uint64_t position,

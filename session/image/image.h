@@ -76,6 +76,17 @@ const char *image_short_name(struct image *image);
 /* Whether it is memory that no file or dump describes; a text map may name it. */
 bool image_is_memory(const struct image *image);
 
+enum image_state {
+	IMAGE_USABLE,	 /* a file that could be opened, a JIT function, or the kernel's code */
+	IMAGE_MISSING,	 /* a file that could not */
+	IMAGE_CHANGED,	 /* a file that is not the recorded one */
+	IMAGE_GENERATED, /* memory in which a process may generate code */
+	IMAGE_NO_CODE,	 /* other memory */
+};
+
+/* Opens a file if that has not been tried. */
+enum image_state image_state(struct image *image);
+
 /* The id of a file, the vDSO, the kernel or a module, as found on this machine. Gives false, with
  * no warning, if there is none, or if what is here is not what was recorded. */
 bool image_build_id(struct image *image, struct build_id *id);

@@ -175,10 +175,11 @@ static void report(struct image_context *context, struct finding found,
 }
 
 struct binary *open_recorded(struct image_context *context, const char *path,
-			     const struct build_id *id)
+			     const struct build_id *id, bool *changed)
 {
 	struct finding found = find_in_place(context, path, id);
 
+	*changed = found.error && found.trouble == TROUBLE_OTHER_BUILD;
 	if (found.error) {
 		found.file = open_cached(context, id, strcmp(path, "[vdso]") ? "elf" : "vdso");
 		report(context, found, found.file);

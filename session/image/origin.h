@@ -7,9 +7,9 @@
 #include "session/image/binary.h"
 
 /* The file or vDSO of that name on this machine, unless it is known not to be the recorded one;
- * or else its copy in the build-id cache. */
+ * or else its copy in the build-id cache. `changed` says that another file is in its place. */
 struct binary *open_recorded(struct image_context *context, const char *path,
-			     const struct build_id *id);
+			     const struct build_id *id, bool *changed);
 /* The kernel's file, if one was named or is in the cache; if not, there is no warning. The symbol
  * `reference` was at `address`, and `shift` leads from recorded addresses to those of the file. */
 struct binary *open_vmlinux(struct image_context *context, const struct build_id *id,

@@ -50,5 +50,5 @@ def test_a_little_throttling_is_usual(scratch: Path, throttles: int, samples: in
     for _ in range(throttles):
         add(recording, THROTTLE, 50, 1, 1)
     recording.write(scratch / "perf.data")
-    warning = jitperf("report", cwd=scratch).stderr
+    warning = jitperf("report", cwd=scratch).stderr.partition("jitperf: hint")[0]
     assert f"throttled sampling {throttles} times" in warning if warned else not warning

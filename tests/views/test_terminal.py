@@ -87,7 +87,8 @@ def linger(process: Process) -> None:
 def test_progress_leaves_no_trace(folder: Path, words: str) -> None:
     status, text = on_terminal(folder, words, linger, stdout=None)
     piped = jitperf(*words.split(), cwd=folder)
-    assert status == 0 and screen(text) == screen(piped.stderr + piped.stdout)
+    warnings, *hint = piped.stderr.partition("jitperf: hint")
+    assert status == 0 and screen(text) == screen(warnings + piped.stdout + "".join(hint))
     assert "\r" not in piped.stderr and (PROGRESS in text or words == "script")
 
 
@@ -99,7 +100,8 @@ def test_progress_goes_on_while_output_goes_elsewhere(folder: Path) -> None:
 def test_short_work_shows_no_progress(scratch: Path) -> None:
     jit_recording(scratch, [("fm", 1)] * 2000).write(scratch / "perf.data")
     started = time.monotonic()
-    assert on_terminal(scratch, "report") == (0, "") or time.monotonic() - started > 0.5
+    assert on_terminal(scratch, "report --no-children -g none") == (0, "") or \
+        time.monotonic() - started > 0.5
 
 
 def test_quiet_and_verbose(folder: Path) -> None:

@@ -1,0 +1,199 @@
+#include "check/profile/census.h"
+
+#include <fnmatch.h>
+
+#include "check/profile/runtimes.h"
+#include "report/quality.h"
+#include "session/catalog.h"
+
+/* A sample has at most 64 KiB, so the kernel trims the largest copies to make room for the rest. */
+#define LEAST_TRIMMED_COPY 60000
+
+static struct program *program_of(struct census *census, uint32_t pid)
+{
+	struct program *program = table_get(&census->programs, pid, 0);
+
+	if (!program) {
+		program = arena_allocate(&census->arena, sizeof(*program));
+		*program = (struct program){.pid = pid};
+		table_put(&census->programs, pid, 0, program);
+	}
+	return program;
+}
+
+static struct error *note_record(void *context, const struct record *record)
+{
+	struct census *census = context;
+	struct mmap_record mmap;
+
+	if ((record->type != PERF_RECORD_MMAP && record->type != PERF_RECORD_MMAP2) ||
+	    !record_parse_mmap(census->recording, record, &mmap))
+		return NULL;
+	struct program *program = program_of(census, mmap.pid);
+	const char *name = path_base(mmap.path);
+
+	if (is_jit_code_path(name))
+		program->injected = true;
+	else if (!fnmatch("*.dump*", name, 0))
+		program->dump_name = arena_string(&census->arena, name);
+	else
+		program->runtimes |= runtimes_of_file(name);
+	return NULL;
+}
+
+static void note_mapping(void *context, const struct mapping *mapping, struct process *process)
+{
+	struct census *census = context;
+
+	(void)process;
+	if (mapping->kind == MAPPING_MEMORY && mapping->executable &&
+	    image_path(mapping->image)[0] != '[')
+		table_put(&census->arenas, (uintptr_t)mapping->image, 0, mapping->image);
+}
+
+static struct spot *spot_of(struct census *census, const struct frame *frame,
+			    const struct program *program)
+{
+	struct spot *spot = table_get(&census->spot_by_frame, frame->id, 0);
+
+	if (!spot) {
+		struct place *place = places_of_leaf(&census->places, frame);
+
+		spot = arena_allocate(&census->arena, sizeof(*spot));
+		*spot = (struct spot){frame, place_function(&census->places, place), program, 0};
+		table_put(&census->spot_by_frame, frame->id, 0, spot);
+		array_push(&census->spots, spot);
+	}
+	return spot;
+}
+
+static void count_stop(struct census *census, const struct spot *spot, enum cause cause)
+{
+	struct stop *stop = table_get(&census->stop_by_frame, spot->frame->id, cause);
+
+	if (!stop) {
+		stop = arena_allocate(&census->arena, sizeof(*stop));
+		*stop = (struct stop){spot, cause, 0};
+		table_put(&census->stop_by_frame, spot->frame->id, cause, stop);
+		array_push(&census->stops, stop);
+	}
+	stop->stacks++;
+}
+
+static enum cause why_chain_stops(const struct census *census, const struct sample *sample,
+				  struct stack stack)
+{
+	const struct perf_event_attr *attr = sample_attr(sample);
+	size_t limit = attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
+
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER && attr->exclude_callchain_user)
+		return CAUSE_CANNOT_UNWIND;
+	if (stack.depth == limit)
+		return CAUSE_CHAIN_LIMIT;
+	return stack.depth == stack_walker_max_depth(census->places.walker) ? CAUSE_DEPTH_LIMIT
+									    : CAUSE_FRAME_POINTERS;
+}
+
+static enum cause why_stack_stops(const struct census *census, const struct sample *sample,
+				  struct stack stack)
+{
+	uint64_t asked = min_u64(sample_attr(sample)->sample_stack_user, LEAST_TRIMMED_COPY);
+
+	switch (stack.end) {
+	case STACK_END_COPY:
+		return sample->stack.size >= asked ? CAUSE_STACK_COPY : CAUSE_SHORT_COPY;
+	case STACK_END_LIMIT:
+		return CAUSE_DEPTH_LIMIT;
+	case STACK_END_BAD_RETURN:
+		return CAUSE_BAD_RETURN;
+	case STACK_END_RECORDED:
+		return why_chain_stops(census, sample, stack);
+	default:
+		return CAUSE_NO_RULE;
+	}
+}
+
+static void count_sources(struct census *census, struct stack stack)
+{
+	const struct unwound_frame *unwound;
+	size_t count = stack_last_unwound(census->places.walker, &unwound);
+
+	for (size_t i = 0; i < count; i++)
+		census->totals.unwound[unwound[i].source]++;
+	census->totals.recorded += stack.depth - count - (stack.depth > count);
+}
+
+static void judge_stack(struct census *census, const struct sample *sample, struct stack stack,
+			const struct program *program)
+{
+	struct totals *totals = &census->totals;
+	size_t last = stack.depth - 1;
+
+	totals->stacks++;
+	totals->copy_size = max_u64(totals->copy_size, sample_attr(sample)->sample_stack_user);
+	count_sources(census, stack);
+	if (stack_is_whole(&census->places, stack)) {
+		totals->whole++;
+		return;
+	}
+	/* A recorded chain may go on with numbers that are no addresses. */
+	while (last && !stack.frames[last]->image)
+		last--;
+	count_stop(census, spot_of(census, stack.frames[last], program),
+		   why_stack_stops(census, sample, stack));
+}
+
+static struct error *count_sample(void *context, const struct sample *sample, struct thread *thread)
+{
+	struct census *census = context;
+	struct program *program = program_of(census, thread->pid);
+	struct stack stack = stack_walk(census->places.walker, sample, thread);
+
+	if (!program->parent && thread->process->ancestor->pid != thread->pid)
+		program->parent = program_of(census, thread->process->ancestor->pid);
+	census->runtimes |= program_runtimes(program);
+	stack.depth -= stack.frames[stack.depth - 1]->is_mark;
+	census->totals.samples++;
+	census->totals.frames += stack.depth;
+	for (size_t i = 0; i < stack.depth; i++) {
+		struct spot *spot = spot_of(census, stack.frames[i], program);
+
+		spot->uses++;
+		census->totals.named += spot->function != NULL;
+	}
+	if (event_has_stacks(sample->event))
+		judge_stack(census, sample, stack, program);
+	return NULL;
+}
+
+struct error *census_init(struct census *census, struct session *session,
+			  const struct stack_options *options)
+{
+	struct session_consumer consumer = {
+		.context = census,
+		.record = note_record,
+		.sample = count_sample,
+		.mapping = note_mapping,
+	};
+
+	*census = (struct census){.recording = session_recording(session)};
+	struct error *err = places_init(&census->places, session, options);
+
+	session_expect_symbols(session);
+	if (!err)
+		err = session_run(session, &consumer);
+	census->totals.lost = session_lost_samples(session);
+	return err;
+}
+
+void census_deinit(struct census *census)
+{
+	places_deinit(&census->places);
+	free(census->spots.items);
+	free(census->stops.items);
+	table_deinit(&census->spot_by_frame);
+	table_deinit(&census->stop_by_frame);
+	table_deinit(&census->programs);
+	table_deinit(&census->arenas);
+	arena_deinit(&census->arena);
+}

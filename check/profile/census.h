@@ -1,0 +1,64 @@
+/* Counts a recording's frames, and where its stacks stop. */
+#ifndef CHECK_PROFILE_CENSUS_H
+#define CHECK_PROFILE_CENSUS_H
+
+#include "check/profile/causes.h"
+#include "report/places.h"
+
+/* What the mappings of one pid tell. */
+struct program {
+	uint32_t pid;
+	const struct program *parent; /* that it was forked from, or NULL */
+	uint32_t runtimes;
+	const char *dump_name; /* of the last dump that it mapped, without the folder */
+	bool injected;
+};
+
+/* A distinct frame. */
+struct spot {
+	const struct frame *frame;
+	const char *function;	       /* NULL if it has no name */
+	const struct program *program; /* the first that it was met in */
+	uint64_t uses;
+};
+
+struct stop {
+	const struct spot *spot;
+	enum cause cause; /* as the unwinder saw it; the code there may tell more */
+	uint64_t stacks;
+};
+
+struct totals {
+	uint64_t samples, lost;
+	uint64_t frames, named;
+	uint64_t stacks, whole;
+	uint64_t unwound[FRAME_SOURCE_COUNT];
+	uint64_t recorded;  /* callers that the kernel listed */
+	uint64_t copy_size; /* the largest that was asked for */
+};
+
+struct census {
+	struct totals totals;
+	uint32_t runtimes; /* of the processes that were sampled */
+	ARRAY(struct spot *) spots;
+	ARRAY(struct stop *) stops;
+
+	struct recording *recording;
+	struct places places;
+	struct table spot_by_frame, stop_by_frame, programs;
+	struct table arenas; /* the images of shared files, which hold generated code */
+	struct arena arena;
+};
+
+/* Runs the session, which must outlive the census. On failure too, release the census. */
+struct error *census_init(struct census *census, struct session *session,
+			  const struct stack_options *options);
+void census_deinit(struct census *census);
+
+static inline uint32_t program_runtimes(const struct program *program)
+{
+	return program->runtimes || !program->parent ? program->runtimes
+						     : program->parent->runtimes;
+}
+
+#endif

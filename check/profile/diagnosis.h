@@ -1,0 +1,43 @@
+/* Explains a poor profile: puts each unnamed frame and each stopped stack down to one cause. */
+#ifndef CHECK_PROFILE_DIAGNOSIS_H
+#define CHECK_PROFILE_DIAGNOSIS_H
+
+#include "check/profile/census.h"
+
+struct harm {
+	uint64_t frames; /* that have no name */
+	uint64_t stacks; /* that stop early */
+};
+
+struct culprit {
+	const char *function; /* NULL where the whole file is at fault, or the code has no name */
+	const char *file;
+	struct harm harm;
+};
+
+struct problem {
+	enum cause cause;
+	bool found;
+	struct harm harm;
+	uint64_t samples; /* that are lost, or have no stack */
+	double share;	  /* the largest of these three counts, as a share of its total */
+	uint32_t runtimes;
+	ARRAY(struct culprit *) culprits; /* the worst first */
+};
+
+struct diagnosis {
+	struct census census;
+	struct problem problems[CAUSE_COUNT]; /* those that were found, the worst first */
+	size_t problem_count;
+
+	struct jit_catalog *catalog;
+	struct interner culprits;
+	struct table source_by_program;
+};
+
+/* Runs the session, which must outlive the diagnosis. On failure too, release the diagnosis. */
+struct error *diagnosis_init(struct diagnosis *diagnosis, struct session *session,
+			     const struct stack_options *options);
+void diagnosis_deinit(struct diagnosis *diagnosis);
+
+#endif

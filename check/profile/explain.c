@@ -1,0 +1,256 @@
+#include "check/profile/explain.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "check/profile/runtimes.h"
+
+#define LARGEST_COPY 65528
+#define LEAST_ADVISED_COPY 32768
+
+struct way {
+	const char *key, *title;
+	uint64_t count;
+};
+
+#define WAY_COUNT 5
+
+static void list_ways(const struct totals *totals, struct way ways[WAY_COUNT])
+{
+	const uint64_t *unwound = totals->unwound;
+
+	ways[0] = (struct way){"cfi", "unwinding tables", unwound[FRAME_BY_CFI]};
+	ways[1] = (struct way){"code", "rules from the code", unwound[FRAME_BY_CODE]};
+	ways[2] = (struct way){"frame_pointer", "frame pointers", unwound[FRAME_BY_POINTER]};
+	ways[3] = (struct way){"signal", "signal frames", unwound[FRAME_BY_SIGNAL]};
+	ways[4] = (struct way){"recorded", "the kernel's chain", totals->recorded};
+}
+
+/* Allocated. */
+static char *general_fix(const struct problem *problem, const struct totals *totals)
+{
+	uint64_t size = max_u64(4 * totals->copy_size, LEAST_ADVISED_COPY);
+
+	if (problem->cause == CAUSE_STACK_COPY && totals->copy_size < LARGEST_COPY)
+		return format_string("record with --call-graph dwarf,%" PRIu64,
+				     min_u64(size, LARGEST_COPY));
+	return format_string("%s", cause_texts[problem->cause].fix);
+}
+
+static const char *runtime_fix(const struct problem *problem, size_t runtime)
+{
+	return problem->runtimes >> runtime & 1 ? known_runtimes[runtime].fixes[problem->cause]
+						: NULL;
+}
+
+/* Only all is 100.0%, and only nothing is 0.0%. */
+static double percent(uint64_t part, uint64_t whole)
+{
+	double exact = whole ? 100.0 * (double)part / (double)whole : 0;
+
+	if (part && exact < 0.1)
+		return 0.1;
+	return part < whole && exact > 99.9 ? 99.9 : exact;
+}
+
+static void print_share(const char *title, uint64_t part, uint64_t whole, struct buffer *out)
+{
+	if (whole)
+		buffer_printf(out, "  %-20s %5.1f%%  %" PRIu64 " of %" PRIu64 "\n", title,
+			      percent(part, whole), part, whole);
+}
+
+static void print_summary(const struct census *census, struct buffer *out)
+{
+	const struct totals *totals = &census->totals;
+	struct way ways[WAY_COUNT];
+	uint64_t callers = 0;
+
+	text_escape(out, census->recording->path);
+	buffer_printf(out, ": %" PRIu64 " sample%s", totals->samples, plural(totals->samples));
+	for (size_t i = 0; i < known_runtime_count; i++) {
+		if (census->runtimes >> i & 1)
+			buffer_printf(out, ", %s", known_runtimes[i].name);
+	}
+	if (totals->copy_size)
+		buffer_printf(out, ", stack copies of %" PRIu64 " bytes", totals->copy_size);
+	buffer_text(out, "\n");
+	print_share("frames named", totals->named, totals->frames, out);
+	print_share("stacks whole", totals->whole, totals->stacks, out);
+	list_ways(totals, ways);
+	for (size_t i = 0; i < WAY_COUNT; i++)
+		callers += ways[i].count;
+	if (callers)
+		buffer_text(out, "\nCallers were unwound by\n");
+	for (size_t i = 0; i < WAY_COUNT; i++) {
+		if (ways[i].count)
+			print_share(ways[i].title, ways[i].count, callers, out);
+	}
+}
+
+static void print_culprit(const struct culprit *culprit, struct buffer *out)
+{
+	struct harm harm = culprit->harm;
+
+	buffer_text(out, "  in:    ");
+	if (culprit->function) {
+		text_escape(out, culprit->function);
+		buffer_text(out, " (");
+	}
+	text_escape(out, culprit->file);
+	buffer_text(out, culprit->function ? ")" : "");
+	if (harm.stacks)
+		buffer_printf(out, ", %" PRIu64 " stack%s", harm.stacks, plural(harm.stacks));
+	if (harm.frames)
+		buffer_printf(out, ", %" PRIu64 " frame%s", harm.frames, plural(harm.frames));
+	buffer_text(out, "\n");
+}
+
+static void print_harm(const struct problem *problem, const struct totals *totals,
+		       struct buffer *out)
+{
+	struct harm harm = problem->harm;
+
+	if (problem->samples)
+		buffer_printf(out, "  costs: %" PRIu64 " sample%s (%.1f%%)\n", problem->samples,
+			      plural(problem->samples), 100 * problem->share);
+	if (harm.stacks)
+		buffer_printf(out, "  costs: the rest of %" PRIu64 " stack%s (%.1f%%)\n",
+			      harm.stacks, plural(harm.stacks),
+			      percent(harm.stacks, totals->stacks));
+	if (harm.frames)
+		buffer_printf(out, "  costs: the name of %" PRIu64 " frame%s (%.1f%%)\n",
+			      harm.frames, plural(harm.frames),
+			      percent(harm.frames, totals->frames));
+}
+
+static void print_problem(const struct problem *problem, const struct totals *totals, size_t limit,
+			  struct buffer *out)
+{
+	const struct cause_text *text = &cause_texts[problem->cause];
+	AUTO_FREE char *fix = general_fix(problem, totals);
+	size_t count = problem->culprits.count;
+
+	buffer_printf(out, "\n[%s] %s\n", text->name, text->why);
+	print_harm(problem, totals, out);
+	for (size_t i = 0; i < count && i < limit; i++)
+		print_culprit(problem->culprits.items[i], out);
+	if (count > limit)
+		buffer_printf(out, "         and %zu more, which --all lists\n", count - limit);
+	buffer_printf(out, "  fix:   %s\n", fix);
+	for (size_t i = 0; i < known_runtime_count; i++) {
+		if (runtime_fix(problem, i))
+			buffer_printf(out, "         for %s: %s\n", known_runtimes[i].name,
+				      runtime_fix(problem, i));
+	}
+}
+
+void explain_as_text(const struct diagnosis *diagnosis, size_t limit, struct buffer *out)
+{
+	print_summary(&diagnosis->census, out);
+	for (size_t i = 0; i < diagnosis->problem_count; i++)
+		print_problem(&diagnosis->problems[i], &diagnosis->census.totals, limit, out);
+	if (!diagnosis->problem_count)
+		buffer_text(out, "\nNothing is amiss.\n");
+}
+
+/* Whether a member or an element needs a comma before it is seen from the text so far. */
+static void separate(struct buffer *out)
+{
+	if (!strchr("[{", out->data[out->size - 1]))
+		buffer_text(out, ", ");
+}
+
+static void put_key(struct buffer *out, const char *key, const char *opening)
+{
+	separate(out);
+	buffer_printf(out, "\"%s\": %s", key, opening);
+}
+
+static void put_text(struct buffer *out, const char *key, const char *text)
+{
+	put_key(out, key, text ? "" : "null");
+	if (text)
+		text_quote_json(out, text);
+}
+
+static void put_count(struct buffer *out, const char *key, uint64_t count)
+{
+	put_key(out, key, "");
+	buffer_printf(out, "%" PRIu64, count);
+}
+
+static void put_harm(struct buffer *out, struct harm harm)
+{
+	put_count(out, "stacks", harm.stacks);
+	put_count(out, "frames", harm.frames);
+}
+
+static void put_problem(const struct problem *problem, const struct totals *totals,
+			struct buffer *out)
+{
+	AUTO_FREE char *fix = general_fix(problem, totals);
+
+	separate(out);
+	buffer_text(out, "\n  {");
+	put_text(out, "cause", cause_texts[problem->cause].name);
+	put_text(out, "message", cause_texts[problem->cause].why);
+	put_count(out, "samples", problem->samples);
+	put_harm(out, problem->harm);
+	put_text(out, "fix", fix);
+	put_key(out, "runtime_fixes", "{");
+	for (size_t i = 0; i < known_runtime_count; i++) {
+		if (runtime_fix(problem, i))
+			put_text(out, known_runtimes[i].name, runtime_fix(problem, i));
+	}
+	buffer_text(out, "}");
+	put_key(out, "places", "[");
+	for (size_t i = 0; i < problem->culprits.count; i++) {
+		const struct culprit *culprit = problem->culprits.items[i];
+
+		separate(out);
+		buffer_text(out, "{");
+		put_text(out, "function", culprit->function);
+		put_text(out, "file", culprit->file);
+		put_harm(out, culprit->harm);
+		buffer_text(out, "}");
+	}
+	buffer_text(out, "]}");
+}
+
+static void put_totals(const struct totals *totals, struct buffer *out)
+{
+	struct way ways[WAY_COUNT];
+
+	put_count(out, "samples", totals->samples);
+	put_count(out, "frames", totals->frames);
+	put_count(out, "named_frames", totals->named);
+	put_count(out, "stacks", totals->stacks);
+	put_count(out, "whole_stacks", totals->whole);
+	put_key(out, "unwound", "{");
+	list_ways(totals, ways);
+	for (size_t i = 0; i < WAY_COUNT; i++)
+		put_count(out, ways[i].key, ways[i].count);
+	buffer_text(out, "}");
+}
+
+void explain_as_json(const struct diagnosis *diagnosis, struct buffer *out)
+{
+	const struct census *census = &diagnosis->census;
+
+	buffer_text(out, "{\"version\": 1");
+	put_text(out, "file", census->recording->path);
+	put_totals(&census->totals, out);
+	put_key(out, "runtimes", "[");
+	for (size_t i = 0; i < known_runtime_count; i++) {
+		if (census->runtimes >> i & 1) {
+			separate(out);
+			text_quote_json(out, known_runtimes[i].name);
+		}
+	}
+	buffer_text(out, "]");
+	put_key(out, "findings", "[");
+	for (size_t i = 0; i < diagnosis->problem_count; i++)
+		put_problem(&diagnosis->problems[i], &census->totals, out);
+	buffer_text(out, "\n]}\n");
+}

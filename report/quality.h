@@ -1,0 +1,23 @@
+/* How much of a profile can be relied on. */
+#ifndef REPORT_QUALITY_H
+#define REPORT_QUALITY_H
+
+#include "report/profile.h"
+
+/* Whether a stack reaches the start of its thread. A chain that the kernel recorded does not say
+ * why it ends, so it is judged by the names of its last frames. */
+bool stack_is_whole(struct places *places, struct stack stack);
+
+/* Counts over some of a profile's samples. Those of a kind are 0 if it could not be judged. */
+struct quality {
+	uint64_t frames, named;
+	uint64_t stacks, whole;
+};
+
+/* Looks at a bounded number of samples, evenly spread, and reads no symbols for a nameless profile.
+ */
+struct quality quality_estimate(struct profile *profile);
+/* One line for a poor profile, allocated; or NULL. */
+char *quality_hint(struct quality quality, const char *recording);
+
+#endif
