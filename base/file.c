@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define POPULATE_READ 22 /* for madvise, since Linux 5.14 */
 #define MAX_FOLLOWED_SIZE (UINT64_C(16) << 30)
 
 struct error *file_open(const char *path, int *fd, struct stat *status)
@@ -111,14 +112,24 @@ void mapped_file_deinit(struct mapped_file *file)
 	file->reserved = 0;
 }
 
-void mapped_file_release(const struct mapped_file *file, uint64_t start, uint64_t end)
+static void advise(const struct mapped_file *file, uint64_t start, uint64_t end, int advice)
 {
 	uint64_t page_mask = ~((uint64_t)getpagesize() - 1);
 
 	start &= page_mask;
 	end = min_u64(end, file->bytes.size) & page_mask;
-	if (start < end)
-		madvise((void *)(file->bytes.data + start), end - start, MADV_DONTNEED);
+	if (start < end && !file->reserved)
+		madvise((void *)(file->bytes.data + start), end - start, advice);
+}
+
+void mapped_file_release(const struct mapped_file *file, uint64_t start, uint64_t end)
+{
+	advise(file, start, end, MADV_DONTNEED);
+}
+
+void mapped_file_expect(const struct mapped_file *file, uint64_t start, uint64_t end)
+{
+	advise(file, start, end, POPULATE_READ);
 }
 
 static const char *temporary_folder(void)

@@ -26,6 +26,8 @@ struct error *mapped_file_follow(struct mapped_file *file, const char *path);
 void mapped_file_deinit(struct mapped_file *file);
 /* Takes these bytes out of resident memory. They stay readable. */
 void mapped_file_release(const struct mapped_file *file, uint64_t start, uint64_t end);
+/* Maps them now, so that reading them will not fault. */
+void mapped_file_expect(const struct mapped_file *file, uint64_t start, uint64_t end);
 
 static inline bool same_file(const struct stat *a, const struct stat *b)
 {

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdbool.h>
 
 enum {
 	IDLE,
@@ -121,9 +120,10 @@ void job_await(struct job *job)
 	job->work = NULL;
 }
 
-void job_abandon(struct job *job)
+bool job_abandon(struct job *job)
 {
-	if (job->work)
-		withdraw(job);
+	bool dropped = job->work && withdraw(job);
+
 	job->work = NULL;
+	return dropped;
 }

@@ -3,6 +3,7 @@
 #ifndef BASE_JOB_H
 #define BASE_JOB_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* All zeros is a job with nothing to do. It must not move from its start until it is awaited. */
@@ -21,7 +22,7 @@ void jobs_limit(size_t threads);
 void job_start(struct job *job, void (*work)(void *context), void *context);
 /* Returns when the work is done; does it here if no thread has begun it. */
 void job_await(struct job *job);
-/* The same, but drops work that has not begun. */
-void job_abandon(struct job *job);
+/* The same, but drops work that has not begun, and then gives true. */
+bool job_abandon(struct job *job);
 
 #endif

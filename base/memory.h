@@ -10,6 +10,7 @@
 #define AUTO(release) __attribute__((cleanup(release)))
 #define AUTO_FREE AUTO(free_indirect)
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
+#define CACHE_LINE 64
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* A growing array; all zeros is an empty one. Pushing may move the items. */

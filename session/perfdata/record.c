@@ -104,6 +104,23 @@ uint64_t record_size(struct span bytes, bool swap)
 	return size + min_u64(cursor_word(&body, type == RECORD_AUXTRACE ? 8 : 4), INT64_MAX);
 }
 
+struct span records_cut(struct buffer *bytes, bool swap, bool *is_stuck)
+{
+	size_t size = 0;
+	uint64_t next;
+
+	while ((next = record_size((struct span){bytes->data + size, bytes->size - size}, swap)) &&
+	       next <= bytes->size - size)
+		size += next;
+	*is_stuck = !next || next > MAX_RECORD_SIZE;
+	if (!size)
+		return (struct span){0};
+	struct span records = {memcpy(reallocate(NULL, size, 1), bytes->data, size), size};
+
+	buffer_drop_front(bytes, size);
+	return records;
+}
+
 bool record_read(const struct recording *recording, struct span bytes, struct record *record)
 {
 	uint64_t size = record_size(bytes, recording->target.swap);

@@ -2,6 +2,7 @@
 #ifndef SESSION_PERFDATA_RECORD_H
 #define SESSION_PERFDATA_RECORD_H
 
+#include "base/buffer.h"
 #include "session/perfdata/recording.h"
 
 #define RECORD_HEADER_SIZE 8
@@ -105,6 +106,9 @@ struct mmap_record {
 
 /* The size of the record that these bytes begin, as far as they tell; 0 if it is impossible. */
 uint64_t record_size(struct span bytes, bool swap);
+/* Takes the whole records out of the buffer, into memory that the caller frees. Sets `is_stuck` if
+ * no further bytes could make a record of the rest. */
+struct span records_cut(struct buffer *bytes, bool swap, bool *is_stuck);
 /* Reads that record, up to its time. Gives false if it is not all there. */
 bool record_read(const struct recording *recording, struct span bytes, struct record *record);
 

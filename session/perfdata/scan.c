@@ -1,35 +1,59 @@
 #include "session/perfdata/scan.h"
 
 #include <inttypes.h>
-#include <zstd.h>
 
 #include "session/perfdata/pipe.h"
+#include "session/perfdata/unpacker.h"
 
 enum {
-	/* How many bytes of mapped records are touched before they leave resident memory. */
-	WINDOW_SIZE = 16 << 20,
-	UNPACK_STEP = 512 << 10,
-	/* perf packs at most one ring buffer into a record, and real data shrinks far less. */
-	MAX_UNPACKED = 256 << 20,
+	/* How many bytes of mapped records are touched before they leave resident memory. Most
+	 * are touched twice. */
+	WINDOW_SIZE = 8 << 20,
+	/* Of a large record, what is read before its stack. */
+	RECORD_FRONT = 384,
 };
 
-/* All the compressed records of a file are one zstd stream, and a record may span them. */
-struct unpacker {
-	ZSTD_DCtx *decoder;
-	struct buffer bytes;
-	bool failed;
+/* Reads one file or stream. */
+struct source {
+	struct unpacker *unpacker; /* NULL until a record is compressed */
+	bool is_damaged;	   /* the later compressed records are left out */
 };
 
-static void unpacker_deinit(struct unpacker *unpacker)
+static void source_deinit(struct source *source)
 {
-	ZSTD_freeDCtx(unpacker->decoder);
-	buffer_deinit(&unpacker->bytes);
+	unpacker_destroy(source->unpacker);
 }
 
 void scan_deinit(struct scan *scan)
 {
+	job_abandon(&scan->paging.job);
 	segment_store_deinit(&scan->store);
 	free(scan->parts);
+}
+
+static void turn_pages(void *context)
+{
+	const struct paging *paging = context;
+
+	mapped_file_release(paging->file, paging->start, paging->end);
+	if (paging->ahead)
+		mapped_file_expect(paging->file, paging->end, paging->end + WINDOW_SIZE);
+}
+
+/* Only another thread gains by mapping pages ahead, and only where one file is read. */
+static void move_window(struct scan *scan, struct segment *part)
+{
+	struct paging *paging = &scan->paging;
+
+	if (job_abandon(&paging->job))
+		mapped_file_release(paging->file, paging->start, paging->end);
+	*paging = (struct paging){part->file,
+				  part->touched.start,
+				  part->touched.end,
+				  scan->recording->parts.count == 1,
+				  {0}};
+	job_start(&paging->job, turn_pages, paging);
+	part->touched.end = 0;
 }
 
 static void touch(struct scan *scan, struct segment *segment, const struct record *record)
@@ -40,12 +64,8 @@ static void touch(struct scan *scan, struct segment *segment, const struct recor
 	scan->touched += record->bytes.size;
 	if (scan->touched < WINDOW_SIZE)
 		return;
-	for (size_t i = 0; i < scan->recording->parts.count; i++) {
-		struct segment *part = &scan->parts[i];
-
-		mapped_file_release(part->file, part->touched.start, part->touched.end);
-		part->touched.end = 0;
-	}
+	for (size_t i = 0; i < scan->recording->parts.count; i++)
+		move_window(scan, &scan->parts[i]);
 	scan->touched = 0;
 }
 
@@ -63,47 +83,54 @@ bool scan_read(struct scan *scan, struct segment *segment, size_t at, struct rec
 	return true;
 }
 
-static struct error *unpack(struct scan *scan, struct unpacker *unpacker,
-			    const struct record *outer);
+static struct error *unpack(struct scan *scan, struct source *source, const struct record *outer,
+			    struct span from);
 
-/* `unpacker` is NULL for bytes that were unpacked. Sets `end` to the end of the whole records. */
-static struct error *scan_segment(struct scan *scan, struct unpacker *unpacker,
-				  struct segment *segment, size_t *end)
+/* Samples with stack copies are all of one size, so it can be guessed where later ones lie. */
+static void prefetch_ahead(const struct record *record)
+{
+	uintptr_t later = (uintptr_t)record->bytes.data + 4 * record->bytes.size;
+
+	for (size_t at = 0; record->bytes.size > RECORD_FRONT && at < RECORD_FRONT;
+	     at += CACHE_LINE)
+		__builtin_prefetch((const void *)(later + at - sizeof(uint64_t)));
+}
+
+/* `source` is NULL for bytes that were unpacked. Sets `end` to the end of the whole records. */
+static struct error *scan_segment(struct scan *scan, struct source *source, struct segment *segment,
+				  size_t *end)
 {
 	struct error *err = NULL;
 	struct record record;
 
 	for (*end = 0; !err && scan_read(scan, segment, *end, &record); *end += record.bytes.size) {
+		prefetch_ahead(&record);
 		if (scan->recording->is_pipe)
 			pipe_absorb(scan->recording, &record);
 		err = scan->take(scan->context, &record, segment, *end);
-		if (!err && unpacker && record_is_compressed(&record))
-			err = unpack(scan, unpacker, &record);
+		if (!err && source && record_is_compressed(&record))
+			err = unpack(scan, source, &record,
+				     (struct span){record.bytes.data, segment->bytes.size - *end});
 	}
+	if (source && source->unpacker)
+		unpacker_pause(source->unpacker);
 	return err;
 }
 
-/* Takes the whole records out of the buffer and scans them. Sets `is_stuck` if no further bytes
- * could make a record of the rest. */
-static struct error *scan_buffer(struct scan *scan, struct unpacker *unpacker, struct buffer *bytes,
-				 const char *path, uint64_t offset, bool *is_stuck)
+/* Takes over the allocated bytes. */
+static struct error *scan_records(struct scan *scan, struct source *source, struct span records,
+				  const char *path, uint64_t offset)
 {
-	size_t size = 0;
-	uint64_t next;
+	size_t end;
 
-	while ((next = record_size((struct span){bytes->data + size, bytes->size - size},
-				   scan->recording->target.swap)) &&
-	       next <= bytes->size - size)
-		size += next;
-	*is_stuck = !next || next > MAX_RECORD_SIZE;
-	if (!size)
+	if (!records.size)
 		return NULL;
-	struct segment *segment = segment_cut(&scan->store, bytes, size);
+	struct segment *segment = segment_adopt(&scan->store, records);
 
 	segment->path = path;
 	segment->offset = offset;
-	segment->unpacked = !unpacker;
-	struct error *err = scan_segment(scan, unpacker, segment, &size);
+	segment->unpacked = !source;
+	struct error *err = scan_segment(scan, source, segment, &end);
 
 	if (!err && segment->users > 1)
 		err = segment_shelve(&scan->store, segment);
@@ -111,50 +138,36 @@ static struct error *scan_buffer(struct scan *scan, struct unpacker *unpacker, s
 	return err;
 }
 
-static struct span packed_bytes(const struct record *outer, bool swap)
+static struct error *unpack(struct scan *scan, struct source *source, const struct record *outer,
+			    struct span from)
 {
-	struct cursor in = cursor_over(outer->body, swap);
-
-	return outer->type == RECORD_COMPRESSED2 ? cursor_bytes(&in, cursor_u64(&in)) : outer->body;
-}
-
-static struct error *unpack(struct scan *scan, struct unpacker *unpacker,
-			    const struct record *outer)
-{
-	struct span packed = packed_bytes(outer, scan->recording->target.swap);
-	ZSTD_inBuffer in = {packed.data, packed.size, 0};
+	struct unpacked piece = {.outcome = UNPACKING_GOES_ON};
 	struct error *err = NULL;
-	uint64_t total = 0;
 
-	if (!unpacker->decoder)
-		unpacker->decoder = ZSTD_createDCtx();
-	for (bool more = true; more && !err && !unpacker->failed;) {
-		buffer_reserve(&unpacker->bytes, UNPACK_STEP);
-		ZSTD_outBuffer out = {unpacker->bytes.data + unpacker->bytes.size, UNPACK_STEP, 0};
-		size_t status = ZSTD_decompressStream(unpacker->decoder, &out, &in);
-
-		total += out.pos;
-		if (total > MAX_UNPACKED)
-			return error_create("%s: the compressed record at offset %" PRIu64
-					    " holds more than the limit of %d MiB; record with a "
-					    "smaller -m, or without -z",
-					    outer->path, outer->offset, MAX_UNPACKED >> 20);
-		unpacker->bytes.size += out.pos;
-		err = scan_buffer(scan, NULL, &unpacker->bytes, outer->path, outer->offset,
-				  &unpacker->failed);
-		unpacker->failed |= ZSTD_isError(status) || (!packed.data && outer->body.size);
-		if (unpacker->failed)
-			observer_warn(scan->observer,
-				      "%s: the compressed record at offset %" PRIu64
-				      " is damaged, so it and the later compressed ones are left "
-				      "out; record it again",
-				      outer->path, outer->offset);
-		more = in.pos < in.size || out.pos == out.size;
+	if (source->is_damaged)
+		return NULL;
+	if (!source->unpacker)
+		source->unpacker = unpacker_create(scan->recording->target.swap);
+	while (!err && piece.outcome == UNPACKING_GOES_ON) {
+		piece = unpacker_next(source->unpacker, from);
+		err = scan_records(scan, NULL, piece.records, outer->path, outer->offset);
 	}
+	if (piece.outcome == UNPACKING_TOO_LARGE)
+		return error_create("%s: the compressed record at offset %" PRIu64
+				    " holds more than the limit of %d MiB; record with a "
+				    "smaller -m, or without -z",
+				    outer->path, outer->offset, MAX_UNPACKED >> 20);
+	source->is_damaged = piece.outcome == UNPACKING_DAMAGED;
+	if (source->is_damaged)
+		observer_warn(scan->observer,
+			      "%s: the compressed record at offset %" PRIu64
+			      " is damaged, so it and the later compressed ones are left "
+			      "out; record it again",
+			      outer->path, outer->offset);
 	return err;
 }
 
-static void report_rest(const struct scan *scan, const struct unpacker *unpacker, const char *path,
+static void report_rest(const struct scan *scan, const struct source *source, const char *path,
 			uint64_t offset, struct span rest)
 {
 	if (rest.size)
@@ -165,7 +178,8 @@ static void report_rest(const struct scan *scan, const struct unpacker *unpacker
 			      record_size(rest, scan->recording->target.swap)
 				      ? "is cut off"
 				      : "has an impossible size");
-	else if (unpacker->bytes.size && !unpacker->failed)
+	else if (source->unpacker && !source->is_damaged &&
+		 unpacker_is_inside_record(source->unpacker))
 		observer_warn(scan->observer,
 			      "%s: the last compressed record is cut off, and is left out; record "
 			      "it again",
@@ -174,39 +188,39 @@ static void report_rest(const struct scan *scan, const struct unpacker *unpacker
 
 static struct error *scan_part(struct scan *scan, struct segment *part)
 {
-	AUTO(unpacker_deinit) struct unpacker unpacker = {0};
+	AUTO(source_deinit) struct source source = {0};
 	size_t end;
 
 	if (!part->bytes.size)
 		return NULL;
-	struct error *err = scan_segment(scan, &unpacker, part, &end);
+	struct error *err = scan_segment(scan, &source, part, &end);
 
 	if (!err && !(part == scan->parts && scan->recording->cut_off))
-		report_rest(scan, &unpacker, part->path, part->offset + end,
+		report_rest(scan, &source, part->path, part->offset + end,
 			    (struct span){part->bytes.data + end, part->bytes.size - end});
 	return err;
 }
 
 static struct error *scan_stream(struct scan *scan)
 {
-	AUTO(unpacker_deinit) struct unpacker unpacker = {0};
+	AUTO(source_deinit) struct source source = {0};
 	struct recording *recording = scan->recording;
 	struct stream *stream = &recording->stream;
 	uint64_t offset = PIPE_HEADER_SIZE;
 	struct error *err = NULL;
 
 	for (bool is_stuck = false; !err;) {
-		size_t before = stream->bytes.size;
+		struct span records =
+			records_cut(&stream->bytes, recording->target.swap, &is_stuck);
 
-		err = scan_buffer(scan, &unpacker, &stream->bytes, recording->path, offset,
-				  &is_stuck);
-		offset += before - stream->bytes.size;
+		err = scan_records(scan, &source, records, recording->path, offset);
+		offset += records.size;
 		if (err || is_stuck || stream->ended)
 			break;
 		err = stream_read(stream, recording->path, scan->observer);
 	}
 	if (!err)
-		report_rest(scan, &unpacker, recording->path, offset, buffer_span(&stream->bytes));
+		report_rest(scan, &source, recording->path, offset, buffer_span(&stream->bytes));
 	return err;
 }
 

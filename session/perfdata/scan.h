@@ -2,6 +2,7 @@
 #ifndef SESSION_PERFDATA_SCAN_H
 #define SESSION_PERFDATA_SCAN_H
 
+#include "base/job.h"
 #include "session/perfdata/record.h"
 #include "session/perfdata/segment.h"
 
@@ -16,6 +17,12 @@ struct scan {
 
 	struct segment_store store;
 	struct segment *parts; /* one for each of the recording's */
+	struct paging {
+		const struct mapped_file *file;
+		uint64_t start, end; /* what is released */
+		bool ahead;	     /* what follows it is mapped */
+		struct job job;
+	} paging;
 	uint64_t touched;
 };
 

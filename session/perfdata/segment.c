@@ -10,14 +10,13 @@ void segment_store_deinit(struct segment_store *store)
 		close(store->spill_fd);
 }
 
-struct segment *segment_cut(struct segment_store *store, struct buffer *bytes, size_t size)
+struct segment *segment_adopt(struct segment_store *store, struct span records)
 {
 	struct segment *segment = allocate(1, sizeof(*segment));
 
-	segment->bytes = (struct span){memcpy(reallocate(NULL, size, 1), bytes->data, size), size};
+	segment->bytes = records;
 	segment->users = 1;
-	store->resident += size;
-	buffer_drop_front(bytes, size);
+	store->resident += records.size;
 	return segment;
 }
 

@@ -30,8 +30,8 @@ struct segment_store {
 
 void segment_store_deinit(struct segment_store *store);
 
-/* Takes the first `size` bytes out of the buffer. The caller is the one user. */
-struct segment *segment_cut(struct segment_store *store, struct buffer *bytes, size_t size);
+/* Takes over the allocated bytes. The caller is the one user. */
+struct segment *segment_adopt(struct segment_store *store, struct span records);
 /* Ends one use. */
 void segment_release(struct segment_store *store, struct segment *segment);
 /* Spills a segment that will be needed later, if memory is short. */
