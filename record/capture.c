@@ -12,6 +12,7 @@
 
 /* How long a command may take to obey SIGTERM. */
 #define GRACE_NS (5 * NS_PER_S)
+#define EXIT_MS 500
 
 struct capture {
 	struct capture_options *options;
@@ -29,6 +30,7 @@ struct capture {
 		STOPPED
 	} state;
 	bool ends_command;
+	bool outlived_events; /* the command had not been seen to exit when they ended */
 
 	struct buffer synthesized, records;
 	struct losses losses;
@@ -331,8 +333,12 @@ void capture_round(struct capture *capture, record_taker *take, void *context)
 {
 	struct buffer *records = &capture->records;
 
-	if (!reader_take(capture->reader, records))
-		capture_stop(capture, target_is_given(&capture->options->target));
+	if (!reader_take(capture->reader, records) && capture->state == SAMPLING) {
+		bool has_target = target_is_given(&capture->options->target);
+
+		capture->outlived_events = !has_target && capture->options->settings.inherit;
+		capture_stop(capture, has_target);
+	}
 	if (capture->state == STOPPING) {
 		add_lost_counts(capture);
 		capture->state = STOPPED;
@@ -343,19 +349,36 @@ void capture_round(struct capture *capture, record_taker *take, void *context)
 	hand_over(capture, records, take, context);
 }
 
+/* An exiting process loses its events, and then its memory, a moment before it can be reaped. */
+static void warn_if_unsampled(struct capture *capture)
+{
+	const struct workload *workload = &capture->workload;
+
+	if (workload->is_running)
+		wait_for(capture, EXIT_MS, -1, -1);
+	if (workload->is_running && host_status(workload->pid, "VmSize") > 0)
+		observer_warn(
+			capture->options->observer,
+			"%s runs on unsampled, as the kernel stops at a program that is "
+			"set-user-ID or has capabilities; run jitperf itself with those rights",
+			workload->name);
+}
+
 void capture_finish(struct capture *capture)
 {
 	struct workload *workload = &capture->workload;
 
 	workload_check(workload);
+	if (capture->outlived_events)
+		warn_if_unsampled(capture);
 	bool is_ended = capture->ends_command && workload->is_running;
 
 	capture->deadline = is_ended ? host_time(CLOCK_MONOTONIC) + GRACE_NS : 0;
 	if (is_ended)
-		kill(workload->pid, SIGTERM);
+		workload_signal_all(workload, SIGTERM);
 	while (workload->is_running) {
 		if (!wait_for(capture, -1, -1, -1) && workload->is_running) {
-			kill(workload->pid, SIGKILL);
+			workload_signal_all(workload, SIGKILL);
 			capture->deadline = 0;
 		}
 	}

@@ -10,7 +10,10 @@
 #include "session/perfdata/group.h"
 #include "session/perfdata/header.h"
 
+#define NODE_FOLDER "/sys/devices/system/node"
+
 enum {
+	FEATURE_NUMA_TOPOLOGY = 14,
 	FEATURE_BRANCH_STACK = 15,
 	FEATURE_PMU_MAPPINGS = 16,
 };
@@ -74,6 +77,38 @@ static void describe_machine(struct recording *recording, struct buffer *body)
 	set_feature(recording, FEATURE_CPU_COUNT, body);
 	buffer_uint(body, (uint64_t)sysconf(_SC_PHYS_PAGES) * (sysconf(_SC_PAGESIZE) >> 10), 8);
 	set_feature(recording, FEATURE_TOTAL_MEMORY, body);
+}
+
+static uint64_t node_memory(const char *info, int node, const char *kind)
+{
+	AUTO_FREE char *label = format_string("Node %d %s", node, kind);
+	AUTO_FREE char *field = host_field(info, label);
+
+	return field ? strtoull(field, NULL, 10) : 0;
+}
+
+/* perf c2c needs these. */
+static void describe_nodes(struct recording *recording, struct buffer *body)
+{
+	AUTO_FREE char *online = host_read(NODE_FOLDER "/online");
+	number_list nodes = {0};
+
+	if (!online)
+		return;
+	error_destroy(number_list_parse(&nodes, online, true));
+	buffer_uint(body, nodes.count, 4);
+	for (size_t i = 0; i < nodes.count; i++) {
+		int node = nodes.items[i];
+		AUTO_FREE char *info = host_read(NODE_FOLDER "/node%d/meminfo", node);
+		AUTO_FREE char *cpus = host_read(NODE_FOLDER "/node%d/cpulist", node);
+
+		buffer_uint(body, node, 4);
+		buffer_uint(body, node_memory(info, node, "MemTotal"), 8);
+		buffer_uint(body, node_memory(info, node, "MemFree"), 8);
+		put_string(body, cpus ? cpus : "");
+	}
+	free(nodes.items);
+	set_feature(recording, FEATURE_NUMA_TOPOLOGY, body);
 }
 
 static void describe_pmus(struct recording *recording, struct buffer *body)
@@ -165,6 +200,7 @@ void describe_recording(struct recording *recording, const struct open_events *a
 	*recording = (struct recording){.path = "the recording", .target.arch = arch_of_host()};
 	describe_events(recording, all, &body);
 	describe_machine(recording, &body);
+	describe_nodes(recording, &body);
 	describe_pmus(recording, &body);
 	describe_clock(recording, recording->events[0].attr.clockid, &body);
 	buffer_uint(&body, 0, 4);

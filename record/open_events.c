@@ -34,6 +34,9 @@ static struct failure open_one(struct open_events *all, size_t index, pid_t tid,
 	struct open_event *opened = &all->opened[index];
 	uint64_t id = 0;
 
+	/* Newer kernels take a call chain without this for a wish to see the kernel. */
+	event->attr.exclude_callchain_kernel =
+		event->attr.exclude_kernel && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
 	event->attr.watermark = 1;
 	event->attr.wakeup_watermark = all->ring_size / WAKE_AT_FRACTION;
 	int fd = (int)syscall(SYS_perf_event_open, &event->attr, tid, all->cpus->items[place],

@@ -45,7 +45,7 @@ static bool is_foreign(pid_t tid)
 
 static long paranoia_needed(const struct perf_event_attr *attr, pid_t tid)
 {
-	if (attr->type == PERF_TYPE_TRACEPOINT && !attr->exclude_kernel && tid < 0)
+	if (attr->type == PERF_TYPE_TRACEPOINT && tid < 0)
 		return ALLOWS_TRACEPOINT_DATA;
 	if (tid < 0)
 		return ALLOWS_ALL_THREADS;

@@ -121,6 +121,21 @@ static void put_kernel_mapping(const struct recording *like, const struct mmap_r
 	end_record(out, start);
 }
 
+/* From the line "START-END : Kernel code", whose numbers only root sees; otherwise 0. */
+static uint64_t kernel_code_size(void)
+{
+	AUTO_FREE char *regions = host_read("/proc/iomem");
+	char *at = regions ? strstr(regions, " : Kernel code") : NULL;
+
+	if (!at)
+		return 0;
+	while (at > regions && at[-1] != '\n')
+		at--;
+	uint64_t first = strtoull(at, &at, 16), last = strtoull(at + 1, NULL, 16);
+
+	return last > first ? last + 1 - first : 0;
+}
+
 /* Leaves the start at 0 if addresses are hidden. */
 static void find_kernel_text(struct mmap_record *text)
 {
@@ -136,6 +151,8 @@ static void find_kernel_text(struct mmap_record *text)
 			text->path = name[1] == 't' ? KERNEL_NAME "_text" : KERNEL_NAME "_stext";
 			if (!address)
 				break;
+			/* The kernel takes some 50 ms to list its symbols up to _etext. */
+			text->size = kernel_code_size();
 		} else if (text->path && !strcmp(name, "_etext\n")) {
 			text->size = address - text->start;
 		}

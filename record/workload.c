@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
+#include "record/host.h"
 
 enum {
 	STATUS_CANNOT_RUN = 126,
@@ -136,6 +136,27 @@ void workload_check(struct workload *workload)
 {
 	if (workload->is_running && waitpid(workload->pid, &workload->status, WNOHANG))
 		workload->is_running = false;
+}
+
+void workload_signal_all(const struct workload *workload, int number)
+{
+	number_list pids = {0}, parents = {0}, family = {0};
+
+	host_list_numbers("/proc", &pids);
+	for (size_t i = 0; i < pids.count; i++)
+		array_push(&parents, (int)host_status(pids.items[i], "PPid"));
+	array_push(&family, workload->pid);
+	for (size_t member = 0; member < family.count; member++) {
+		for (size_t i = 0; i < parents.count; i++) {
+			if (parents.items[i] == family.items[member] &&
+			    !number_list_has(&family, pids.items[i]))
+				array_push(&family, pids.items[i]);
+		}
+		kill(family.items[member], number);
+	}
+	free(pids.items);
+	free(parents.items);
+	free(family.items);
 }
 
 void workload_forward(const struct workload *workload, const struct signalfd_siginfo *signal)

@@ -31,6 +31,8 @@ void workload_deinit(struct workload *workload);
 
 /* Notices, without waiting, that it has exited. */
 void workload_check(struct workload *workload);
+/* Signals one that runs, and its descendants: it shares our process group. */
+void workload_signal_all(const struct workload *workload, int number);
 /* Passes on a signal that this process got, unless the terminal sent it to both. */
 void workload_forward(const struct workload *workload, const struct signalfd_siginfo *signal);
 

@@ -21,8 +21,7 @@ static void set_rate(struct chosen_event *event, const struct sampling *general)
 	const struct sampling *rate = own->period || own->frequency ? own : general;
 	bool counts_each = attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
 
-	/* With this field, the kernel would sample a software event each time, whatever its period.
-	 */
+	/* With this field, the kernel samples a software event each time, whatever its period. */
 	if (!rate->period)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	attr->freq = !rate->period && (rate->frequency || !counts_each);

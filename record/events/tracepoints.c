@@ -2,13 +2,32 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <linux/mount.h>
 #include <mntent.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
 
 #define USUAL_TRACEFS "/sys/kernel/tracing"
+
+/* Root can have a mount that is in no folder, and that ends with this process. Gives -1 or its
+ * descriptor. */
+static int private_tracefs(void)
+{
+	static int mount = -1;
+#ifdef SYS_fsopen
+	int context = mount < 0 ? (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC) : -1;
+
+	if (context < 0)
+		return mount;
+	if (!syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		mount = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	close(context);
+#endif
+	return mount;
+}
 
 /* Where it is mounted, or should be; allocated. */
 static char *find_tracefs(void)
@@ -24,6 +43,8 @@ static char *find_tracefs(void)
 		endmntent(mounts);
 	if (!path && !access("/sys/kernel/debug/tracing/events", F_OK))
 		return format_string("/sys/kernel/debug/tracing");
+	if (!path && private_tracefs() >= 0)
+		return format_string("/proc/self/fd/%d", private_tracefs());
 	return path ? path : format_string(USUAL_TRACEFS);
 }
 
@@ -67,8 +88,9 @@ struct error *tracepoints_add(event_list *events, const char *system, const char
 	if (access(folder, R_OK | X_OK))
 		return unreadable(root);
 	if (glob(pattern, 0, NULL, &found))
-		return error_create("there is no such tracepoint; %s/available_events lists them",
-				    root);
+		return error_create(
+			"there is no such tracepoint; tracefs lists them in " USUAL_TRACEFS
+			"/available_events");
 	for (size_t i = 0; !err && i < found.gl_pathc; i++)
 		err = add_tracepoint(events, root, found.gl_pathv[i]);
 	globfree(&found);

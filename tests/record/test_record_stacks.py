@@ -1,0 +1,144 @@
+"""What jitperf record writes: whole stacks, trimmed copies, and files that stock perf reads."""
+
+import os
+import re
+import resource
+import shutil
+import stat
+from pathlib import Path
+from typing import List, Sequence
+
+import pytest
+
+from support.perf import JITPERF, inject, jitperf, perf
+from support.readback import Contents
+from support.recorder import PATIENCE, PLAIN, STACKS, first_line, need_sampling, record_plainly
+from support.recorder import recording, samples_said, started
+from support.script import Sample, jitperf_script, parse, perf_script, share_beginning_with
+from support.tools import BUILD, ROOT, run
+
+NOBODY = 65534
+# The callers of in_PLACE, and the most bytes that its copies need.
+PLACES = {
+    "main": (["main"], 2 << 10), "thread": (["start_thread"], 8 << 10),
+    "lender": (["lend_stack", "main"], 44 << 10), "borrower": (["start_thread"], 8 << 10),
+    "coroutine": (["enter_coroutine"], 64 << 10), "handler": (["on_signal"], 16 << 10),
+    "child": (["fork_child", "start_thread"], 8 << 10),
+    "deep": (["go_deep", "start_thread"], 64 << 10)}
+
+
+@pytest.fixture(scope="module")
+def stacks(module_scratch: Path) -> Path:
+    record_plainly("-e", "cpu-clock:u", STACKS, 25, cwd=module_scratch)
+    return module_scratch / "perf.data"
+
+
+def burning(samples: Sequence[Sample], place: str) -> List[Sample]:
+    return [sample for sample in samples if sample.symbols[:2] == ["burn", f"in_{place}"]]
+
+
+def test_trimming_loses_no_frame_on_any_kind_of_stack(stacks: Path) -> None:
+    ours, theirs = jitperf_script(stacks), perf_script(stacks)
+    sizes = [int(size) for size in re.findall(
+        r"ustack: size (\d+)", perf("script", "-D", cwd=stacks.parent).stdout)]
+    size_at = dict(zip((sample.time for sample in theirs), sizes))
+    assert len(ours) == len(theirs) == len(sizes)
+    for place, (callers, most) in PLACES.items():
+        samples = burning(ours, place)
+        assert share_beginning_with(samples, ["burn", f"in_{place}", *callers]) == 1
+        assert max(size_at[sample.time] for sample in samples) <= most, place
+        # What a handler interrupted lies below it, and a coroutine has no caller.
+        if place not in ("handler", "coroutine"):
+            assert not any(sample.truncated for sample in samples)
+            assert all(re.search("_start$|clone|thread_start", s.symbols[-1]) for s in samples)
+            assert [s.frames for s in samples] == [s.frames for s in burning(theirs, place)]
+
+
+def test_defaults_and_header(scratch: Path) -> None:
+    need_sampling()
+    jitperf(*PLAIN, "-z0", STACKS, 20, "main", cwd=scratch, env={"SECRET": "swordfish"})
+    data = scratch / "perf.data"
+    assert stat.S_IMODE(data.stat().st_mode) == 0o600
+    attributes = perf("evlist", "-v", cwd=scratch).stdout
+    assert re.match("cycles|cpu-clock", attributes)
+    for part in ["sample_freq }: 999", "inherit: 1", "sample_stack_user: 65528", "clockid: 1"]:
+        assert part in attributes
+    header = perf("report", "--header-only", cwd=scratch).stdout
+    assert f"arch : {os.uname().machine}" in header and f"-z0 {STACKS} 20 main" in header
+    contents = Contents(data)
+    assert contents.build_ids()[str(STACKS)] in run("readelf", "-n", STACKS).stdout
+    assert contents.late_records() == []
+    burned = [sample for sample in jitperf_script(data) if sample.leaf == "burn"]
+    assert burned and data.read_bytes().count(b"swordfish") < len(burned)
+
+
+def test_perf_reports_the_compressed_file_as_we_do(stacks: Path) -> None:
+    assert "compressed : Zstd" in perf("report", "--header-only", cwd=stacks.parent).stdout
+    words = ["report", "--stdio", "--no-children", "-g", "none", "-n", "-q", "-s", "sym"]
+    ours, theirs = jitperf(*words, cwd=stacks.parent), perf(*words, cwd=stacks.parent)
+    assert ours.stdout.split()[:4] == theirs.stdout.split()[:4] and "burn" in theirs.stdout
+    assert not theirs.stderr
+
+
+def test_the_example_jit_has_whole_stacks(scratch: Path) -> None:
+    need_sampling()
+    jitperf("record", "--", BUILD / "examples/minijit", ROOT / "examples/chain.mini", 300,
+            cwd=scratch)
+    raw = jitperf_script(scratch / "perf.data")
+    chain = ["hot_leaf", "call_back", "level2", "level1", "run_function", "main"]
+    for samples in raw, perf_script(inject(scratch / "perf.data")):
+        hot = [sample for sample, known in zip(samples, raw) if known.leaf == "hot_leaf"]
+        assert len(hot) > 100 and share_beginning_with(hot, chain) >= 0.98
+
+
+def test_the_pipe_form_leaves_the_commands_output_out(scratch: Path) -> None:
+    with (scratch / "pipe.data").open("w") as pipe, recording(
+            "-o", "-", "sh", "-c", f"echo hello; {STACKS} 30 main", cwd=scratch,
+            stdout=pipe) as process:
+        messages = process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 0 and messages.startswith("hello\n")
+    assert os.listdir(scratch) == ["pipe.data"]
+    for script in jitperf_script, perf_script:
+        samples = script(scratch / "pipe.data")
+        assert len(samples) == samples_said(messages)
+        assert share_beginning_with(burning(samples, "main"), ["burn", "in_main", "main"]) == 1
+
+
+@pytest.mark.parametrize("flag", ["-p", "-t"])
+def test_attaching_knows_the_threads_and_mappings_there_are(scratch: Path, flag: str) -> None:
+    with started(STACKS, 5, "wait", cwd=scratch) as target:
+        tid = int(first_line(target))
+        record_plainly(flag, target.pid if flag == "-p" else tid, "--duration", "0.3", cwd=scratch)
+        assert target.poll() is None
+    for script in jitperf_script, perf_script:
+        samples = burning(script(scratch / "perf.data"), "wait")
+        assert {(each.comm, each.pid, each.tid) for each in samples} == {("stacks", target.pid, tid)}
+        assert share_beginning_with(samples, ["burn", "in_wait", "keep_burning"]) == 1
+
+
+def test_a_user_without_privileges(scratch: Path) -> None:
+    need_sampling()
+    level = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    if level > 2:
+        pytest.skip("the kernel forbids sampling without privileges")
+    scratch.chmod(0o777)
+    for program in JITPERF, STACKS:
+        shutil.copy(program, scratch)
+    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
+
+    def attempt(*arguments: str, status: int) -> str:
+        with started("./jitperf", *PLAIN, *arguments, "./stacks", 30, "main", cwd=scratch, **user,
+                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (1 << 16,) * 2)
+                     ) as process:
+            messages = process.communicate(timeout=PATIENCE)[1]
+        assert process.returncode == status, messages
+        return messages
+
+    assert samples_said(attempt(status=0)) > 0
+    samples = parse(perf("script", "-f", "--no-inline", cwd=scratch).stdout)
+    assert share_beginning_with(burning(samples, "main"), ["burn", "in_main", "main"]) == 1
+    if level == 2:
+        assert samples[0].event.endswith(":u")
+        assert "sysctl kernel.perf_event_paranoid=1" in attempt("-e", "cpu-clock:k", status=1)
+        assert "sysctl kernel.perf_event_mlock_kb=" in attempt("-m", "256M", status=1)
+        assert not (scratch / "perf.data.old").exists()
