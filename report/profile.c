@@ -168,6 +168,9 @@ static struct error *add_sample(void *context, const struct sample *sample, stru
 	if (profile->options.timeline)
 		array_push(&event->samples,
 			   ((struct timed_sample){sample->time, sample->period, stack}));
+	if (!profile->last_time || sample->time < profile->first_time)
+		profile->first_time = sample->time;
+	profile->last_time = max_u64(profile->last_time, sample->time);
 	weight_add(&stack->weight, weight);
 	weight_add(&event->total, weight);
 	note_names(profile, sample, thread->comm);

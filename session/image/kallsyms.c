@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "session/image/symbols.h"
 
 #define READ_STEP (16 << 10)
 /* No symbol has a size. This is as far as the last one of the kernel or a module reaches. */
@@ -38,16 +39,24 @@ struct kallsyms_module *kallsyms_module(const struct kallsyms *kallsyms, const c
 	return NULL;
 }
 
+/* `type` is the letter that nm would print. */
+static unsigned flags_of(char type)
+{
+	if (type == 'W')
+		return SYMBOL_WEAK;
+	return type < 'a' ? SYMBOL_GLOBAL : 0;
+}
+
 static void add_to_module(struct kallsyms *kallsyms, const char *module_name, uint64_t address,
-			  const char *name, bool is_code)
+			  const char *name, char type)
 {
 	if (!kallsyms_module(kallsyms, module_name))
 		array_push(&kallsyms->modules, (struct kallsyms_module){.name = module_name});
 	struct kallsyms_module *module = kallsyms_module(kallsyms, module_name);
 
-	if (is_code && (!module->lowest_code || address < module->lowest_code))
+	if (strchr("tT", type) && (!module->lowest_code || address < module->lowest_code))
 		module->lowest_code = address;
-	ranges_add(&module->symbols, address, 0, name, 0);
+	ranges_add(&module->symbols, address, 0, name, flags_of(type));
 }
 
 static char *parse_hex(char *text, uint64_t *value)
@@ -81,9 +90,9 @@ static void parse_line(struct kallsyms *kallsyms, char *line, const char *refere
 	if (!strchr("tTwWdDbB", rest[1]))
 		return;
 	if (module)
-		add_to_module(kallsyms, module, address, name, strchr("tT", rest[1]));
+		add_to_module(kallsyms, module, address, name, rest[1]);
 	else
-		ranges_add(&kallsyms->core, address, 0, name, 0);
+		ranges_add(&kallsyms->core, address, 0, name, flags_of(rest[1]));
 }
 
 /* Of the names for one address, perf shows the last. */

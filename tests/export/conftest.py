@@ -15,4 +15,4 @@ def real() -> Iterator[Path]:
     with scratch_folder() as folder:
         run("gcc", "-O1", "-g", "-o", folder / "inlined", Path(__file__).with_name("inlined.c"))
         yield record("sh", "-c", './inlined && "$@"', "sh", *node("chain.js", 2000), cwd=folder,
-                     options=["--switch-events"])
+                     options=["--switch-events", "--sample-cpu"])

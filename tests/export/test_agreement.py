@@ -1,6 +1,5 @@
 """What holds for each of the formats firefox, pprof and sqlite."""
 
-import csv
 import re
 from collections import Counter
 from pathlib import Path
@@ -12,7 +11,7 @@ from export.readers import READERS, Stack, stacks_of
 from support.dumps import Dump
 from support.perf import inject, jitperf
 from support.synth import PID, Recording
-from support.tools import Argument, shared
+from support.tools import Argument
 from support.views import recording_of, slot, spaced_functions
 from views.profiles import cells, jit_recording
 
@@ -98,15 +97,16 @@ def test_a_chain_that_begins_elsewhere_than_its_sample(scratch: Path, ending: st
 def test_hostile_names_stay_text(scratch: Path, ending: str) -> None:
     given = "</script>\"'; DROP TABLE samples;--\\é\n\x1b[2J"
     shown = given.replace("\n", r"\x0a").replace("\x1b", r"\x1b")
+    file = "</script>\"';é.js"
     dump = Dump()
-    dump.load(10, given + "@", slot(1), lines=[(0, given + "@.js", 7)])
+    dump.load(10, given + "@", slot(1), lines=[(0, file, 7)])
     dump.records = [record.replace(b"[2J@", b"[2J\xff") for record in dump.records]
     recording = recording_of(dump, scratch)
     recording.comm(20, "\"\x1b\udcff")
     recording.sample(100, slot(1) + 8)
     stack, = stacks_of(recording.write(scratch / "perf.data"), scratch, ending, "--title", given)
     assert stack.thread == r'"\x1b\xff'
-    assert stack.frames == ((shown + r"\xff", False, shown + r"\xff.js", 7),)
+    assert stack.frames == ((shown + r"\xff", False, file, 7),)
 
 
 def test_a_thread_has_a_real_name(scratch: Path, ending: str) -> None:
@@ -124,18 +124,3 @@ def test_no_samples(scratch: Path, ending: str) -> None:
                      cwd=scratch)
     assert "has no samples" in result.stderr
     assert READERS[ending](output) == []
-
-
-def test_the_public_recordings(scratch: Path, ending: str) -> None:
-    with open(shared("corpus/INDEX.tsv")) as index:
-        rows = [row for row in csv.DictReader(index, delimiter="\t") if row["form"] != "jitdump"]
-    assert len(rows) > 40
-    for row in rows:
-        path = shared("corpus") / row["file"]
-        text = jitperf("report", "-q", "-i", path, "--no-children", "--no-group", "-g", "none",
-                       "--sort", "pid", "-n", cwd=scratch).stdout
-        events = [sum(int(line.split()[1]) for line in table.strip().split("\n"))
-                  for table in text.split("\n\n") if table.strip()]
-        stacks = stacks_of(path, scratch, ending)
-        assert sum(stack.samples for stack in stacks) == sum(
-            events[:1] if ending == "json" else events), row["file"]

@@ -82,7 +82,7 @@ def test_a_real_recording(real: Path, scratch: Path) -> None:
 
     answers = documented(database)
     assert all(answers.values())
-    assert dict(answers["Time by tier"]) == {tier: int(count) for _, count, tier in cells(
+    assert set(answers["Time by tier"]) == {(tier, int(count)) for _, count, tier in cells(
         real, "--no-children", "--sort", "tier", "-n")}
     assert answers["Hot lines of JIT code"][0][0].endswith("chain.js")
 
