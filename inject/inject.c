@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "inject/injection.h"
 
 /* A recording holds stack bytes, so it is its owner's alone, as perf's are. */
@@ -36,9 +37,19 @@ static void summarize(struct injection *injection)
 	struct inject_summary *summary = &injection->summary;
 	bool adjacent_only = injection->options->layout == LAYOUT_ADJACENT;
 
-	for (size_t i = 0; i < catalog->sources.count; i++)
-		++*(catalog->sources.items[i]->dump ? &summary->dumps : &summary->unread_dumps);
+	for (size_t i = 0; i < catalog->sources.count; i++) {
+		const struct jit_dump *dump = catalog->sources.items[i]->dump;
+
+		++*(dump && jit_dump_status(dump)->st_ino ? &summary->dumps : &summary->unread_dumps);
+	}
 	summary->skipped = catalog->codes.count - injection->functions_written;
+	if (injection->files.changed)
+		observer_warn(session_observer(injection->session),
+			      "%s: %zu DSO%s of an earlier run had other contents, so the recording "
+			      "that it wrote has lost those functions; inject that one again with "
+			      "its own --dso-dir",
+			      injection->options->output, injection->files.changed,
+			      plural(injection->files.changed));
 	if (injection->unmapped)
 		observer_warn(session_observer(injection->session),
 			      "%s: the unwind tables of %zu functions are not mapped, since %s, so "

@@ -110,6 +110,7 @@ static struct error *on_sample(void *context, const struct sample *sample, struc
 static void on_function(struct survey *survey, const struct mapping *function,
 			const struct process *process)
 {
+	list_new_functions(survey->plan);
 	struct dso *dso = plan_dso(survey->plan, function);
 
 	if (!dso->claim.first)

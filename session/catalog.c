@@ -1,12 +1,7 @@
 #include "session/catalog.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <unistd.h>
-
-#include "jitdump_format.h"
-#include "session/companion.h"
 
 #define DSO_PREFIX "jitted-"
 
@@ -18,29 +13,10 @@ void jit_catalog_deinit(struct jit_catalog *catalog)
 	}
 	free(catalog->codes.items);
 	free(catalog->sources.items);
-	interner_deinit(&catalog->by_path);
+	interner_deinit(&catalog->by_marker);
+	table_deinit(&catalog->by_file);
 	table_deinit(&catalog->by_index);
 	arena_deinit(&catalog->arena);
-}
-
-/* The folder that holds the dump now, as an allocated absolute path, or NULL. */
-static char *find_folder(const struct session_options *options, const char *recorded)
-{
-	AUTO_FREE char *as_recorded = path_folder(recorded);
-	AUTO_FREE char *beside = path_folder(options->input);
-	AUTO_FREE char *gathered = companion_folder(options->input);
-	const char *folders[] = {options->jit_folder, gathered, as_recorded, options->input,
-				 beside};
-
-	for (size_t i = 0; i < COUNT_OF(folders); i++) {
-		if (!folders[i])
-			continue;
-		AUTO_FREE char *path = format_string("%s/%s", folders[i], path_base(recorded));
-
-		if (!access(path, F_OK))
-			return realpath(folders[i], NULL);
-	}
-	return NULL;
 }
 
 void jit_catalog_rename(struct jit_catalog *catalog, struct jit_code *code)
@@ -58,6 +34,7 @@ static void list_codes(struct jit_catalog *catalog, struct jit_source *source)
 	size_t count;
 	struct jit_function *functions = jit_dump_functions(source->dump, &count);
 
+	source->untimed = source->match.clock == DUMP_CLOCK_UNMATCHED;
 	while (source->codes.count < count) {
 		struct jit_code *code = arena_allocate(&catalog->arena, sizeof(*code));
 		struct jit_function *function = &functions[source->codes.count];
@@ -77,87 +54,79 @@ void jit_catalog_follow(struct jit_catalog *catalog, struct jit_source *source, 
 
 	if (err)
 		observer_warn_error(catalog->options->observer, err);
+	if (!source->codes.count)
+		source->match = dump_clock_match(&catalog->clock, source->dump, source->mapped_at);
 	list_codes(catalog, source);
 	source->growing = !is_last;
-	if (is_last && jit_dump_is_incomplete(source->dump))
-		source->state = SOURCE_CUT_OFF;
+	if (is_last && jit_dump_is_damaged(source->dump))
+		source->state = jit_dump_status(source->dump)->st_size ? SOURCE_CUT_OFF : SOURCE_EMPTY;
 }
 
-static struct error *read_source(struct jit_catalog *catalog, struct jit_source *source,
-				 const char *recorded)
+struct jit_source *jit_catalog_add(struct jit_catalog *catalog, const char *path, uint32_t pid,
+				   uint64_t mapped_at)
 {
-	AUTO_FREE char *folder = find_folder(catalog->options, recorded);
+	struct jit_source *source = arena_allocate(&catalog->arena, sizeof(*source));
 
-	source->path = recorded;
-	source->state = folder ? SOURCE_UNREADABLE : SOURCE_MISSING;
-	if (!folder)
-		return error_create("%s: the dump is missing, so its functions have no names; put "
-				    "it beside the recording, or name its folder with --jit-dir",
-				    recorded);
-	if (!catalog->target.arch)
-		return error_create(
-			"%s: the recording's architecture is not supported, so the dump "
-			"is not read; use perf inject --jit",
-			recorded);
-	AUTO_FREE char *path = format_string("%s/%s", folder, path_base(recorded));
-	const struct observer *observer = catalog->options->observer;
-
-	if (faccessat(AT_FDCWD, path, R_OK, AT_EACCESS))
-		return error_create("%s: %m, so its functions have no names; run as its owner, or "
-				    "have it made readable",
-				    path);
-	source->folder = catalog->options->code_folder ? catalog->options->code_folder
-						       : arena_string(&catalog->arena, folder);
 	source->path = arena_string(&catalog->arena, path);
-	source->growing = catalog->live;
-	if (source->growing) {
-		source->state = SOURCE_WHOLE;
-		source->dump = jit_dump_create_growing(path, catalog->target, observer);
-		if (catalog->has_stacks)
-			jit_dump_derive_rules(source->dump);
-		jit_catalog_follow(catalog, source, false);
-		return NULL;
-	}
-	struct error *err = jit_dump_create(path, catalog->target, observer, &source->dump);
+	source->pid = source->mapped_by = pid;
+	source->mapped_at = mapped_at;
+	source->match = (struct clock_match){DUMP_CLOCK_MONOTONIC, .distance = UINT64_MAX};
+	array_push(&catalog->sources, source);
+	return source;
+}
 
-	if (err)
-		return err;
-	source->state = jit_dump_is_incomplete(source->dump) ? SOURCE_CUT_OFF : SOURCE_WHOLE;
+void jit_catalog_list(struct jit_catalog *catalog, struct jit_source *source)
+{
+	if (source->status.st_ino)
+		table_put(&catalog->by_file, source->status.st_dev, source->status.st_ino, source);
+	if (!source->dump)
+		return;
+	if (catalog->options->code_folder)
+		source->folder = catalog->options->code_folder;
 	if (catalog->has_stacks)
 		jit_dump_derive_rules(source->dump);
-	jit_dump_allow_for_delay(source->dump);
 	list_codes(catalog, source);
-	return NULL;
 }
 
-struct jit_source *jit_catalog_open(struct jit_catalog *catalog, const char *mapped_path)
+struct jit_source *jit_catalog_find(const struct jit_catalog *catalog, const struct stat *status)
 {
-	const char *name = path_base(mapped_path);
-	size_t length = strlen(mapped_path);
+	return table_get(&catalog->by_file, status->st_dev, status->st_ino);
+}
 
-	if (!fnmatch(JITDUMP_FILE_PREFIX "*" JITDUMP_FILE_SUFFIX DELETED_MARK, name, 0))
-		length -= strlen(DELETED_MARK);
-	else if (fnmatch(JITDUMP_FILE_PREFIX "*" JITDUMP_FILE_SUFFIX, name, 0))
-		return NULL;
-	struct interned *known = intern(&catalog->by_path, mapped_path, length);
+/* Its faults are reported if a frame that it should have named is looked up there. */
+struct text_map *jit_catalog_read_map(const struct jit_catalog *catalog, const char *path,
+				      uint64_t born)
+{
+	const struct observer silent = {0};
+	struct text_map *map = NULL;
+	struct stat status;
 
-	struct jit_source *earlier = known->value;
+	if (catalog->target.arch && !stat(path, &status) &&
+	    !(born && file_predates_recording(catalog->clock.recording, &status)))
+		error_destroy(text_map_read(path, catalog->options->search.any_owner, &silent, &map));
+	return map;
+}
 
-	if (earlier && earlier->growing)
-		jit_catalog_follow(catalog, earlier, false);
+void jit_catalog_fill(struct jit_catalog *catalog, struct jit_source *source,
+		      const struct text_map *map, const char *path)
+{
+	if (!source->dump)
+		source->dump = jit_dump_create_growing(source->path, catalog->target,
+						       catalog->options->observer);
+	if (!source->folder) {
+		AUTO_FREE char *beside = path_folder(catalog->options->input);
+		AUTO_FREE char *folder = realpath(beside, NULL);
 
-	/* After exec or a reuse of the pid, another file has the name. */
-	if (!earlier || (earlier->dump && jit_dump_was_replaced(earlier->dump))) {
-		struct jit_source *source = arena_allocate(&catalog->arena, sizeof(*source));
-		struct error *err = read_source(catalog, source, known->key);
-
-		if (err)
-			observer_warn_error(catalog->options->observer, err);
-		source->pid = strtoul(name + strlen(JITDUMP_FILE_PREFIX), NULL, 10);
-		array_push(&catalog->sources, source);
-		known->value = source;
+		source->folder = arena_string(&catalog->arena, folder ? folder : "/tmp");
 	}
-	return known->value;
+	if (!jit_dump_fill(source->dump, map, source->pid))
+		return;
+	source->text_map = arena_string(&catalog->arena, path);
+	if (source->state != SOURCE_WHOLE)
+		observer_warn(catalog->options->observer,
+			      "%s: it names the functions that the dump lacks, without their lines "
+			      "and code",
+			      path);
 }
 
 void jit_code_path(const struct jit_code *code, const char *folder, struct buffer *out)

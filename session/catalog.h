@@ -1,8 +1,9 @@
-/* Finds the dumps that a recording points to, and names the DSO of each function in them. */
+/* Keeps the dumps of a recording, and names the DSO of each function in them. */
 #ifndef SESSION_CATALOG_H
 #define SESSION_CATALOG_H
 
-#include "session/jit/dump.h"
+#include "session/dump_clock.h"
+#include "session/jit/text_map.h"
 #include "session/session.h"
 
 /* A function, as a file that can be mapped. */
@@ -19,7 +20,7 @@ enum jit_source_state {
 	SOURCE_MISSING,	   /* a marker names it, and it is nowhere */
 	SOURCE_EMPTY,	   /* its writer never flushed it */
 	SOURCE_UNREADABLE, /* for want of permission, or it is no dump */
-	SOURCE_OTHER_RUN,  /* a later program or run has written over it */
+	SOURCE_OTHER_RUN,  /* the file is that of an earlier or later program */
 };
 
 /* What went wrong with it is known when the session has run. */
@@ -30,32 +31,48 @@ struct jit_source {
 	bool untimed;	       /* its times could not be matched with the recording's */
 	size_t ambiguous;      /* the functions that are marked so for that reason */
 	const char *text_map;  /* the path of one that names what the dump lacks, or NULL */
-	struct jit_dump *dump; /* NULL if it could not be read */
+	struct jit_dump *dump; /* NULL if neither it nor a text map could be read */
 	const char *folder;    /* absolute */
+	struct stat status;
+	struct clock_match match;
 	uint32_t pid;	       /* the one in its name */
+	uint32_t mapped_by;    /* the process, as the recording knows it */
+	uint64_t mapped_at;    /* 0 if that was before the recording */
+	uint64_t device, inode; /* as its marker has them, or 0 */
 	bool growing;	       /* its process may still write to it */
 	uint64_t followed_in;  /* the round in which it was last read, from 1 */
 	ARRAY(struct jit_code *) codes;
 };
 
-/* All zeros but for the first four fields is an empty catalog. */
+/* All zeros but for the first five fields is an empty catalog. */
 struct jit_catalog {
 	const struct session_options *options;
 	struct target target;
-	bool live;	 /* the recording is still being made, so dumps grow */
+	struct recording_clock clock;
+	bool live; /* the recording is still being made, so dumps grow */
 	bool has_stacks; /* its samples hold copies of the stack, which need unwinding rules */
 	ARRAY(struct jit_source *) sources;
 	ARRAY(struct jit_code *) codes;
-	struct interner by_path;
-	struct table by_index;
+	struct interner by_marker;
+	struct table by_file, by_index;
 	struct arena arena;
 };
 
 void jit_catalog_deinit(struct jit_catalog *catalog);
 
-/* Takes the path of any mapping, and gives NULL unless it is that of a dump. A dump is read once;
- * if it cannot be, a warning says so. */
-struct jit_source *jit_catalog_open(struct jit_catalog *catalog, const char *mapped_path);
+/* A source is added, is given its dump and perhaps filled, and is then listed. */
+struct jit_source *jit_catalog_add(struct jit_catalog *catalog, const char *path, uint32_t pid,
+				   uint64_t mapped_at);
+/* Gives the source the functions that only the map has. */
+void jit_catalog_fill(struct jit_catalog *catalog, struct jit_source *source,
+		      const struct text_map *map, const char *path);
+void jit_catalog_list(struct jit_catalog *catalog, struct jit_source *source);
+/* The latest source that was listed with this file, or NULL. */
+struct jit_source *jit_catalog_find(const struct jit_catalog *catalog, const struct stat *status);
+/* Gives NULL, and no warning, for a map that cannot be read or trusted, or that is older than a
+ * process which the recording saw at `born`. */
+struct text_map *jit_catalog_read_map(const struct jit_catalog *catalog, const char *path,
+				      uint64_t born);
 /* Adds what a growing dump has gained. After `is_last` it no longer grows. */
 void jit_catalog_follow(struct jit_catalog *catalog, struct jit_source *source, bool is_last);
 /* Gives a function's file a name that none has had. */

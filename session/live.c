@@ -6,20 +6,43 @@ void live_dumps_deinit(struct live_dumps *live)
 	arena_deinit(&live->arena);
 }
 
+/* An exit or exec. Those of a pid form a list, the latest first. */
+struct end {
+	uint64_t time;
+	struct end *earlier;
+};
+
+static void add_end(struct live_dumps *live, uint32_t pid, uint64_t time)
+{
+	struct end *first = table_get(&live->ends, pid, 0), **link = &first;
+
+	while (*link && (*link)->time > time)
+		link = &(*link)->earlier;
+	*link = arena_copy(&live->arena, &(struct end){time, *link}, sizeof(**link));
+	table_put(&live->ends, pid, 0, first);
+}
+
 void live_dumps_foresee(struct live_dumps *live, const struct record *record)
 {
+	if (record->type != PERF_RECORD_EXIT &&
+	    !(record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC))
+		return;
 	struct cursor in = cursor_over(record->body, live->catalog->target.swap);
 	uint32_t pid = cursor_u32(&in);
 
 	cursor_u32(&in);
-	if ((record->type == PERF_RECORD_EXIT && cursor_u32(&in) == pid) ||
-	    (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)) {
-		const uint64_t *known = table_get(&live->ends, pid, 0);
+	if (record->type == PERF_RECORD_COMM || cursor_u32(&in) == pid)
+		add_end(live, pid, record->time);
+}
 
-		if (!known || *known < record->time)
-			table_put(&live->ends, pid, 0,
-				  arena_copy(&live->arena, &record->time, sizeof(record->time)));
-	}
+uint64_t live_dumps_next_end(const struct live_dumps *live, uint32_t pid, uint64_t time)
+{
+	uint64_t next = UINT64_MAX;
+
+	for (const struct end *end = table_get(&live->ends, pid, 0); end && end->time >= time;
+	     end = end->earlier)
+		next = end->time;
+	return next;
 }
 
 static void follow(struct live_dumps *live, struct jit_source *source, bool is_last)
@@ -36,8 +59,7 @@ const struct jit_dump *live_dumps_catch_up(struct live_dumps *live, const struct
 
 	if (!source || !source->growing || jit_timeline_reaches(live->timeline, source, time))
 		return NULL;
-	const uint64_t *end = table_get(&live->ends, process->pid, 0);
-	bool has_ended = end && *end >= time;
+	bool has_ended = live_dumps_next_end(live, process->pid, time) != UINT64_MAX;
 
 	if (source->followed_in <= live->round)
 		follow(live, source, false);
@@ -54,22 +76,15 @@ void live_dumps_finish(struct live_dumps *live)
 	}
 }
 
-static bool is_unknown_code(struct process *process, uint64_t address)
-{
-	const struct mapping *mapping = process_mapping_at(process, address);
-
-	return mapping && mapping->kind == MAPPING_MEMORY && mapping->executable;
-}
-
 bool sample_meets_unknown_code(const struct sample *sample, struct process *process, bool swap)
 {
 	struct cursor chain = cursor_over(sample->callchain, swap);
-	bool is_met = is_unknown_code(process, sample->ip);
+	bool is_met = process_has_unnamed_code(process, sample->ip);
 
 	while (!is_met && cursor_left(&chain)) {
 		uint64_t address = cursor_u64(&chain);
 
-		is_met = is_unknown_code(process, address) && is_unknown_code(process, address - 1);
+		is_met = process_has_unnamed_code(process, address) && process_has_unnamed_code(process, address - 1);
 	}
 	return is_met;
 }

@@ -10,7 +10,7 @@ struct live_dumps {
 	struct jit_catalog *catalog;
 	struct jit_timeline *timeline;
 	uint64_t round;
-	struct table ends; /* the time of each process's latest exit or exec */
+	struct table ends; /* each pid's exits and execs */
 	struct arena arena;
 };
 
@@ -18,6 +18,8 @@ void live_dumps_deinit(struct live_dumps *live);
 
 /* Takes every record with a time, as soon as it is read. */
 void live_dumps_foresee(struct live_dumps *live, const struct record *record);
+/* The first exit or exec from that time on that has been foreseen, or UINT64_MAX. */
+uint64_t live_dumps_next_end(const struct live_dumps *live, uint32_t pid, uint64_t time);
 /* Reads on in the process's dump, unless that is past `time` or was read in this round. Gives the
  * dump if it may still gain functions from before that time. */
 const struct jit_dump *live_dumps_catch_up(struct live_dumps *live, const struct process *process,

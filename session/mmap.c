@@ -47,6 +47,14 @@ static bool may_hold_generated_code(const char *memory)
 	       starts_with(memory, "[stack");
 }
 
+void process_note_mapping(struct process *process, const struct mapping *mapping, const char *path)
+{
+	if (mapping->kind == MAPPING_MEMORY)
+		process->has_code_memory |= mapping->executable && may_hold_generated_code(path);
+	else if (mapping->kind == MAPPING_FILE && !process->has_jit_files)
+		process->has_jit_files = is_jit_code_path(path);
+}
+
 struct mapping mapping_from_record(struct recording *recording, struct image_store *images,
 				   const struct record *record, const struct mmap_record *mmap)
 {

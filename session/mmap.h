@@ -8,6 +8,9 @@
 struct image_store *images_for_session(const struct image_machine *machine,
 				       const struct session_options *options);
 
+/* Notes what the mapping tells of how the process generates code. */
+void process_note_mapping(struct process *process, const struct mapping *mapping, const char *path);
+
 /* Fills in everything but the mapping's place in the session. */
 struct mapping mapping_from_record(struct recording *recording, struct image_store *images,
 				   const struct record *record, const struct mmap_record *mmap);

@@ -6,10 +6,12 @@
 #include "session/counters.h"
 #include "session/live.h"
 #include "session/losses.h"
+#include "session/marker.h"
 #include "session/mmap.h"
 #include "session/origins.h"
 #include "session/perfdata/group.h"
 #include "session/perfdata/order.h"
+#include "session/unnamed.h"
 
 /* In the misc field of a fork that perf made up for a process which was running already. */
 #define FORK_WAS_SYNTHESIZED (1 << 13)
@@ -27,6 +29,7 @@ struct session {
 	struct jit_timeline timeline;
 	struct live_dumps live;
 	struct jit_origins origins; /* has no catalog unless it was asked for */
+	struct unnamed_code unnamed;
 	bool expects_symbols;
 	struct buffer path; /* scratch */
 
@@ -61,14 +64,16 @@ struct error *session_create(const struct session_options *options, struct sessi
 	session->images = images_for_session(&machine, options);
 	session->space = space_create();
 	session->catalog = (struct jit_catalog){
-		.options = options, .target = recording->target, .live = recording->stream.is_open};
+		.options = options, .target = recording->target, .clock.recording = recording, .live = recording->stream.is_open};
 	for (size_t i = 0; i < recording->event_count; i++)
 		session->catalog.has_stacks |=
 			!!(recording->events[i].attr.sample_type & PERF_SAMPLE_STACK_USER);
 	session->live =
 		(struct live_dumps){.catalog = &session->catalog, .timeline = &session->timeline};
 	session->timeline =
-		(struct jit_timeline){.recording = recording, .observer = options->observer};
+		(struct jit_timeline){.clock = &session->catalog.clock, .observer = options->observer};
+	session->unnamed =
+		(struct unnamed_code){.live = &session->live, .unmarked.catalog = &session->catalog};
 	*result = session;
 	return NULL;
 }
@@ -78,6 +83,7 @@ void session_destroy(struct session *session)
 	if (!session)
 		return;
 	counters_deinit(&session->counters);
+	unnamed_code_deinit(&session->unnamed);
 	live_dumps_deinit(&session->live);
 	jit_origins_deinit(&session->origins);
 	jit_timeline_deinit(&session->timeline);
@@ -194,7 +200,7 @@ static bool apply_mmap(struct session *session, const struct record *record)
 	if (cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
 		return true;
 	struct jit_source *source =
-		consumer->without_dumps ? NULL : jit_catalog_open(&session->catalog, mmap.path);
+		consumer->without_dumps ? NULL : source_of_marker(&session->catalog, &mmap, record->time);
 
 	if (source && source->dump) {
 		jit_timeline_attach(&session->timeline, source,
@@ -209,34 +215,40 @@ static bool apply_mmap(struct session *session, const struct record *record)
 		return true;
 	struct mapping mapping =
 		mapping_from_record(&session->recording, session->images, record, &mmap);
+	struct process *process = mapping.kind == MAPPING_KERNEL
+					  ? space_kernel(session->space)
+					  : space_process(session->space, mmap.pid);
 
-	add_mapping(session,
-		    mapping.kind == MAPPING_KERNEL ? space_kernel(session->space)
-						   : space_process(session->space, mmap.pid),
-		    &mapping);
+	process_note_mapping(process, &mapping, mmap.path);
+	add_mapping(session, process, &mapping);
 	return true;
 }
 
-static void apply_comm(struct session *session, struct cursor *in, uint16_t misc)
+static void apply_comm(struct session *session, struct cursor *in, const struct record *record)
 {
 	uint32_t pid = cursor_u32(in), tid = cursor_u32(in);
 	const char *comm = cursor_string(in);
 
 	if (in->overran)
 		return;
-	if (misc & PERF_RECORD_MISC_COMM_EXEC)
+	if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
 		space_exec(session->space, pid);
+		space_process(session->space, pid)->born = record->time;
+	}
 	space_rename(session->space, space_thread(session->space, pid, tid), comm);
 }
 
-static void apply_fork(struct session *session, struct cursor *in, uint16_t misc)
+static void apply_fork(struct session *session, struct cursor *in, const struct record *record)
 {
 	uint32_t pid = cursor_u32(in), parent_pid = cursor_u32(in);
 	uint32_t tid = cursor_u32(in), parent_tid = cursor_u32(in);
 
-	if (!in->overran)
-		space_fork(session->space, space_thread(session->space, parent_pid, parent_tid),
-			   pid, tid, !(misc & FORK_WAS_SYNTHESIZED));
+	if (in->overran)
+		return;
+	space_fork(session->space, space_thread(session->space, parent_pid, parent_tid), pid, tid,
+		   !(record->misc & FORK_WAS_SYNTHESIZED));
+	if (pid == tid && pid != parent_pid)
+		space_process(session->space, pid)->born = record->time;
 }
 
 static void apply_kernel_symbol(struct session *session, struct cursor *in)
@@ -271,10 +283,10 @@ static bool apply(struct session *session, const struct record *record)
 	case PERF_RECORD_MMAP2:
 		return apply_mmap(session, record);
 	case PERF_RECORD_COMM:
-		apply_comm(session, &in, record->misc);
+		apply_comm(session, &in, record);
 		break;
 	case PERF_RECORD_FORK:
-		apply_fork(session, &in, record->misc);
+		apply_fork(session, &in, record);
 		break;
 	case RECORD_KSYMBOL:
 		apply_kernel_symbol(session, &in);
@@ -286,7 +298,7 @@ static bool apply(struct session *session, const struct record *record)
 		session->live.round++;
 		break;
 	case RECORD_TIME_CONV:
-		session->timeline.cycles = cycle_clock_read(in);
+		session->catalog.clock.cycles = cycle_clock_read(in);
 		break;
 	default:
 		losses_count(&session->losses, record, &in);
@@ -300,7 +312,7 @@ static void note_damage(struct session *session, const struct record *record)
 		session->first_damage = record->offset;
 }
 
-static struct error *deliver(struct session *session, const struct sample *recorded)
+static struct error *deliver(struct session *session, const struct sample *recorded, uint64_t place)
 {
 	const struct session_consumer *consumer = session->consumer;
 	struct thread *thread = space_thread(session->space, recorded->pid, recorded->tid);
@@ -308,6 +320,9 @@ static struct error *deliver(struct session *session, const struct sample *recor
 	struct sample sample;
 
 	session->losses.samples++;
+	while (thread->process->has_code_memory && !consumer->without_dumps &&
+	       unnamed_code_resolve(&session->unnamed, recorded, thread))
+		load_functions(session, recorded->time, place);
 	if (!consumer->by_counter || !recorded->counters.size)
 		return consumer->sample(consumer->context, recorded, thread);
 	for (size_t index = 0; !err && counters_next(&session->counters, &session->recording,
@@ -336,7 +351,7 @@ static struct error *handle_record(void *context, const struct record *record)
 	} else if (!record->event || !record_parse_sample(&session->recording, record, &sample)) {
 		note_damage(session, record);
 	} else if (consumer->sample) {
-		err = deliver(session, &sample);
+		err = deliver(session, &sample, place_before(record));
 	}
 	return err || !consumer->done ? err : consumer->done(consumer->context, record);
 }
@@ -391,7 +406,7 @@ struct error *session_run(struct session *session, const struct session_consumer
 {
 	const struct observer *observer = session->options->observer;
 
-	struct record_sink sink = {.context = session, .handle = handle_record};
+	struct record_sink sink = {.context = session, .handle = handle_record, .foresee = foresee};
 
 	if (session->catalog.live)
 		sink = (struct record_sink){session, handle_record, foresee, must_wait, last_call};

@@ -1,6 +1,10 @@
 #include "session/timeline.h"
 
-/* One dump, as one process sees it. */
+#include "session/image/context.h"
+
+/* How many loads are searched for one that a sample is ahead of. */
+#define LOOK_AHEAD 256
+
 struct feed {
 	struct jit_source *source;
 	struct process *process;
@@ -9,6 +13,7 @@ struct feed {
 	bool timed;    /* the dump's times can be compared with the recording's */
 	bool owner;    /* the process is the one in the dump's name */
 	bool idle;     /* it has run out of functions, and is not in the heap */
+	bool missed;   /* the process ran unnamed code before the first function */
 	size_t next;   /* the first function that is not loaded yet */
 	uint64_t due;  /* when it is; never goes back */
 	size_t number; /* among the feeds, which settles ties */
@@ -24,33 +29,19 @@ void jit_timeline_deinit(struct jit_timeline *timeline)
 {
 	free(timeline->heap.items);
 	table_deinit(&timeline->feeds);
+	table_deinit(&timeline->hastened);
 	arena_deinit(&timeline->arena);
 }
 
-static bool clocks_agree(struct jit_timeline *timeline, const struct jit_dump *dump)
+static void report_clock(struct jit_timeline *timeline, const struct jit_source *source)
 {
-	const struct recording *recording = timeline->recording;
-	const struct perf_event_attr *attr = &recording->events[0].attr;
-	const char *cause = "its times are not CLOCK_MONOTONIC", *remedy = "record with -k 1";
-
-	if (!attr->sample_id_all || !(attr->sample_type & PERF_SAMPLE_TIME)) {
-		cause = "it has no times";
-		remedy = "record with -T -k 1";
-	} else if (jit_dump_counts_cycles(dump)) {
-		if (timeline->cycles.multiplier)
-			return true;
-		cause = "it cannot convert the cycle counter";
-		remedy = "record with -k 1, and with JITDUMP_USE_ARCH_TIMESTAMP unset";
-	} else if (recording_is_monotonic(recording)) {
-		return true;
-	}
 	if (!timeline->clock_reported)
 		observer_warn(timeline->observer,
 			      "%s: %s, so an address that several functions of %s used gets the "
-			      "last one's name; %s",
-			      recording->path, cause, jit_dump_path(dump), remedy);
+			      "last one's name, marked" JIT_AMBIGUOUS_MARK "; %s",
+			      timeline->clock->recording->path, source->match.cause, source->path,
+			      source->match.remedy);
 	timeline->clock_reported = true;
-	return false;
 }
 
 static uint64_t time_of(const struct jit_timeline *timeline, const struct jit_source *source,
@@ -58,8 +49,7 @@ static uint64_t time_of(const struct jit_timeline *timeline, const struct jit_so
 {
 	uint64_t time = source->codes.items[function]->function->time;
 
-	return jit_dump_counts_cycles(source->dump) ? cycle_clock_time(&timeline->cycles, time)
-						    : time;
+	return source->untimed ? time : dump_clock_time(timeline->clock, &source->match, time);
 }
 
 static void schedule(struct jit_timeline *timeline, struct feed *feed)
@@ -67,10 +57,12 @@ static void schedule(struct jit_timeline *timeline, struct feed *feed)
 	feed->idle = feed->next == feed->source->codes.count;
 	if (feed->idle)
 		return;
-	feed->timed = feed->timed || clocks_agree(timeline, feed->source->dump);
-	feed->source->untimed = !feed->timed;
+	feed->timed = !feed->source->untimed;
+	feed->process->untimed |= !feed->timed;
 	if (feed->timed)
 		feed->due = max_u64(feed->due, time_of(timeline, feed->source, feed->next));
+	else
+		report_clock(timeline, feed->source);
 	heap_push(&timeline->heap, (struct heap_item){feed->due, feed->number, feed});
 }
 
@@ -99,6 +91,19 @@ bool jit_timeline_reaches(const struct jit_timeline *timeline, const struct jit_
 	return source->codes.count && time_of(timeline, source, source->codes.count - 1) >= time;
 }
 
+/* A program that makes its dump anew leaves nothing of what the one before it had written. */
+static void report_overwritten(const struct jit_timeline *timeline, struct feed *earlier,
+			       const struct process *process)
+{
+	if (!earlier->missed || earlier->next || earlier->process->ancestor == process->ancestor)
+		return;
+	earlier->source->state = SOURCE_OTHER_RUN;
+	observer_warn(timeline->observer,
+		      "%s: a later program with the same pid wrote over it, so the functions of the "
+		      "earlier one have no names; give each its own folder for dumps",
+		      earlier->source->path);
+}
+
 void jit_timeline_attach(struct jit_timeline *timeline, struct jit_source *source,
 			 const struct thread *thread, uint64_t time)
 {
@@ -119,6 +124,8 @@ void jit_timeline_attach(struct jit_timeline *timeline, struct jit_source *sourc
 		.due = time,
 		.number = timeline->feeds.count,
 	};
+	if (latest)
+		report_overwritten(timeline, latest, thread->process);
 	/* After exec or a reuse of the pid, what the earlier program loaded is not this one's. */
 	if (latest && latest->process->ended && latest->timed)
 		feed->next = latest->next;
@@ -143,9 +150,9 @@ static bool is_outgrown(const struct jit_timeline *timeline, const struct feed *
 
 /* A record's ids are those of the writer's PID namespace, and at times garbage. They count only
  * where they name the process itself, or a child that writes to the dump which it inherited. */
-static struct due_code load_of(const struct feed *feed)
+static struct due_code load_of(const struct feed *feed, size_t function)
 {
-	struct due_code load = {feed->source->codes.items[feed->next], feed->process, feed->tid,
+	struct due_code load = {feed->source->codes.items[function], feed->process, feed->tid,
 				feed->due};
 	uint32_t pid = load.code->function->pid;
 
@@ -160,19 +167,103 @@ static struct due_code load_of(const struct feed *feed)
 	return load;
 }
 
+struct feed *jit_timeline_feed_of(const struct jit_timeline *timeline, const struct process *process)
+{
+	return table_get(&timeline->feeds, (uintptr_t)process, LATEST_FEED);
+}
+
+bool jit_timeline_expects(const struct feed *feed, uint64_t time)
+{
+	return !feed->idle && feed->timed && (feed->due <= time || !feed->next);
+}
+
+static bool overlap(const struct jit_function *a, const struct jit_function *b)
+{
+	return a->address < b->address + b->code.size && b->address < a->address + a->code.size;
+}
+
+/* Of two loads at one place, the later must stay so. */
+static bool may_overtake(const struct jit_timeline *timeline, const struct feed *feed,
+			 size_t function)
+{
+	struct jit_code *const *codes = feed->source->codes.items;
+	const struct jit_function *wanted = codes[function]->function;
+
+	for (size_t i = feed->next; i < function; i++) {
+		if (overlap(codes[i]->function, wanted))
+			return false;
+	}
+	return wanted->address == wanted->load_address &&
+	       load_of(feed, function).process == feed->process && !is_outgrown(timeline, feed) &&
+	       !table_get(&timeline->hastened, (uintptr_t)feed, function);
+}
+
+bool jit_timeline_hasten(struct jit_timeline *timeline, struct feed *feed, uint64_t address,
+			 uint64_t now, uint64_t horizon)
+{
+	const struct jit_source *source = feed->source;
+	size_t end = min_u64(source->codes.count, feed->next + LOOK_AHEAD);
+
+	feed->missed |= !feed->next;
+	for (size_t i = feed->next; i < end && time_of(timeline, source, i) < horizon; i++) {
+		const struct jit_function *function = source->codes.items[i]->function;
+
+		if (address - function->address >= function->code.size)
+			continue;
+		if (!may_overtake(timeline, feed, i))
+			return false;
+		table_put(&timeline->hastened, (uintptr_t)feed, i, feed);
+		timeline->early = load_of(feed, i);
+		timeline->early.time = now ? now - 1 : 0;
+		return true;
+	}
+	return false;
+}
+
+/* Without times, a sample at an address that had another function may have been in that one. */
+static void mark_if_reused(struct jit_source *source, const struct due_code *load)
+{
+	struct jit_function *function = load->code->function;
+	uint64_t at = function->address, end = at + function->code.size;
+	const struct range *range;
+
+	for (; !function->is_ambiguous &&
+	       (range = range_map_first(&load->process->functions, at, end));
+	     at = range->end) {
+		const struct jit_function *earlier = range->mapping->code->function;
+
+		if (range->mapping->pid != load->process->pid || earlier->is_listed ||
+		    !strcmp(earlier->name, function->name))
+			continue;
+		AUTO_FREE char *plain = demangle(function->name);
+
+		jit_function_mark_ambiguous(function, plain ? plain : function->name);
+		source->ambiguous++;
+	}
+}
+
 bool jit_timeline_next(struct jit_timeline *timeline, uint64_t now, struct due_code *load)
 {
 	if (!timeline->start)
 		timeline->start = now;
+	if (timeline->early.code) {
+		*load = timeline->early;
+		timeline->early.code = NULL;
+		return true;
+	}
 	while (timeline->heap.count && timeline->heap.items[0].key <= now) {
 		struct feed *feed = heap_pop(&timeline->heap);
 
 		if (feed->process->ended || is_outgrown(timeline, feed))
 			continue;
-		*load = load_of(feed);
-		feed->next++;
+		bool is_loaded = table_get(&timeline->hastened, (uintptr_t)feed, feed->next);
+
+		*load = load_of(feed, feed->next++);
+		if (!feed->timed)
+			mark_if_reused(feed->source, load);
 		schedule(timeline, feed);
-		return true;
+		if (!is_loaded)
+			return true;
 	}
 	return false;
 }
@@ -182,12 +273,14 @@ void jit_timeline_report_unused(const struct jit_timeline *timeline)
 	for (size_t i = 0; timeline->start && i < timeline->heap.count; i++) {
 		const struct feed *feed = timeline->heap.items[i].value;
 
-		if (!feed->next && feed->timed && !feed->process->ended)
-			observer_warn(
-				timeline->observer,
-				"%s: all its functions are younger than the recording, so it "
-				"is from another run or uses another clock; record again, and "
-				"keep the dump with the recording",
-				jit_dump_path(feed->source->dump));
+		if (feed->next || !feed->timed || feed->process->ended || feed->source->unmarked ||
+		    table_get(&timeline->hastened, (uintptr_t)feed, 0))
+			continue;
+		feed->source->state = SOURCE_OTHER_RUN;
+		observer_warn(timeline->observer,
+			      "%s: all its functions are younger than the recording, so it is from "
+			      "another run or uses another clock; record again, and keep the dump "
+			      "with the recording",
+			      feed->source->path);
 	}
 }

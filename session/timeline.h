@@ -4,7 +4,6 @@
 
 #include "base/heap.h"
 #include "session/catalog.h"
-#include "session/perfdata/clock.h"
 
 /* A function that has become due. */
 struct due_code {
@@ -16,13 +15,14 @@ struct due_code {
 
 /* All zeros but for the first two fields is an empty timeline. */
 struct jit_timeline {
-	const struct recording *recording;
+	const struct recording_clock *clock;
 	const struct observer *observer;
-	struct cycle_clock cycles;
 	uint64_t start; /* the recording's first time */
 	bool clock_reported;
 	heap heap; /* of feeds, by the time of the next function */
 	struct table feeds;
+	struct table hastened; /* by feed and function */
+	struct due_code early; /* a function that is due before its turn, if it has code */
 	struct arena arena;
 };
 
@@ -39,6 +39,18 @@ struct jit_source *jit_timeline_source_of(const struct jit_timeline *timeline,
 /* Whether the dump has a function from that time or later. */
 bool jit_timeline_reaches(const struct jit_timeline *timeline, const struct jit_source *source,
 			  uint64_t time);
+
+/* One dump, as one process sees it. */
+struct feed;
+
+/* That of the dump which the process itself mapped last, or NULL. */
+struct feed *jit_timeline_feed_of(const struct jit_timeline *timeline, const struct process *process);
+/* Whether a function is due by that time, or none has been yet. */
+bool jit_timeline_expects(const struct feed *feed, uint64_t time);
+/* The process ran code at an address that no function has `now`. If one is loaded there before
+ * `horizon`, it becomes due at once. */
+bool jit_timeline_hasten(struct jit_timeline *timeline, struct feed *feed, uint64_t address,
+			 uint64_t now, uint64_t horizon);
 
 /* Takes the earliest function that is due by `now`, if there is one. */
 bool jit_timeline_next(struct jit_timeline *timeline, uint64_t now, struct due_code *load);

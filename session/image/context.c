@@ -55,21 +55,37 @@ static char *java_demangle(const char *name)
 	return NULL;
 }
 
+static bool is_signature(const char *name)
+{
+	return name[0] == 'L' && strchr(name, ';');
+}
+
+static bool may_be_mangled(const char *name)
+{
+	return is_signature(name) ||
+	       (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R' || name[1] == 'G'));
+}
+
+char *demangle(const char *name)
+{
+	if (!may_be_mangled(name))
+		return NULL;
+	/* Rust goes first, because its older names are valid C++ names too. */
+	char *plain = is_signature(name) ? java_demangle(name) : rust_demangle(name, DMGL_NO_OPTS);
+
+	return plain ? plain : cplus_demangle_v3(name, DMGL_NO_OPTS);
+}
+
 const char *image_demangle(struct image_context *context, const char *name)
 {
-	bool is_java = name[0] == 'L' && strchr(name, ';');
-
-	if (!is_java && (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R' && name[1] != 'G')))
+	if (!may_be_mangled(name))
 		return name;
 	const char *known = table_get(&context->demangled, (uintptr_t)name, 0);
 
 	if (known)
 		return known;
-	/* Rust goes first, because its older names are valid C++ names too. */
-	AUTO_FREE char *plain = is_java ? java_demangle(name) : rust_demangle(name, DMGL_NO_OPTS);
+	AUTO_FREE char *plain = demangle(name);
 
-	if (!plain)
-		plain = cplus_demangle_v3(name, DMGL_NO_OPTS);
 	known = plain && *plain ? intern_string(&context->strings, plain) : name;
 	table_put(&context->demangled, (uintptr_t)name, 0, (void *)known);
 	return known;

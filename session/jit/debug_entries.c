@@ -5,6 +5,8 @@
 
 #include <ctype.h>
 
+#include "session/jit/dump.h"
+
 enum {
 	FIELDS_SIZE = sizeof(struct jitdump_debug_entry),
 	OVERWRITTEN_BYTES = 16,
@@ -37,7 +39,8 @@ static bool has_byte_in(const uint8_t *bytes, size_t size, uint8_t low, uint8_t 
  * end of SCRIPT, or 0. */
 static size_t script_end(const char *name)
 {
-	size_t length = strlen(name), end = length;
+	const char *mark = strstr(name, JIT_AMBIGUOUS_MARK);
+	size_t length = mark ? (size_t)(mark - name) : strlen(name), end = length;
 
 	for (int numbers = 0; numbers < 2; numbers++) {
 		size_t i = end;

@@ -16,7 +16,7 @@ static int compare_functions(const void *left, const void *right)
 				  : compare_u64(a->record_offset, b->record_offset);
 }
 
-static void sort_functions(struct jit_dump *dump)
+void jit_sort_functions(struct jit_dump *dump)
 {
 	for (size_t i = 1; i < dump->functions.count; i++) {
 		if (dump->functions.items[i].time < dump->functions.items[i - 1].time) {
@@ -45,13 +45,13 @@ struct error *jit_dump_create(const char *path, struct target target,
 
 	*dump = NULL;
 	if (!err)
-		err = jit_reader_init(&made->reader, made->file.bytes, path);
+		err = jit_reader_init_leniently(&made->reader, made->file.bytes, path);
 	if (err) {
 		jit_dump_destroy(made);
 		return err;
 	}
 	jit_index_functions(made, true);
-	sort_functions(made);
+	jit_sort_functions(made);
 	*dump = made;
 	return NULL;
 }
@@ -59,10 +59,10 @@ struct error *jit_dump_create(const char *path, struct target target,
 struct error *jit_dump_follow(struct jit_dump *dump, bool is_last)
 {
 	struct error *err = mapped_file_follow(&dump->file, dump->path);
-	struct jit_reader reader;
+	struct jit_reader reader = {0};
 
 	if (!dump->is_followed && !err) {
-		err = jit_reader_init(&reader, dump->file.bytes, dump->path);
+		err = jit_reader_init_leniently(&reader, dump->file.bytes, dump->path);
 		if (!err)
 			dump->reader = reader;
 		dump->is_followed = !err;
@@ -87,6 +87,25 @@ bool jit_dump_was_replaced(const struct jit_dump *dump)
 bool jit_dump_is_incomplete(const struct jit_dump *dump)
 {
 	return !dump->reader.header.magic || cursor_left(&dump->reader.in);
+}
+
+bool jit_dump_is_damaged(const struct jit_dump *dump)
+{
+	return jit_dump_is_incomplete(dump) || dump->warned[DAMAGE_GAP];
+}
+
+void jit_dump_set_observer(struct jit_dump *dump, const struct observer *observer)
+{
+	dump->observer = observer;
+}
+
+void jit_function_mark_ambiguous(struct jit_function *function, const char *shown_name)
+{
+	AUTO_FREE char *name = format_string("%s" JIT_AMBIGUOUS_MARK, shown_name);
+
+	function->name = arena_string(&function->dump->arena, name);
+	function->is_ambiguous = true;
+	function->details = NULL;
 }
 
 void jit_dump_destroy(struct jit_dump *dump)
@@ -124,7 +143,7 @@ bool jit_dump_counts_cycles(const struct jit_dump *dump)
 void jit_dump_allow_for_delay(struct jit_dump *dump)
 {
 	jit_advance_jvm_loads(dump);
-	sort_functions(dump);
+	jit_sort_functions(dump);
 }
 
 struct jit_function *jit_dump_functions(struct jit_dump *dump, size_t *count)

@@ -6,7 +6,11 @@
 #include "genelf/genelf.h"
 #include "session/jit/reader.h"
 
+/* Ends the name of a function that may not be the one which a sample met at its address. */
+#define JIT_AMBIGUOUS_MARK " [ambiguous]"
+
 struct jit_dump;
+struct text_map;
 
 /* Code at one address. A move makes a further function that shares the load's contents. */
 struct jit_function {
@@ -19,6 +23,8 @@ struct jit_function {
 	uint32_t pid, tid;     /* as the dump has them */
 	uint64_t load_address; /* where the code was when its bytes were taken */
 	size_t load_offset;    /* of the load in the dump, which its moves share */
+	bool is_listed;	   /* it comes from a text map, so its code is zeros */
+	bool is_ambiguous;
 
 	/* Private: where its records are, and what has been decoded of them. */
 	size_t record_offset, debug_offset, unwinding_offset; /* 0: it has none */
@@ -42,9 +48,19 @@ bool jit_dump_was_replaced(const struct jit_dump *dump);
 /* Whether the file, when last followed, ended inside its header or a record. */
 bool jit_dump_is_incomplete(const struct jit_dump *dump);
 
+/* The same, or it has bytes that are no record. */
+bool jit_dump_is_damaged(const struct jit_dump *dump);
+void jit_dump_set_observer(struct jit_dump *dump, const struct observer *observer);
+
+/* Adds the map's functions that the dump lacks, and gives their number. Their time is 0, or that of
+ * the dump's last function from the first that replaces one of its own. Call it before asking for functions. */
+size_t jit_dump_fill(struct jit_dump *dump, const struct text_map *map, uint32_t pid);
+/* Renames the function to `shown_name` and the mark. */
+void jit_function_mark_ambiguous(struct jit_function *function, const char *shown_name);
+
 const char *jit_dump_path(const struct jit_dump *dump);
 const struct stat *jit_dump_status(const struct jit_dump *dump);
-/* Whether times are counts of the cycle counter instead of CLOCK_MONOTONIC. */
+/* Whether the header says that times are counts of the cycle counter instead of CLOCK_MONOTONIC. */
 bool jit_dump_counts_cycles(const struct jit_dump *dump);
 /* What the producer adds to every line's address, judged by the dump's contents. */
 unsigned jit_dump_line_bias(struct jit_dump *dump);

@@ -64,7 +64,7 @@ static size_t take_unwinding(struct indexer *indexer)
 	return offset;
 }
 
-static const uint8_t *zeros(struct jit_dump *dump, uint64_t size)
+const uint8_t *jit_omitted_code(struct jit_dump *dump, uint64_t size)
 {
 	if (size > JIT_MAX_OMITTED_CODE)
 		return NULL;
@@ -107,7 +107,7 @@ static const char *add_load(struct indexer *indexer, const struct jit_record *re
 	};
 
 	if (function.code.size != load->size) {
-		function.code = (struct span){zeros(dump, load->size), load->size};
+		function.code = (struct span){jit_omitted_code(dump, load->size), load->size};
 		if (!function.code.data)
 			return "a code load claims a huge size and holds no code";
 	}
@@ -176,6 +176,42 @@ static const char *add_record(struct indexer *indexer, const struct jit_record *
 	return NULL;
 }
 
+/* A record that was cut and then written over claims bytes of the next, so the search begins
+ * inside the last whole one. */
+static bool skip_damage(struct jit_dump *dump, size_t offset, size_t limit)
+{
+	struct indexer *indexer = &dump->indexer;
+
+	if (!jit_reader_resync(&dump->reader, max_u64(indexer->last_offset + 1, sizeof(dump->reader.header)), limit))
+		return false;
+	indexer->last_offset = dump->reader.in.offset;
+	indexer->unwinding_offset = 0;
+	jit_dump_warn(dump, DAMAGE_GAP,
+		      "%s: the bytes at offset %zu are no record, so some functions may lack names; "
+		      "have the runtime flush its dump before it forks",
+		      dump->path, offset);
+	return true;
+}
+
+static enum jit_read next_record(struct jit_dump *dump, struct jit_record *record)
+{
+	for (;;) {
+		enum jit_read outcome = jit_reader_next(&dump->reader, record);
+
+		if (outcome == JIT_READ_END)
+			return outcome;
+		bool is_broken = outcome == JIT_READ_BROKEN;
+		size_t end = is_broken ? dump->file.bytes.size : dump->reader.in.offset;
+		bool is_sound = outcome == JIT_READ_RECORD && record->id <= JITDUMP_UNWINDING_INFO;
+
+		if (is_sound || !skip_damage(dump, record->offset, end)) {
+			if (!is_broken)
+				dump->indexer.last_offset = record->offset;
+			return outcome;
+		}
+	}
+}
+
 void jit_index_functions(struct jit_dump *dump, bool is_last)
 {
 	struct jit_record record;
@@ -183,7 +219,7 @@ void jit_index_functions(struct jit_dump *dump, bool is_last)
 
 	dump->indexer.dump = dump;
 
-	while ((outcome = jit_reader_next(&dump->reader, &record)) < JIT_READ_BROKEN) {
+	while ((outcome = next_record(dump, &record)) < JIT_READ_BROKEN) {
 		const char *fault = add_record(&dump->indexer, &record);
 
 		if (fault)

@@ -9,6 +9,7 @@
 /* A dump gets at most one warning of each kind. */
 enum jit_damage {
 	DAMAGE_TAIL,
+	DAMAGE_GAP,
 	DAMAGE_RECORD,
 	DAMAGE_UNWINDING,
 	DAMAGE_LINES,
@@ -28,6 +29,7 @@ struct indexer {
 	/* From code index and address to a position in `functions`. Filled when a move needs it. */
 	struct table placed;
 	size_t placed_count;
+	size_t last_offset; /* of the last record that was read whole */
 };
 
 struct jit_dump {
@@ -67,6 +69,9 @@ struct jit_dump {
 
 /* Adds to `functions`, in the order of the file. Unless `is_last`, it stops before a cut record. */
 void jit_index_functions(struct jit_dump *dump, bool is_last);
+void jit_sort_functions(struct jit_dump *dump);
+/* Zeros that stand for code which no file has, or NULL if that is too large. */
+const uint8_t *jit_omitted_code(struct jit_dump *dump, uint64_t size);
 /* `functions` must be in order of time, and may not be afterwards. */
 void jit_advance_jvm_loads(struct jit_dump *dump);
 

@@ -44,7 +44,7 @@ static uint64_t take_blocks(struct table *blocks, const struct jit_function *fun
 
 void jit_advance_jvm_loads(struct jit_dump *dump)
 {
-	if (jit_dump_counts_cycles(dump) || !is_from_jvm(dump))
+	if (!is_from_jvm(dump))
 		return;
 	AUTO_FREE uint64_t *times = allocate(dump->functions.count, sizeof(*times));
 	AUTO(table_deinit) struct table blocks = {0};

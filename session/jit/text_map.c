@@ -205,6 +205,12 @@ void text_map_destroy(struct text_map *map)
 	free(map);
 }
 
+const struct text_map_function *text_map_functions(const struct text_map *map, size_t *count)
+{
+	*count = map->functions.count;
+	return map->functions.items;
+}
+
 const struct text_map_function *text_map_find(const struct text_map *map, uint64_t address)
 {
 	size_t count = pieces_up_to(map, address);

@@ -21,6 +21,8 @@ struct error *text_map_read(const char *path, bool any_owner, const struct obser
 			    struct text_map **map);
 void text_map_destroy(struct text_map *map);
 
+/* In the order of their lines. */
+const struct text_map_function *text_map_functions(const struct text_map *map, size_t *count);
 /* NULL where no line covers the address. */
 const struct text_map_function *text_map_find(const struct text_map *map, uint64_t address);
 

@@ -302,6 +302,9 @@ bool record_parse_mmap(const struct recording *recording, const struct record *r
 			mmap->id.size = min_u64(cursor_u8(&identity), BUILD_ID_MAX);
 			cursor_bytes(&identity, 3);
 			cursor_copy(&identity, mmap->id.bytes, mmap->id.size);
+		} else {
+			mmap->device = cursor_u64(&identity);
+			mmap->inode = cursor_u64(&identity);
 		}
 		mmap->protection = cursor_u32(&in);
 		mmap->flags = cursor_u32(&in);

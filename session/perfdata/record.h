@@ -100,6 +100,7 @@ struct mmap_record {
 	uint32_t pid, tid;
 	uint64_t start, size, offset;
 	uint32_t protection, flags;
+	uint64_t device, inode; /* 0 if not recorded; the device is good only for comparing */
 	struct build_id id;
 	const char *path;
 };

@@ -139,6 +139,9 @@ void space_fork(struct space *space, const struct thread *parent, uint32_t pid, 
 
 	if (inherit_memory) {
 		child->ancestor = parent->process->ancestor;
+		child->has_code_memory = parent->process->has_code_memory;
+		child->has_jit_files = parent->process->has_jit_files;
+		child->untimed = parent->process->untimed;
 		child->mappings = range_map_copy(&parent->process->mappings);
 		child->functions = range_map_copy(&parent->process->functions);
 		child->latest_mapping = parent->process->latest_mapping;
@@ -183,6 +186,13 @@ static void hide_functions(struct process *process, const struct mapping *file)
 	range_map_set(&process->functions, (struct range){from, file->end, NULL});
 }
 
+bool process_has_unnamed_code(struct process *process, uint64_t address)
+{
+	const struct mapping *mapping = process_mapping_at(process, address);
+
+	return mapping && mapping->kind == MAPPING_MEMORY && mapping->executable;
+}
+
 const struct mapping *process_map(struct process *process, const struct mapping *mapping)
 {
 	struct mapping *kept = arena_copy(&process->space->arena, mapping, sizeof(*mapping));
@@ -194,7 +204,8 @@ const struct mapping *process_map(struct process *process, const struct mapping 
 		range_map_set(&process->functions, range);
 		return kept;
 	}
-	if (kept->kind == MAPPING_FILE)
+	/* Code that is yet to come may well go where a file is mapped for a moment to be read. */
+	if (kept->kind == MAPPING_FILE && (kept->executable || !process->untimed))
 		hide_functions(process, kept);
 	range_map_set(&process->mappings, range);
 	process->latest_mapping = kept->order;

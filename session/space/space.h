@@ -12,6 +12,10 @@ struct process {
 	struct space *space;
 	uint32_t pid;
 	bool ended;
+	bool has_code_memory; /* executable, with no file behind it */
+	bool has_jit_files;   /* it maps the DSOs of an injection */
+	bool untimed;	      /* its functions are loaded before their time */
+	uint64_t born;	      /* the time of its fork or exec; 0 if before the recording */
 	const struct process *ancestor; /* the first of those that it was forked from, or itself */
 	struct range_map mappings;
 	struct range_map functions; /* JIT code, which lies on top of the mappings */
@@ -43,6 +47,9 @@ void space_exec(struct space *space, uint32_t pid);
 /* Starts a thread, or a process if `pid` is not the parent's. */
 void space_fork(struct space *space, const struct thread *parent, uint32_t pid, uint32_t tid,
 		bool inherit_memory);
+
+/* Whether the address is in executable memory where neither a file nor a function is. */
+bool process_has_unnamed_code(struct process *process, uint64_t address);
 
 /* Keeps a copy of the mapping, numbers it and puts it into the process. */
 const struct mapping *process_map(struct process *process, const struct mapping *mapping);

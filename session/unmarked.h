@@ -1,0 +1,25 @@
+/* Finds the dump of a process for which no marker was recorded, or the text map of one that knew
+ * itself by another pid. A file's name proves little, since pids are used again, so its times and
+ * addresses must fit the process too. */
+#ifndef SESSION_UNMARKED_H
+#define SESSION_UNMARKED_H
+
+#include "session/catalog.h"
+#include "session/dump_search.h"
+
+/* All zeros but for the catalog is the start. */
+struct unmarked {
+	struct jit_catalog *catalog;
+	bool is_listed;
+	candidate_array dumps, near_dumps, near_maps;
+};
+
+void unmarked_deinit(struct unmarked *unmarked);
+
+/* Whether there is any file that may be the process's. */
+bool unmarked_may_have(struct unmarked *unmarked, const struct process *process);
+/* The process was running code at the address, which has no name. Gives a new source, or NULL. */
+struct jit_source *unmarked_find(struct unmarked *unmarked, struct process *process,
+				 uint64_t address);
+
+#endif

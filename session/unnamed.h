@@ -1,0 +1,24 @@
+/* A sample in generated code that no function covers: its load may come just after it, or the
+ * process may have a dump that no marker points to. */
+#ifndef SESSION_UNNAMED_H
+#define SESSION_UNNAMED_H
+
+#include "session/live.h"
+#include "session/unmarked.h"
+
+/* All zeros but for `live` and the catalog in `unmarked` is the start. */
+struct unnamed_code {
+	struct live_dumps *live;
+	struct unmarked unmarked;
+	struct table hunts; /* by process */
+	struct arena arena;
+};
+
+void unnamed_code_deinit(struct unnamed_code *unnamed);
+
+/* Call it before the sample is used, if its process has code memory. Gives true if the timeline
+ * has gained functions that are due. */
+bool unnamed_code_resolve(struct unnamed_code *unnamed, const struct sample *sample,
+			  const struct thread *thread);
+
+#endif
