@@ -214,7 +214,7 @@ bool jit_timeline_hasten(struct jit_timeline *timeline, struct feed *feed, uint6
 			return false;
 		table_put(&timeline->hastened, (uintptr_t)feed, i, feed);
 		timeline->early = load_of(feed, i);
-		timeline->early.time = now ? now - 1 : 0;
+		timeline->early.time = now;
 		return true;
 	}
 	return false;

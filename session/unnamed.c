@@ -93,7 +93,7 @@ bool unnamed_code_resolve(struct unnamed_code *unnamed, const struct sample *sam
 		struct jit_source *source = hunt_dump(unnamed, sample, process);
 
 		if (source && source->dump)
-			jit_timeline_attach(timeline, source, thread, process->born);
+			jit_timeline_attach(timeline, source, thread, sample->time);
 		return source;
 	}
 	uint64_t horizon = sample->time + LONGEST_DELAY;
