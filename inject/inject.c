@@ -40,16 +40,18 @@ static void summarize(struct injection *injection)
 	for (size_t i = 0; i < catalog->sources.count; i++) {
 		const struct jit_dump *dump = catalog->sources.items[i]->dump;
 
-		++*(dump && jit_dump_status(dump)->st_ino ? &summary->dumps : &summary->unread_dumps);
+		++*(dump && jit_dump_status(dump)->st_ino ? &summary->dumps
+							  : &summary->unread_dumps);
 	}
 	summary->skipped = catalog->codes.count - injection->functions_written;
 	if (injection->files.changed)
-		observer_warn(session_observer(injection->session),
-			      "%s: %zu DSO%s of an earlier run had other contents, so the recording "
-			      "that it wrote has lost those functions; inject that one again with "
-			      "its own --dso-dir",
-			      injection->options->output, injection->files.changed,
-			      plural(injection->files.changed));
+		observer_warn(
+			session_observer(injection->session),
+			"%s: %zu DSO%s of an earlier run had other contents, so the recording "
+			"that it wrote has lost those functions; inject that one again with "
+			"its own --dso-dir",
+			injection->options->output, injection->files.changed,
+			plural(injection->files.changed));
 	if (injection->unmapped)
 		observer_warn(session_observer(injection->session),
 			      "%s: the unwind tables of %zu functions are not mapped, since %s, so "

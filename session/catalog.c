@@ -59,7 +59,8 @@ void jit_catalog_follow(struct jit_catalog *catalog, struct jit_source *source, 
 	list_codes(catalog, source);
 	source->growing = !is_last;
 	if (is_last && jit_dump_is_damaged(source->dump))
-		source->state = jit_dump_status(source->dump)->st_size ? SOURCE_CUT_OFF : SOURCE_EMPTY;
+		source->state =
+			jit_dump_status(source->dump)->st_size ? SOURCE_CUT_OFF : SOURCE_EMPTY;
 }
 
 struct jit_source *jit_catalog_add(struct jit_catalog *catalog, const char *path, uint32_t pid,
@@ -103,7 +104,8 @@ struct text_map *jit_catalog_read_map(const struct jit_catalog *catalog, const c
 
 	if (catalog->target.arch && !stat(path, &status) &&
 	    !(born && file_predates_recording(catalog->clock.recording, &status)))
-		error_destroy(text_map_read(path, catalog->options->search.any_owner, &silent, &map));
+		error_destroy(
+			text_map_read(path, catalog->options->search.any_owner, &silent, &map));
 	return map;
 }
 

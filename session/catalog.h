@@ -35,12 +35,12 @@ struct jit_source {
 	const char *folder;    /* absolute */
 	struct stat status;
 	struct clock_match match;
-	uint32_t pid;	       /* the one in its name */
-	uint32_t mapped_by;    /* the process, as the recording knows it */
-	uint64_t mapped_at;    /* 0 if that was before the recording */
+	uint32_t pid;		/* the one in its name */
+	uint32_t mapped_by;	/* the process, as the recording knows it */
+	uint64_t mapped_at;	/* 0 if that was before the recording */
 	uint64_t device, inode; /* as its marker has them, or 0 */
-	bool growing;	       /* its process may still write to it */
-	uint64_t followed_in;  /* the round in which it was last read, from 1 */
+	bool growing;		/* its process may still write to it */
+	uint64_t followed_in;	/* the round in which it was last read, from 1 */
 	ARRAY(struct jit_code *) codes;
 };
 
@@ -49,7 +49,7 @@ struct jit_catalog {
 	const struct session_options *options;
 	struct target target;
 	struct recording_clock clock;
-	bool live; /* the recording is still being made, so dumps grow */
+	bool live;	 /* the recording is still being made, so dumps grow */
 	bool has_stacks; /* its samples hold copies of the stack, which need unwinding rules */
 	ARRAY(struct jit_source *) sources;
 	ARRAY(struct jit_code *) codes;

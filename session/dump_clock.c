@@ -74,8 +74,8 @@ static bool is_convertible(const struct evidence *evidence, enum dump_clock kind
 
 static struct clock_match suppose(const struct evidence *evidence, enum dump_clock kind)
 {
-	struct clock_match match = {
-		kind, .wall_offset = evidence->period.wall_start - evidence->period.start};
+	struct clock_match match = {kind, .wall_offset = evidence->period.wall_start -
+							 evidence->period.start};
 	uint64_t anchor = evidence->anchor;
 
 	if (!is_convertible(evidence, kind))
@@ -126,7 +126,8 @@ static bool has_foreign_clock(const struct evidence *evidence, const struct cloc
 	return match->age == DUMP_OF_LATER_RUN && period->wall_start &&
 	       !file_predates_recording(evidence->clock->recording, status) &&
 	       modified_at(status) < period->wall_end + TOLERANCE &&
-	       dump_clock_time(evidence->clock, match, evidence->first) > period->end + 2 * TOLERANCE;
+	       dump_clock_time(evidence->clock, match, evidence->first) >
+		       period->end + 2 * TOLERANCE;
 }
 
 static struct clock_match unmatched(const char *cause, const char *remedy)

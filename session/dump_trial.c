@@ -64,10 +64,11 @@ void trial_take(struct trial *trial, struct jit_catalog *catalog, struct jit_sou
 	}
 	if (trial->match.age == DUMP_OF_EARLIER_RUN) {
 		source->state = SOURCE_OTHER_RUN;
-		observer_warn(observer,
-			      "%s: it is older than the recording, so it is from another run and is "
-			      "not used; name the folder of the right one with --jit-dir",
-			      source->path);
+		observer_warn(
+			observer,
+			"%s: it is older than the recording, so it is from another run and is "
+			"not used; name the folder of the right one with --jit-dir",
+			source->path);
 		return;
 	}
 	for (struct cursor in = cursor_over(buffer_span(&trial->warnings), false);
@@ -76,8 +77,8 @@ void trial_take(struct trial *trial, struct jit_catalog *catalog, struct jit_sou
 	source->dump = trial->dump;
 	source->match = trial->match;
 	source->growing = catalog->live;
-	source->state =
-		!source->growing && jit_dump_is_damaged(source->dump) ? SOURCE_CUT_OFF : SOURCE_WHOLE;
+	source->state = !source->growing && jit_dump_is_damaged(source->dump) ? SOURCE_CUT_OFF
+									      : SOURCE_WHOLE;
 	trial->dump = NULL;
 	jit_dump_set_observer(source->dump, observer);
 	if (!source->growing && source->match.clock == DUMP_CLOCK_MONOTONIC)

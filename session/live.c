@@ -84,7 +84,8 @@ bool sample_meets_unknown_code(const struct sample *sample, struct process *proc
 	while (!is_met && cursor_left(&chain)) {
 		uint64_t address = cursor_u64(&chain);
 
-		is_met = process_has_unnamed_code(process, address) && process_has_unnamed_code(process, address - 1);
+		is_met = process_has_unnamed_code(process, address) &&
+			 process_has_unnamed_code(process, address - 1);
 	}
 	return is_met;
 }

@@ -120,7 +120,8 @@ static struct jit_source *read_source(struct jit_catalog *catalog, const struct 
 	/* An empty dump takes the marker out of an injected recording, where it would find that
 	 * file free. */
 	if (!trial && candidates.count)
-		source->dump = jit_dump_create_growing(path, catalog->target, catalog->options->observer);
+		source->dump =
+			jit_dump_create_growing(path, catalog->target, catalog->options->observer);
 	trial_destroy(trial);
 	fill_from_text_map(catalog, source);
 	jit_catalog_list(catalog, source);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "jitdump_format.h"
+#include "session/marker.h"
 
 struct dso_name {
 	uint64_t pid, index;
@@ -56,8 +57,9 @@ static struct jit_source *find_dump(struct jit_origins *origins, struct dso_name
 		AUTO_FREE char *path =
 			format_string("%s/" JITDUMP_FILE_PREFIX "%" PRIu64 JITDUMP_FILE_SUFFIX,
 				      folders[i], name.pid);
+		struct mmap_record marker = {.pid = mmap->pid, .path = path};
 		struct jit_source *source =
-			access(path, R_OK) ? NULL : jit_catalog_open(origins->catalog, path);
+			access(path, R_OK) ? NULL : source_of_marker(origins->catalog, &marker, 0);
 
 		if (source && source->dump && has_function(source, name, mmap))
 			return source;

@@ -63,17 +63,19 @@ struct error *session_create(const struct session_options *options, struct sessi
 	session->options = options;
 	session->images = images_for_session(&machine, options);
 	session->space = space_create();
-	session->catalog = (struct jit_catalog){
-		.options = options, .target = recording->target, .clock.recording = recording, .live = recording->stream.is_open};
+	session->catalog = (struct jit_catalog){.options = options,
+						.target = recording->target,
+						.clock.recording = recording,
+						.live = recording->stream.is_open};
 	for (size_t i = 0; i < recording->event_count; i++)
 		session->catalog.has_stacks |=
 			!!(recording->events[i].attr.sample_type & PERF_SAMPLE_STACK_USER);
 	session->live =
 		(struct live_dumps){.catalog = &session->catalog, .timeline = &session->timeline};
-	session->timeline =
-		(struct jit_timeline){.clock = &session->catalog.clock, .observer = options->observer};
-	session->unnamed =
-		(struct unnamed_code){.live = &session->live, .unmarked.catalog = &session->catalog};
+	session->timeline = (struct jit_timeline){.clock = &session->catalog.clock,
+						  .observer = options->observer};
+	session->unnamed = (struct unnamed_code){.live = &session->live,
+						 .unmarked.catalog = &session->catalog};
 	*result = session;
 	return NULL;
 }
@@ -200,7 +202,8 @@ static bool apply_mmap(struct session *session, const struct record *record)
 	if (cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
 		return true;
 	struct jit_source *source =
-		consumer->without_dumps ? NULL : source_of_marker(&session->catalog, &mmap, record->time);
+		consumer->without_dumps ? NULL
+					: source_of_marker(&session->catalog, &mmap, record->time);
 
 	if (source && source->dump) {
 		jit_timeline_attach(&session->timeline, source,

@@ -98,10 +98,11 @@ static void report_overwritten(const struct jit_timeline *timeline, struct feed 
 	if (!earlier->missed || earlier->next || earlier->process->ancestor == process->ancestor)
 		return;
 	earlier->source->state = SOURCE_OTHER_RUN;
-	observer_warn(timeline->observer,
-		      "%s: a later program with the same pid wrote over it, so the functions of the "
-		      "earlier one have no names; give each its own folder for dumps",
-		      earlier->source->path);
+	observer_warn(
+		timeline->observer,
+		"%s: a later program with the same pid wrote over it, so the functions of the "
+		"earlier one have no names; give each its own folder for dumps",
+		earlier->source->path);
 }
 
 void jit_timeline_attach(struct jit_timeline *timeline, struct jit_source *source,
@@ -167,7 +168,8 @@ static struct due_code load_of(const struct feed *feed, size_t function)
 	return load;
 }
 
-struct feed *jit_timeline_feed_of(const struct jit_timeline *timeline, const struct process *process)
+struct feed *jit_timeline_feed_of(const struct jit_timeline *timeline,
+				  const struct process *process)
 {
 	return table_get(&timeline->feeds, (uintptr_t)process, LATEST_FEED);
 }

@@ -44,7 +44,8 @@ bool jit_timeline_reaches(const struct jit_timeline *timeline, const struct jit_
 struct feed;
 
 /* That of the dump which the process itself mapped last, or NULL. */
-struct feed *jit_timeline_feed_of(const struct jit_timeline *timeline, const struct process *process);
+struct feed *jit_timeline_feed_of(const struct jit_timeline *timeline,
+				  const struct process *process);
 /* Whether a function is due by that time, or none has been yet. */
 bool jit_timeline_expects(const struct feed *feed, uint64_t time);
 /* The process ran code at an address that no function has `now`. If one is loaded there before

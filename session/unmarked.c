@@ -134,10 +134,11 @@ static bool is_trusted(const struct jit_catalog *catalog, const struct candidate
 
 	if (!owner || owner == geteuid() || catalog->options->search.any_owner)
 		return true;
-	observer_warn(catalog->options->observer,
-		      "%s: the recording does not point to it and it belongs to another user, so its "
-		      "functions have no names; pass -f if you trust it",
-		      candidate->path);
+	observer_warn(
+		catalog->options->observer,
+		"%s: the recording does not point to it and it belongs to another user, so its "
+		"functions have no names; pass -f if you trust it",
+		candidate->path);
 	return false;
 }
 
@@ -215,8 +216,7 @@ struct jit_source *unmarked_find(struct unmarked *unmarked, struct process *proc
 		if (!file_is_named_for(candidate->path, process->pid) ||
 		    !is_free(unmarked->catalog, candidate, process))
 			continue;
-		struct jit_source *source =
-			try_dump(unmarked->catalog, candidate, process, 0);
+		struct jit_source *source = try_dump(unmarked->catalog, candidate, process, 0);
 
 		if (source)
 			return source;

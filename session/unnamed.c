@@ -63,7 +63,8 @@ static struct jit_source *hunt_dump(struct unnamed_code *unnamed, const struct s
 
 	if (process->has_jit_files || sample->time < hunt->resumes_at)
 		return NULL;
-	hunt->has_candidates = hunt->has_candidates || unmarked_may_have(&unnamed->unmarked, process);
+	hunt->has_candidates =
+		hunt->has_candidates || unmarked_may_have(&unnamed->unmarked, process);
 	if (!hunt->has_candidates) {
 		hunt->resumes_at = catalog->live ? sample->time + SEARCH_INTERVAL : UINT64_MAX;
 		return NULL;
@@ -100,8 +101,8 @@ bool unnamed_code_resolve(struct unnamed_code *unnamed, const struct sample *sam
 
 	if (!jit_timeline_expects(feed, horizon))
 		return false;
-	uint64_t address = unnamed_in(sample, process, NEAREST_CALLERS,
-				      unnamed->live->catalog->target.swap);
+	uint64_t address =
+		unnamed_in(sample, process, NEAREST_CALLERS, unnamed->live->catalog->target.swap);
 
 	if (!address)
 		return false;

@@ -23,7 +23,7 @@ struct jit_function {
 	uint32_t pid, tid;     /* as the dump has them */
 	uint64_t load_address; /* where the code was when its bytes were taken */
 	size_t load_offset;    /* of the load in the dump, which its moves share */
-	bool is_listed;	   /* it comes from a text map, so its code is zeros */
+	bool is_listed;	       /* it comes from a text map, so its code is zeros */
 	bool is_ambiguous;
 
 	/* Private: where its records are, and what has been decoded of them. */
@@ -53,7 +53,8 @@ bool jit_dump_is_damaged(const struct jit_dump *dump);
 void jit_dump_set_observer(struct jit_dump *dump, const struct observer *observer);
 
 /* Adds the map's functions that the dump lacks, and gives their number. Their time is 0, or that of
- * the dump's last function from the first that replaces one of its own. Call it before asking for functions. */
+ * the dump's last function from the first that replaces one of its own. Call it before asking for
+ * functions. */
 size_t jit_dump_fill(struct jit_dump *dump, const struct text_map *map, uint32_t pid);
 /* Renames the function to `shown_name` and the mark. */
 void jit_function_mark_ambiguous(struct jit_function *function, const char *shown_name);

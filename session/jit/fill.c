@@ -32,7 +32,8 @@ static extent_array extents_of(const struct jit_dump *dump)
 		struct extent next = extents.items[i];
 
 		if (kept && next.start <= extents.items[kept - 1].end)
-			extents.items[kept - 1].end = max_u64(extents.items[kept - 1].end, next.end);
+			extents.items[kept - 1].end =
+				max_u64(extents.items[kept - 1].end, next.end);
 		else
 			extents.items[kept++] = next;
 	}
@@ -120,7 +121,7 @@ size_t jit_dump_fill(struct jit_dump *dump, const struct text_map *map, uint32_t
 		if (replaces)
 			function.time = cut;
 		function.index++;
-		function.record_offset = dump->file.bytes.size + i;
+		function.record_offset = function.load_offset = dump->file.bytes.size + i;
 		add_line(dump, &lines[i], function);
 	}
 	free(extents.items);

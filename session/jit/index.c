@@ -182,14 +182,17 @@ static bool skip_damage(struct jit_dump *dump, size_t offset, size_t limit)
 {
 	struct indexer *indexer = &dump->indexer;
 
-	if (!jit_reader_resync(&dump->reader, max_u64(indexer->last_offset + 1, sizeof(dump->reader.header)), limit))
+	if (!jit_reader_resync(&dump->reader,
+			       max_u64(indexer->last_offset + 1, sizeof(dump->reader.header)),
+			       limit))
 		return false;
 	indexer->last_offset = dump->reader.in.offset;
 	indexer->unwinding_offset = 0;
-	jit_dump_warn(dump, DAMAGE_GAP,
-		      "%s: the bytes at offset %zu are no record, so some functions may lack names; "
-		      "have the runtime flush its dump before it forks",
-		      dump->path, offset);
+	jit_dump_warn(
+		dump, DAMAGE_GAP,
+		"%s: the bytes at offset %zu are no record, so some functions may lack names; "
+		"have the runtime flush its dump before it forks",
+		dump->path, offset);
 	return true;
 }
 

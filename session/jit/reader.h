@@ -53,7 +53,8 @@ struct error *jit_reader_init(struct jit_reader *reader, struct span bytes, cons
  * reader must be all zeros. */
 struct error *jit_reader_init_leniently(struct jit_reader *reader, struct span bytes,
 					const char *path);
-/* Goes to the first offset in [from, limit) at which a function's records begin, if there is one. */
+/* Goes to the first offset in [from, limit) at which a function's records begin, if there is one.
+ */
 bool jit_reader_resync(struct jit_reader *reader, size_t from, size_t limit);
 enum jit_read jit_reader_next(struct jit_reader *reader, struct jit_record *record);
 /* Reads a record again. */

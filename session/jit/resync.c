@@ -13,7 +13,8 @@ static bool is_exact(const struct jit_record *record)
 	const struct jit_load *load = &record->load;
 
 	return load->size && *load->name && load->code.size &&
-	       record->size == sizeof(struct jitdump_load_record) + strlen(load->name) + 1 + load->size;
+	       record->size ==
+		       sizeof(struct jitdump_load_record) + strlen(load->name) + 1 + load->size;
 }
 
 static bool may_begin_function(const struct jit_reader *reader, size_t offset)
