@@ -37,6 +37,7 @@ static struct error *check(void)
 	output.build_ids = !no_build_ids;
 	int descriptor = output_file_descriptor(output.path);
 
+	capture_settings.runtimes.samples_others = target_is_given(&capture_settings.target);
 	capture_settings.runtimes.recording = descriptor < 0 ? output.path : "-";
 	capture_settings.workload.output_to_errors = descriptor == STDOUT_FILENO;
 	if (capture_settings.workload.output_to_errors && isatty(STDOUT_FILENO))

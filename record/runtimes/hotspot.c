@@ -178,7 +178,7 @@ static bool can_read(const struct jvm *jvm, const char *agent)
 
 static struct error *load_copy(const struct jvm *jvm, const char *agent, const char *options)
 {
-	AUTO_FREE char *copy = in_tmp(jvm, "libjitdump-jvmti-", ".so");
+	AUTO_FREE char *copy = in_tmp(jvm, JVM_AGENT_COPY, ".so");
 	AUTO_FREE char *as_it_sees = format_string("/tmp/%s", path_base(copy));
 	AUTO(fd_deinit) int from = open(agent, O_RDONLY | O_CLOEXEC);
 

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/text.h"
-#include "record/runtimes/harvest.h"
+#include "record/runtimes/gather.h"
 #include "record/runtimes/hotspot.h"
 #include "record/runtimes/proc.h"
 #include "record/runtimes/settings.h"
@@ -33,7 +33,8 @@ struct error *runtimes_create(const struct runtimes_options *options, struct run
 	runtimes->options = options;
 	runtimes->settings =
 		(struct settings){.options = options, .workspace = &runtimes->workspace};
-	runtimes->harvest = (struct harvest){.observer = options->observer, .start = time(NULL)};
+	runtimes->harvest =
+		(struct harvest){.start = time(NULL), .are_others = options->samples_others};
 	if (recording && strcmp(recording, "-") != 0 &&
 	    (!exists || S_ISREG(runtimes->earlier.st_mode) || S_ISDIR(runtimes->earlier.st_mode))) {
 		runtimes->folder = format_string("%s" COMPANION_SUFFIX, recording);
@@ -90,6 +91,7 @@ char **runtimes_environment(struct runtimes *runtimes, char *const *command)
 		observer_warn_error(runtimes->options->observer, err);
 	else
 		settings_add_all(settings, command);
+	runtimes->harvest.workspace = runtimes->workspace.path;
 	runtimes->harvest.causes_v8_logs = settings->causes_v8_logs;
 	return settings->environment.items;
 }
@@ -128,7 +130,6 @@ void runtimes_attach(struct runtimes *runtimes, pid_t pid)
 {
 	struct proc_status status;
 
-	runtimes->harvest.is_attached = true;
 	if (!proc_status(pid, &status))
 		return;
 	pid = status.pid;
@@ -136,7 +137,7 @@ void runtimes_attach(struct runtimes *runtimes, pid_t pid)
 	if (pick_up_dump(runtimes, pid, "writes") ||
 	    (runtimes->options->set_up && is_hotspot(pid) && load_agent(runtimes, pid)))
 		return;
-	if (harvest_has_text_map(&runtimes->harvest, pid))
+	if (has_text_map(&runtimes->harvest, pid))
 		say(runtimes,
 		    format_string("process %d has a text map, which names its code", pid));
 	else
@@ -158,21 +159,21 @@ void runtimes_gather(struct runtimes *runtimes)
 {
 	const struct workspace *workspace = &runtimes->workspace;
 	struct harvest *harvest = &runtimes->harvest;
+	struct gathered gathered = {.left_files = harvest->dumps.count};
 
 	runtimes->is_gathered = true;
 	follow_earlier(runtimes, true);
 	/* The reader of a stream finds the dumps by their recorded paths, and may not have yet. */
-	if (runtimes->options->recording && !runtimes->folder)
-		harvest->left_files = harvest->dumps.count;
-	else
-		harvest_gather(harvest, runtimes->folder);
-	if (harvest->kept)
+	if (runtimes->folder || !runtimes->options->recording)
+		gathered = gather(harvest, runtimes->folder, runtimes->options->observer);
+	if (gathered.dumps || gathered.text_maps)
 		say(runtimes,
-		    format_string("%zu file%s about generated code kept in %s", harvest->kept,
-				  plural(harvest->kept), runtimes->folder));
+		    format_string("kept %zu dump%s and %zu text map%s in %s", gathered.dumps,
+				  plural(gathered.dumps), gathered.text_maps,
+				  plural(gathered.text_maps), runtimes->folder));
 	/* A runtime that a survivor starts would die without its agent. */
 	bool is_in_use =
-		harvest->left_files || (workspace->holds_agents && harvest_has_survivors(harvest));
+		gathered.left_files || (workspace->holds_agents && harvest_has_survivors(harvest));
 
 	workspace_remove(workspace, is_in_use);
 	if (is_in_use && workspace->path && rmdir(workspace->path))

@@ -155,8 +155,7 @@ static void set_up_node(struct settings *settings)
 	if (node && set_up_v8_flags(settings, node, may_load && program_is_native(node)))
 		return;
 	AUTO_FREE char *loader =
-		may_load ? workspace_offer_agent(settings->workspace, V8_LOADER, "jitdump-v8*")
-			 : NULL;
+		may_load ? workspace_offer_agent(settings->workspace, V8_LOADER, V8_PARTS) : NULL;
 	AUTO_FREE char *words = loader ? format_string("-r %s", loader) : NULL;
 
 	if (words)

@@ -5,7 +5,9 @@
 #include "base/error.h"
 
 #define JVM_AGENT "libjitdump-jvmti.so"
+#define JVM_AGENT_COPY "libjitdump-jvmti-" /* then a pid and .so, in the /tmp of that JVM */
 #define V8_LOADER "jitdump-v8.js"
+#define V8_PARTS "jitdump-v8*"
 
 /* All zeros is one that was not made. */
 struct workspace {

@@ -3,6 +3,8 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "base/file.h"
+#include "session/companion.h"
 #include "session/image/search.h"
 
 #define DELETED " (deleted)"
@@ -135,6 +137,18 @@ static bool root_has_vdso(const struct image_context *context)
 	return copy;
 }
 
+/* The recorder keeps the agents that ran from a temporary place. */
+static struct elf_file *open_kept(const struct image_context *context, const char *path)
+{
+	AUTO_FREE char *folder = companion_folder(context->search.recording);
+	AUTO_FREE char *kept = folder ? format_string("%s/%s", folder, path_base(path)) : NULL;
+	struct elf_file *file = NULL;
+
+	if (kept)
+		error_destroy(elf_file_open(kept, &file));
+	return file;
+}
+
 static struct finding find_in_place(struct image_context *context, const char *path,
 				    const struct build_id *id)
 {
@@ -143,11 +157,17 @@ static struct finding find_in_place(struct image_context *context, const char *p
 
 	found.error =
 		vdso ? copy_own_vdso(&found.file) : open_file(context, &found.path, &found.file);
-	if (found.error)
+	bool is_deleted = found.path != path;
+
+	if (found.error && !vdso && (found.file = open_kept(context, found.path))) {
+		error_destroy(found.error);
+		is_deleted = false;
+	} else if (found.error) {
 		return found;
+	}
 	found.trouble = TROUBLE_OTHER_BUILD;
 	found.error = vdso ? check_vdso(context, found.file, id)
-			   : check_file(context, found.file, id, found.path != path);
+			   : check_file(context, found.file, id, is_deleted);
 	if (found.error) {
 		elf_file_destroy(found.file);
 		found.file = NULL;

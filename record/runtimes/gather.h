@@ -1,0 +1,20 @@
+/* Brings dumps, their side files and text maps to the recording's folder. */
+#ifndef RECORD_RUNTIMES_GATHER_H
+#define RECORD_RUNTIMES_GATHER_H
+
+#include "base/error.h"
+#include "record/runtimes/harvest.h"
+
+struct gathered {
+	size_t dumps, text_maps;
+	bool left_files; /* some are still being written, or could not be kept */
+};
+
+/* Makes the folder if there is anything to put in it. If it is NULL, the files that would have been
+ * moved are removed. */
+struct gathered gather(struct harvest *harvest, const char *folder,
+		       const struct observer *observer);
+/* Takes a process that has been noted. */
+bool has_text_map(const struct harvest *harvest, pid_t pid);
+
+#endif
