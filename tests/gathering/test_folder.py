@@ -1,0 +1,98 @@
+"""Where dumps and text maps go when recording ends."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+from typing import List
+
+import pytest
+
+from gathering.recorder import MINIJIT, Recorder, running, script
+from support.perf import JITPERF, inject, jitperf
+from support.script import jitperf_script
+from support.tools import ROOT, Argument, run
+
+JIT: List[Argument] = [MINIJIT, ROOT / "examples/fib.mini", 32]
+
+
+def has_names(recording: Path) -> bool:
+    return any("fib" in sample.symbols for sample in jitperf_script(recording))
+
+
+def test_the_folder_follows_its_recording(recorder: Recorder) -> None:
+    dumps = []
+    for _ in range(3):
+        recorder.record(*JIT)
+        dumps += recorder.kept("*.dump")
+    old = recorder.work / "perf.data.old"
+    assert [path.name for path in recorder.work.glob("perf.data.old.jit/*.dump")] == [dumps[1].name]
+    assert len(dumps) == 3 and has_names(old)
+    assert recorder.folder.stat().st_mode & 0o777 == 0o700
+    assert {path.stat().st_mode & 0o777 for path in recorder.kept()} == {0o600}
+
+    recorder.record("./no such program", status=127)
+    assert has_names(recorder.recording) and has_names(old)
+
+    moved = recorder.top / "moved"
+    shutil.move(recorder.recording, moved)
+    shutil.move(recorder.folder, f"{moved}.jit")
+    (recorder.home / "link").symlink_to(moved)
+    assert has_names(moved) and has_names(inject(moved)) and has_names(recorder.home / "link")
+
+
+def test_only_the_text_maps_of_recorded_processes_are_taken(recorder: Recorder) -> None:
+    stranger = Path(f"/tmp/perf-{os.getpid()}.map")
+    writer = script(recorder.top / "writer", """
+        echo $$; echo '1000 10 name' >/tmp/perf-$$.map; touch -d "$1" /tmp/perf-$$.map""")
+    fresh, stale = map(int, recorder.record(
+        "sh", "-c", f"{writer} now; {writer} yesterday; touch {stranger}").stdout.split())
+    stranger.unlink()
+    Path(f"/tmp/perf-{stale}.map").unlink()
+    assert recorder.kept() == [recorder.folder / f"perf-{fresh}.map"]
+    assert not Path(f"/tmp/perf-{fresh}.map").exists()
+
+
+def test_a_survivor_keeps_its_file(recorder: Recorder) -> None:
+    pid = int(recorder.record("sh", "-c", """
+        sleep 100 >/dev/null 2>&1 & echo $!; echo '1000 10 name' >/tmp/perf-$!.map""").stdout)
+    os.kill(pid, signal.SIGKILL)
+    Path(f"/tmp/perf-{pid}.map").unlink()
+    assert recorder.kept() == [recorder.folder / f"perf-{pid}.map"]
+
+
+def test_dumps_of_one_name_are_all_kept_and_packed(recorder: Recorder) -> None:
+    isolate = ["unshare", "--map-root-user", "--pid", "--fork", "--mount"]
+    if run(*isolate, "true", status=None).returncode:
+        pytest.skip("the kernel forbids namespaces")
+    other = recorder.top / "other.mini"
+    other.write_text((ROOT / "examples/fib.mini").read_text().replace("fib", "other"))
+    launch = script(recorder.top / "launch", f'mkdir {recorder.top}/$1; JITDUMPDIR={recorder.top}/$1 '
+                    f'exec {" ".join(isolate)} {MINIJIT} "$2" 32')
+    recorder.record("sh", "-c", f"{launch} a {JIT[1]}; {launch} b {other}")
+    assert [path.name for path in recorder.kept("*.dump")] == ["jit-1.dump"] * 2
+    jitperf("archive", "-o", "../both.tar", cwd=recorder.work)
+    for recording in recorder.recording, recorder.top / "both.tar":
+        named = {(sample.pid, sample.leaf) for sample in jitperf_script(recording)
+                 if sample.frames and sample.leaf in ("fib", "other")}
+        assert len(named) == len(dict(named)) == len({leaf for _, leaf in named}) == 2
+        shutil.rmtree(recorder.folder, ignore_errors=True)
+
+
+def test_a_dump_that_cannot_be_kept_stays(recorder: Recorder) -> None:
+    recorder.folder.write_text("in the way")
+    said = recorder.record(*JIT, is_tidy=False).stderr
+    dump, = recorder.tmp.rglob("*.dump")
+    assert f"it stays at {dump}" in said and has_names(recorder.recording)
+
+
+def test_a_pipes_reader_finds_the_dump(recorder: Recorder) -> None:
+    report = run("sh", "-c", '"$0" record -o - "$@" | "$0" report --stdio', JITPERF, *JIT,
+                 cwd=recorder.work, env={"TMPDIR": str(recorder.tmp)})
+    assert " fib" in report.stdout and not list(recorder.work.iterdir())
+
+
+def test_a_process_without_names_is_left_alone(recorder: Recorder) -> None:
+    with running("sh", "-c", "echo; read line", cwd=recorder.top) as process:
+        said = recorder.record("-p", process.pid, "--duration", 0.01).stderr
+        assert "writes no dump" in said and process.poll() is None

@@ -1,0 +1,70 @@
+"""Node under `jitperf record`, without a flag for either."""
+
+import pytest
+
+from gathering.recorder import (AS_NOBODY, NODE_CHAIN, Recorder, assert_whole, install_agents, need,
+                                needs_root, running)
+from support.perf import jitperf
+from support.tools import BUILD, run
+
+FAMILY = """
+new (require('worker_threads').Worker)('1', {eval: true});
+require('child_process').execFileSync(process.execPath, ['-e', '1'], {cwd: '/'});
+"""
+pytestmark = pytest.mark.usefixtures("node")
+
+
+@pytest.fixture(name="node")
+def fixture_node() -> str:
+    return need("node")
+
+
+def test_stacks_are_whole_behind_a_shell_and_an_awkward_path(recorder: Recorder) -> None:
+    recorder.program = install_agents(recorder.top / """it's a "path"=\\""")
+    recorder.record("sh", "-c", 'cd / && node "$@"', "sh", *NODE_CHAIN, 5000)
+    assert_whole(recorder.in_leaf(), "_start")
+
+
+def test_v8s_own_flags_leave_no_logs(recorder: Recorder) -> None:
+    recorder.program = install_agents(recorder.top / "without addons", ["jitdump-v8.js"])
+    said = recorder.record("node", "-e", FAMILY.replace("'/'", "'.'")).stderr
+    assert 'NODE_OPTIONS="--perf-prof ' in said and len(recorder.kept("*.dump")) == 2
+    recorder.record("node", *NODE_CHAIN, 5000)
+    assert_whole(recorder.in_leaf(), "_start")
+
+
+def test_workers_and_children_are_followed(recorder: Recorder) -> None:
+    assert "jitdump-v8:" not in recorder.record("node", "-e", FAMILY).stderr
+    assert len(recorder.kept("*.dump")) == 2
+
+
+def test_the_permission_model_does_not_stop_it(recorder: Recorder) -> None:
+    flags = [flag for flag in ("--permission", "--experimental-permission")
+             if f" {flag} " in run("node", "--help").stdout.replace(",", " ")]
+    assert recorder.record("node", *flags[:1], "-p", "6 * 7").stdout == "42\n"
+
+
+@needs_root
+def test_a_child_that_drops_privileges_still_has_the_agent(recorder: Recorder, node: str) -> None:
+    if run(*AS_NOBODY, node, "--version", status=None).returncode:
+        pytest.skip("other users cannot run this Node")
+    recorder.program = install_agents(recorder.top / "private")
+    recorder.program.parent.chmod(0o700)
+    recorder.record(*AS_NOBODY, node, "-e", "1")
+    assert [dump.stat().st_uid for dump in recorder.kept("*.dump")] == [0]
+    views = jitperf("script", cwd=recorder.work)
+    assert "/jitdump-v8-" in views.stdout and "jitdump-v8" not in views.stderr
+
+
+def test_attaching_picks_up_a_dump_or_says_how_to_get_one(recorder: Recorder) -> None:
+    wait = "console.log(); process.stdin.resume()"
+    with running("node", "-e", wait, cwd=recorder.top) as process:
+        said = recorder.record("-p", process.pid, "--duration", 0.01).stderr
+        assert "is Node" in said and "--perf-prof" in said
+    with running("node", "-r", BUILD / "jitdump-v8.js", "-e", wait, cwd=recorder.top) as process:
+        dump = recorder.top / f"jit-{process.pid}.dump"
+        assert str(dump) in recorder.record("-p", process.pid, "--duration", 0.01).stderr
+        assert recorder.kept() == [recorder.folder / dump.name]
+        dump.unlink()
+        recorder.record("-p", process.pid, "--duration", 0.01)
+        assert (recorder.folder / dump.name).stat().st_size > 100_000
