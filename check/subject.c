@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "jitdump_format.h"
+#include "session/archive/unpack.h"
 
 /* The dump's own damage is found again, in full, from its records. */
 static void note_side_file_fault(void *context, const char *message)
@@ -95,7 +96,8 @@ bool is_meant_as_recording(const char *path)
 	char magic[8] = {0};
 	uint32_t word;
 
-	if (!strcmp(path, "-") || (!stat(path, &status) && !S_ISREG(status.st_mode)))
+	if (!strcmp(path, "-") || (!stat(path, &status) && !S_ISREG(status.st_mode)) ||
+	    is_archive(path))
 		return true;
 	FILE *file = fopen(path, "re");
 

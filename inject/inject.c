@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "inject/injection.h"
+#include "session/companion.h"
 
 /* A recording holds stack bytes, so it is its owner's alone, as perf's are. */
 #define RECORDING_MODE 0600
@@ -127,6 +128,14 @@ static struct error *carry_out_in_folder(struct injection *injection, struct out
 	return err;
 }
 
+static void pass_on_text_maps(struct session *session, const char *output)
+{
+	struct error *err = companion_pass_on(session_jit_catalog(session)->options->input, output);
+
+	if (err)
+		observer_warn_error(session_observer(session), err);
+}
+
 struct error *inject_run(struct session *session, const struct inject_options *options,
 			 struct inject_summary *summary)
 {
@@ -143,8 +152,10 @@ struct error *inject_run(struct session *session, const struct inject_options *o
 	if (!err)
 		err = folder ? carry_out_in_folder(&injection, &out, folder)
 			     : carry_out(&injection, &out);
-	if (!err)
+	if (!err) {
 		summarize(&injection);
+		pass_on_text_maps(session, options->output);
+	}
 	*summary = injection.summary;
 	return err;
 }

@@ -1,8 +1,11 @@
 #include "session/companion.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 
-#include "base/memory.h"
+#include "base/folder.h"
 #include "jitdump_format.h"
 
 static char *folder_for(const char *recording)
@@ -29,4 +32,29 @@ char *companion_side_file(const char *dump)
 	if (length >= suffix && !strcmp(dump + length - suffix, JITDUMP_FILE_SUFFIX))
 		length -= suffix;
 	return format_string("%.*s" JITDUMP_INLINES_SUFFIX, (int)length, dump);
+}
+
+struct error *companion_pass_on(const char *recording, const char *derived)
+{
+	AUTO_FREE char *from = companion_folder(recording);
+	AUTO_FREE char *to = format_string("%s" COMPANION_SUFFIX, derived);
+	AUTO(dir_deinit) DIR *files = from ? opendir(from) : NULL;
+	struct stat status;
+
+	if (!strcmp(derived, "-") || lstat(derived, &status) || !S_ISREG(status.st_mode))
+		return NULL;
+	for (const char *name; (name = folder_next(files));) {
+		if (fnmatch("perf-*.map", name, 0))
+			continue;
+		AUTO(fd_deinit)
+		int fd = openat(dirfd(files), name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+		AUTO_FREE char *path = format_string("%s/%s", to, name);
+
+		if (fd < 0 || (mkdir(to, 0700) && errno != EEXIST) ||
+		    (errno = copy_file_to(fd, path, 0600)))
+			return error_create("%s: %m; name the folder %s with --jit-dir to see the "
+					    "names in its text maps",
+					    path, from);
+	}
+	return NULL;
 }

@@ -75,17 +75,64 @@ static void add_recording(struct packing *packing, const struct recording *recor
 	}
 }
 
-static void add_dump(struct packing *packing, const struct jit_source *source)
+static void add_dump(struct packing *packing, const char *name, const char *path)
 {
-	AUTO_FREE char *name = format_string(ARCHIVE_DUMPS "/%s", path_base(source->path));
 	AUTO_FREE char *side_name = companion_side_file(name);
-	AUTO_FREE char *side_path = companion_side_file(source->path);
+	AUTO_FREE char *side_path = companion_side_file(path);
 
-	if (access(source->path, R_OK) || !add_file(packing, name, source->path))
+	if (!add_file(packing, name, path))
 		return;
 	packing->summary->dumps++;
 	if (!access(side_path, F_OK))
 		add_file(packing, side_name, side_path);
+}
+
+static struct interned *name_of(struct interner *names, const char *path)
+{
+	return intern(names, path_base(path), strlen(path_base(path)));
+}
+
+/* Dumps that share a name each get a folder, as they do beside a recording. */
+static void add_dumps(struct packing *packing, const struct jit_catalog *catalog)
+{
+	AUTO(interner_deinit) struct interner names = {0};
+	AUTO(table_deinit) struct table seen = {0};
+	AUTO(table_deinit) struct table shared = {0};
+	ARRAY(const char *) paths = {0};
+
+	for (size_t i = 0; i < catalog->sources.count; i++) {
+		const char *path = catalog->sources.items[i]->path;
+		struct interned *name = name_of(&names, path);
+		struct stat status;
+
+		if (access(path, R_OK) || stat(path, &status) ||
+		    table_get(&seen, status.st_dev, status.st_ino))
+			continue;
+		table_put(&seen, status.st_dev, status.st_ino, name);
+		if (name->value)
+			table_put(&shared, (uintptr_t)name, 0, name);
+		name->value = name;
+		array_push(&paths, path);
+	}
+	for (size_t i = 0; i < paths.count; i++) {
+		const struct interned *name = name_of(&names, paths.items[i]);
+		AUTO_FREE char *member =
+			table_get(&shared, (uintptr_t)name, 0)
+				? format_string(ARCHIVE_DUMPS "/%zu/%s", i + 1, name->key)
+				: format_string(ARCHIVE_DUMPS "/%s", name->key);
+
+		add_dump(packing, member, paths.items[i]);
+	}
+	free(paths.items);
+}
+
+static void add_map_of_source(struct packing *packing, const struct jit_source *source)
+{
+	if (!source->text_map)
+		return;
+	AUTO_FREE char *name = format_string(ARCHIVE_DUMPS "/%s", path_base(source->text_map));
+
+	packing->summary->text_maps += add_file(packing, name, source->text_map);
 }
 
 static void add_text_map(void *context, uint32_t pid, const char *path)
@@ -151,8 +198,9 @@ static struct error *write_members(struct packing *packing, struct session *sess
 					   add_debug_file, add_vmlinux,	 add_kallsyms};
 
 	add_recording(packing, session_recording(session));
+	add_dumps(packing, catalog);
 	for (size_t i = 0; i < catalog->sources.count; i++)
-		add_dump(packing, catalog->sources.items[i]);
+		add_map_of_source(packing, catalog->sources.items[i]);
 	image_store_visit(session_images(session), &visitor);
 	if (packing->error)
 		return packing->error;

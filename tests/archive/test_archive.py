@@ -102,6 +102,12 @@ def test_inject_leaves_dsos_that_outlast_it(packed: Tuple[Path, str]) -> None:
     archive = packed[0]
     view(archive, "inject", "--jit", "-o", "injected.data")
     assert stacks(perf_script(archive.parent / "injected.data"))[0] == "leaf caller"
+    assert "from the text map" in stacks(jitperf_script(archive.parent / "injected.data"))
+
+
+def test_check_opens_it(packed: Tuple[Path, str]) -> None:
+    said = jitperf("check", packed[0], cwd=packed[0].parent)
+    assert "5 samples" in said.stdout and "missing" not in said.stdout + said.stderr
 
 
 @pytest.mark.parametrize("form", ["gnu", "posix", "ustar"])

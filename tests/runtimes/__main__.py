@@ -8,6 +8,7 @@ from typing import List, Optional, Sequence
 
 import pytest
 
+from runtimes import unaided
 from runtimes.cases import CASES, Case
 from runtimes.install import Unavailable, find
 from runtimes.judge import READERS, Verdict, is_recorded, judge_case, record_case
@@ -54,6 +55,21 @@ def run_case(case: Case, runtimes: Path, folder: Path) -> List[str]:
     return faults
 
 
+def run_unaided(cases: Sequence[Case], runtimes: Path) -> List[str]:
+    """Prints the second table, and gives its faults."""
+    faults: List[str] = []
+    for index, case in enumerate(case for case in cases if case.name in unaided.UNAIDED):
+        try:
+            with scratch_folder() as folder:
+                row, found = unaided.judge_unaided(case, find(case.runtime, runtimes), folder)
+        except (Unavailable, pytest.skip.Exception, AssertionError, OSError,
+                subprocess.TimeoutExpired) as failure:
+            row, found = f"{case.name:20}FAILED", [str(failure)]
+        print(*[unaided.HEADING] * (index == 0), row, sep="\n", flush=True)
+        faults += [f"{case.name} under jitperf record: {fault}" for fault in found]
+    return faults
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make test-runtimes", description=__doc__)
     parser.add_argument("--runtimes", type=Path, required=True, help="where they are installed")
@@ -73,6 +89,7 @@ def main() -> int:
             folder = (options.keep or scratch).resolve() / case.name
             faults += [f"{case.name}: {fault}"
                        for fault in run_case(case, options.runtimes.resolve(), folder)]
+    faults += run_unaided(cases, options.runtimes.resolve())
     print("", *faults or ["Every target is met."], sep="\n")
     return bool(faults)
 

@@ -1,0 +1,47 @@
+"""The cases again under `jitperf record`, where nothing but the recorder turns on a dump."""
+
+import re
+from pathlib import Path
+from typing import List, Tuple
+
+from gathering.recorder import Recorder
+from runtimes.cases import Case
+from runtimes.judge import key_of, leaf_samples, share, shows_chain
+from support.perf import NODE_FLAGS
+from support.script import Sample, jitperf_script
+
+TARGET = 0.98
+# By case: whether its stacks must reach the thread's start. Erlang's code runs on its own.
+UNAIDED = {"node26": True, "python313": True, "python-newest": True, "dotnet": True, "lli": True,
+           "julia": False, "erlang": False}
+HEADING = f"\n{'jitperf record':20}{'samples':>8}{'known chain':>14}{'and whole':>14}"
+DUMP_FLAGS = {*NODE_FLAGS, "-X", "perf_jit", "+JPperf", "true"}
+
+
+def reaches_start(sample: Sample) -> bool:
+    last = [frame for frame in sample.frames if frame.address < 2**64 - 1][-1]
+    return last.symbol == "_start" or "/libc.so" in (last.dso or "")
+
+
+def judge_unaided(case: Case, program: Path, folder: Path) -> Tuple[str, List[str]]:
+    """Gives its row and its faults."""
+    recorder = Recorder(folder)
+    command = [word for word in case.prepare(program, recorder.work) if word not in DUMP_FLAGS]
+    before = set(recorder.work.iterdir())
+    recorder.record("--", *command, is_tidy=False, env={
+        name: value for name, value in case.environment.items()
+        if not re.search("PerfMap|JITPROFILING", name)})
+    samples = jitperf_script(recorder.recording, "--max-stack", 1024)
+    hot = leaf_samples(case, samples)
+    chained = [sample for sample in samples if key_of(sample) in hot and shows_chain(case, sample)]
+    chains, whole = share(hot, chained), share(hot, list(filter(reaches_start, chained)))
+    litter = {*recorder.work.iterdir(), *recorder.tmp.glob("jitperf-*"),
+              *recorder.home.glob(".debug"),
+              *(path for pid in {sample.pid for sample in samples}
+                for path in Path("/tmp").glob(f"*-{pid}.*"))}
+    faults = [f"{path} is left behind"
+              for path in litter - before - {recorder.recording, recorder.folder}]
+    judged = whole if UNAIDED[case.name] else chains
+    if judged < TARGET:
+        faults.append(f"{judged:.1%} is under {TARGET:.0%}")
+    return f"{case.name:20}{len(hot):8}{chains:14.1%}{whole:14.1%}", faults
