@@ -66,8 +66,8 @@ static void report_missing(const struct jit_catalog *catalog, struct jit_source 
 		      is_contained ? "if it is in a container, copy it from there to" : "put it");
 }
 
-/* In a container the map has the inner pid, as the dump has. The host's /tmp knows another process
- * by that number. */
+/* In a container the map has the inner pid, as the dump has. Anywhere but beside the dump, that
+ * number may be another process's. */
 static char *find_text_map(const struct jit_catalog *catalog, const struct jit_source *source)
 {
 	const struct session_options *options = catalog->options;
@@ -76,12 +76,12 @@ static char *find_text_map(const struct jit_catalog *catalog, const struct jit_s
 
 	search.recording = options->input;
 	search.jit_folder = options->jit_folder;
-	if (source->pid != source->mapped_by && source->folder)
+	if (source->state == SOURCE_WHOLE && source->pid == source->mapped_by)
+		return NULL;
+	if (source->folder)
 		path = if_present(
 			format_string("%s/perf-%" PRIu32 ".map", source->folder, source->pid));
-	if (!path && (source->state != SOURCE_WHOLE || source->pid != source->mapped_by))
-		path = search_text_map(&search, source->mapped_by);
-	return path;
+	return path ? path : search_text_map(&search, source->mapped_by);
 }
 
 static void fill_from_text_map(struct jit_catalog *catalog, struct jit_source *source)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "base/text.h"
 #include "session/jit/internal.h"
 
 /* Tables here hold offsets and positions, plus one so that 0 can be stored. */
@@ -238,7 +239,8 @@ void jit_index_functions(struct jit_dump *dump, bool is_last)
 	if (outcome == JIT_READ_BROKEN && is_last)
 		jit_dump_warn(
 			dump, DAMAGE_TAIL,
-			"%s: %s at offset %zu, so only the %zu functions before it are named; "
+			"%s: %s at offset %zu, so only the %zu function%s before it can be named; "
 			"let the process exit normally, and check that the disk has room",
-			dump->path, record.fault, record.offset, dump->functions.count);
+			dump->path, record.fault, record.offset, dump->functions.count,
+			plural(dump->functions.count));
 }

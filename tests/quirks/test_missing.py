@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.dumps import fixed_frame
-from support.perf import JITPERF, inject, jitperf, private_environment
+from support.perf import JITPERF, inject, private_environment
 from support.readback import Contents
 from support.script import FIELDS, jitperf_script, parse
 from support.synth import DWARF, MAP_SHARED, PID, X86_64, Event
@@ -117,8 +117,9 @@ def test_a_text_map_fills_a_damaged_dump(scratch: Path, damage: str) -> None:
 def test_the_map_knows_what_replaced_a_function_after_the_cut(scratch: Path) -> None:
     dump = dump_of((at(10), "old", 1), (at(30), "kept", 2))
     dump.records.append(bytes(7))
-    text_map(scratch / "perf-100.map", ("old", 1), ("kept", 2), ("new", 1))
-    assert agreed_stacks(finish(marked(dump, scratch), scratch, (20, 1), (40, 1), (41, 2))) == [
+    recording = marked(dump, scratch / "elsewhere")
+    text_map(scratch / "elsewhere/perf-100.map", ("old", 1), ("kept", 2), ("new", 1))
+    assert agreed_stacks(finish(recording, scratch, (20, 1), (40, 1), (41, 2))) == [
         "old", "new", "kept"]
 
 
@@ -134,7 +135,6 @@ def test_an_untidy_map_fills_too(scratch: Path) -> None:
 def test_an_unmarked_dump_through_a_pipe(scratch: Path) -> None:
     dump_of((at(10), "f", 1)).write(scratch)
     finish(begin(), scratch, (20, 1))
-    jitperf("inject", "-i", "perf.data", "-o", "copy.data", cwd=scratch)
-    result = run("sh", "-c", f'"$0" inject -q -i copy.data | "$0" script -i - -F {FIELDS}', JITPERF,
+    result = run("sh", "-c", f'"$0" inject -q -i perf.data | "$0" script -i - -F {FIELDS}', JITPERF,
                  cwd=scratch, env=private_environment(scratch))
     assert stacks(parse(result.stdout)) == ["f"]

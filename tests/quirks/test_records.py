@@ -186,7 +186,8 @@ def loads_in(data: bytes) -> List[Tuple[int, int, int, str]]:
         kind, size, time = struct.unpack_from("<IIQ", data, offset)
         if kind == LOAD:
             address, length = struct.unpack_from("<QQ", data, offset + 32)
-            loads.append((time, address, length, data[offset + 56:data.index(0, offset + 56)].decode()))
+            name = data[offset + 56:data.index(0, offset + 56)].decode()
+            loads.append((time, address, length, name))
         offset += size
     return loads
 

@@ -1,5 +1,6 @@
 """Wrong clocks, late loads, and recordings whose times say nothing."""
 
+import re
 from pathlib import Path
 from typing import Callable, Dict, Tuple
 
@@ -7,7 +8,7 @@ import pytest
 
 from support.dumps import Dump
 from support.perf import jitperf, node, perf, inject, record
-from support.script import jitperf_script
+from support.script import jitperf_script, perf_script
 from support.synth import Event, Recording
 from support.views import ARENA, ARENA_SIZE, UNKNOWN, agreed_stacks, slot
 
@@ -110,8 +111,7 @@ def test_without_k_1_only_reused_addresses_are_ambiguous(scratch: Path) -> None:
     assert agreed_stacks(path) == expected
     for report in (jitperf("report", "--stdio", cwd=scratch),
                    perf("report", "--stdio", "-i", "injected.data", cwd=scratch)):
-        assert all(f"[.] {name}\n" in report.stdout.replace(" \n", "\n") or
-                   f"[.] {name}  " in report.stdout for name in expected)
+        assert sorted(re.findall(r"\[\.\] (.*\S)", report.stdout)) == sorted(expected)
     [warning] = warnings(path)
     assert MARK in warning and warning.endswith("record with -k 1")
 
@@ -119,6 +119,6 @@ def test_without_k_1_only_reused_addresses_are_ambiguous(scratch: Path) -> None:
 def test_node_without_k_1(scratch: Path) -> None:
     path = record(*node("chain.js", 3000), cwd=scratch, call_graph="fp", monotonic=False,
                   frequency=999)
-    for samples in jitperf_script(path), jitperf_script(inject(path)):
+    for samples in jitperf_script(path), perf_script(inject(path)):
         hot = [sample for sample in samples if "hot_leaf" in sample.leaf]
         assert len(hot) > 10 and sum("level" in sample.symbols[1] for sample in hot) > len(hot) / 2
