@@ -19,7 +19,7 @@ extern const struct command inject_command, report_command, script_command, chec
 	dump_command;
 
 extern const struct command annotate_command;
-extern const struct command export_command;
+extern const struct command export_command, diff_command;
 extern const struct command record_command;
 
 /* All the words that this program was started with. */

@@ -4,17 +4,25 @@
 
 #include "cli/input.h"
 
-static struct export_options settings = {.output = "-", .callers = true};
+static struct export_options settings = {
+	.output = "-", .callers = true, .source_text = true, .percent_limit = 0.1};
 static int weight = -1;
+static bool limit_given;
 
 static struct error *parse_format(const char *name)
 {
 	return export_format_named(name, &settings.format);
 }
 
+static struct error *parse_limit(const char *text)
+{
+	limit_given = true;
+	return parse_percentage(text, &settings.percent_limit);
+}
+
 static const struct option options[] = {
 	{"format", "what to write (default: by the output's name)", 0,
-	 "pprof|firefox|sqlite|folded", .parse = parse_format},
+	 "html|svg|folded|pprof|firefox|sqlite", .parse = parse_format},
 	{"output", "the file to write (default: standard output)", 'o', "FILE",
 	 .text = &settings.output},
 	{"event",
@@ -26,6 +34,11 @@ static const struct option options[] = {
 	 "what folded counts (default: samples), and what\nsizes a frame (default: period)", 0,
 	 "samples|period", .choice = &weight},
 	{"children", "--dsos and --symbols match callers too (default)", .flag = &settings.callers},
+	{"source", "html quotes the hottest source lines (default)", .flag = &settings.source_text},
+	{"root", "svg shows only this function and its callees", 0, "FUNCTION",
+	 .text = &settings.root},
+	{"percent-limit", "svg leaves out frames below this (default: 0.1)", 0, "PERCENT",
+	 .parse = parse_limit},
 	{0},
 };
 
@@ -44,6 +57,10 @@ static struct error *check(void)
 		return error_create(
 			"the format %s is not written to a terminal; name a file with -o",
 			settings.format->name);
+	if ((settings.root || limit_given) && settings.format != &svg_format)
+		return error_create("--root and --percent-limit are for the format svg");
+	if (to_stdout && !settings.format->binary)
+		settings.write_text = terminal_output()->write;
 	settings.weight = WEIGHT_SAMPLES + weight;
 	return NULL;
 }

@@ -37,18 +37,23 @@ static struct error *parse_times(const char *text)
 	return times_parse(&chosen, text);
 }
 
-const struct option filter_options[] = {
-	{"pid", "only these processes", 0, "PID,...", .parse = parse_pids},
-	{"tid", "only these threads", 0, "TID,...", .parse = parse_tids},
-	{"comms", "only threads of these names", 'c', "NAME,...", .parse = parse_comms},
-	{"dsos", "only code in these files", 'd', "FILE,...", .parse = parse_dsos},
-	{"symbols", "only these functions; file://PATH reads a list", 'S', "NAME,...",
-	 .parse = parse_symbols},
-	{"cpu", "only these CPUs, as in 0,2-5", 'C', "CPU,...", .parse = parse_cpus},
-	{"time", "only these seconds, or slices such as 10%/2\nand 0%-50%", 0, "START,STOP",
-	 .parse = parse_times},
-	{0},
-};
+/* clang-format off */
+#define FILTERS(comms_letter, cpu_letter) { \
+	{"pid", "only these processes", 0, "PID,...", .parse = parse_pids}, \
+	{"tid", "only these threads", 0, "TID,...", .parse = parse_tids}, \
+	{"comms", "only threads of these names", (comms_letter), "NAME,...", .parse = parse_comms}, \
+	{"dsos", "only code in these files", 'd', "FILE,...", .parse = parse_dsos}, \
+	{"symbols", "only these functions; file://PATH reads a list", 'S', "NAME,...", \
+	 .parse = parse_symbols}, \
+	{"cpu", "only these CPUs, as in 0,2-5", (cpu_letter), "CPU,...", .parse = parse_cpus}, \
+	{"time", "only these seconds, or slices such as 10%/2\nand 0%-50%", 0, "START,STOP", \
+	 .parse = parse_times}, \
+	{0}, \
+}
+/* clang-format on */
+
+const struct option filter_options[] = FILTERS('c', 'C');
+const struct option diff_filter_options[] = FILTERS('C', 0);
 
 const struct filter_options *filters_chosen(void)
 {

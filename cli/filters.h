@@ -6,6 +6,7 @@
 #include "report/filter_options.h"
 
 extern const struct option filter_options[];
+extern const struct option diff_filter_options[]; /* the same, with the letters of `perf diff` */
 
 const struct filter_options *filters_chosen(void);
 

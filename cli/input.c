@@ -90,24 +90,37 @@ static const char *default_cache(void)
 	return usual;
 }
 
-struct error *input_open(struct session **session)
+struct error *input_open_named(const char *path, struct session_options *options,
+			       struct session **session)
 {
-	struct stat status;
-
-	if (!source.input)
-		source.input = !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode)
-				       ? "-"
-				       : "perf.data";
 	struct error *err = check_search(&source.search);
 
 	if (err)
 		return err;
-	if (!source.search.cache)
-		source.search.cache = default_cache();
-	err = session_create(&source, session);
+	*options = source;
+	options->input = path;
+	if (!options->search.cache)
+		options->search.cache = default_cache();
+	err = session_create(options, session);
 	if (!err && session_recording(*session)->stream.is_open)
 		signals_await_recorder();
 	return err;
+}
+
+struct error *input_open(struct session **session)
+{
+	struct stat status;
+	bool piped = !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode);
+	const char *usual = piped ? "-" : "perf.data";
+
+	return input_open_named(source.input ? source.input : usual, &source, session);
+}
+
+const struct stack_options *input_stacks(void)
+{
+	stacks.filter = filters_chosen();
+	stacks.unwinder = unwinder ? UNWINDER_LIBUNWIND : UNWINDER_BUILTIN;
+	return &stacks;
 }
 
 struct error *input_view(struct error *(*view)(struct session *session,
@@ -118,12 +131,10 @@ struct error *input_view(struct error *(*view)(struct session *session,
 
 	if (err)
 		return err;
-	stacks.filter = filters_chosen();
-	stacks.unwinder = unwinder ? UNWINDER_LIBUNWIND : UNWINDER_BUILTIN;
 	if (input_header_wanted())
 		header_print(session_recording(session), &terminal_output()->text);
 	if (!header_only)
-		err = dump ? raw_print(session, terminal_output()) : view(session, &stacks);
+		err = dump ? raw_print(session, terminal_output()) : view(session, input_stacks());
 	session_destroy(session);
 	return err;
 }

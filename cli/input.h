@@ -7,10 +7,15 @@
 #include "report/places.h"
 
 extern const struct option input_options[]; /* which recording, and where its files are */
+#define search_options (input_options + 1)  /* the latter alone */
 extern const struct option stack_options[]; /* how stacks are made */
 extern const struct option view_options[];  /* its header and raw records */
 
 struct error *input_open(struct session **session);
+/* For a command that reads several. `options` is filled in, and must outlive the session. */
+struct error *input_open_named(const char *path, struct session_options *options,
+			       struct session **session);
+const struct stack_options *input_stacks(void);
 /* Opens the recording, prints its header or the view or both, as asked, and closes it. */
 struct error *input_view(struct error *(*view)(struct session *session,
 					       const struct stack_options *stacks));

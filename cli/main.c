@@ -5,8 +5,8 @@
 #include "cli/signals.h"
 
 static const struct command *const commands[] = {
-	&record_command, &report_command, &annotate_command, &script_command,  &export_command,
-	&inject_command, &check_command,  &dump_command,     &archive_command,
+	&record_command, &report_command, &annotate_command, &script_command, &export_command,
+	&diff_command,	 &inject_command, &check_command,    &dump_command,   &archive_command,
 };
 
 char **command_line;

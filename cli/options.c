@@ -162,6 +162,8 @@ struct error *options_parse(const struct option_set *set, char **words)
 		}
 		if ((word[0] != '-' || !word[1]) && set->operand && !*set->operand)
 			*set->operand = word;
+		else if (word[0] != '-' && set->second_operand && !*set->second_operand)
+			*set->second_operand = word;
 		else if (word[0] != '-' || !word[1])
 			err = error_create("unexpected argument '%s'", word);
 		else if (word[1] != '-')

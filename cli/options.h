@@ -25,7 +25,8 @@ struct option_set {
 	const struct option *const *tables; /* up to a NULL */
 	/* The flags of perf's that this command lacks, as " -b --branch-stack ... ". */
 	const char *lacking;
-	const char **operand; /* takes one word that is not an option; may be NULL */
+	const char **operand;	     /* takes one word that is not an option; may be NULL */
+	const char **second_operand; /* takes the next such word; may be NULL */
 	/* Takes all words after "--", or from the first that is not an option; may be NULL. */
 	char ***command;
 };

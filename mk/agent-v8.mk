@@ -65,7 +65,7 @@ format: format-v8
 lint-v8: | $(AFTER_DEPS)
 	clang-format --dry-run --Werror agent/v8/addon.cc
 	NODE_PATH=/usr/share/nodejs eslint --no-eslintrc -c agent/v8/eslintrc.json --max-warnings 0 \
-		--format unix agent/v8 tests/v8
+		--format unix agent/v8 tests/v8 examples
 	tsc --noEmit --allowJs --checkJs --strict --target es2020 --lib es2020 --module commonjs \
 		agent/v8/jitdump-v8.js agent/v8/node.d.ts
 	+@$(call with_node_headers,lint-v8-addon)

@@ -5,10 +5,7 @@
 #include "report/output.h"
 
 static const struct export_format *const formats[] = {
-	&folded_format,
-	&pprof_format,
-	&firefox_format,
-	&sqlite_format,
+	&folded_format, &html_format, &svg_format, &pprof_format, &firefox_format, &sqlite_format,
 };
 
 struct error *export_format_named(const char *name, const struct export_format **format)
@@ -44,15 +41,21 @@ const struct export_format *export_format_of_path(const char *path)
 		if (has_ending(path, formats[i]->endings))
 			return formats[i];
 	}
-	return NULL;
+	if (!has_ending(path, ".gz"))
+		return NULL;
+	AUTO_FREE char *plain = format_string("%.*s", (int)(strlen(path) - strlen(".gz")), path);
+
+	return export_format_of_path(plain);
 }
 
 static struct error *flush(struct export_job *job, bool is_last)
 {
 	struct span bytes = buffer_span(&job->text);
 
-	output_file_write(&job->file, job->gzip ? gzip_add(job->gzip, bytes, is_last) : bytes);
 	job->text.size = 0;
+	if (job->options->write_text)
+		return job->options->write_text(bytes);
+	output_file_write(&job->file, job->gzip ? gzip_add(job->gzip, bytes, is_last) : bytes);
 	return output_file_flush(&job->file);
 }
 

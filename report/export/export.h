@@ -18,7 +18,12 @@ struct export_options {
 	const char *event;  /* NULL for the first that has samples */
 	const char *title;  /* NULL for the recording's name */
 	enum export_weight weight;
-	bool callers; /* --dsos and --symbols may be met by a caller */
+	bool callers;	      /* --dsos and --symbols may be met by a caller */
+	bool source_text;     /* html holds the text of the hottest lines */
+	const char *root;     /* svg shows only what this function does; may be NULL */
+	double percent_limit; /* svg leaves out narrower frames */
+	/* Takes text in place of the file, so that its reader may stop early. May be NULL. */
+	struct error *(*write_text)(struct span bytes);
 };
 
 /* What a format is given. */
@@ -43,7 +48,7 @@ struct export_format {
 	struct error *(*write)(struct export_job *job);
 };
 
-extern const struct export_format folded_format;
+extern const struct export_format html_format, svg_format, folded_format;
 extern const struct export_format firefox_format, pprof_format, sqlite_format;
 
 struct error *export_format_named(const char *name, const struct export_format **format);

@@ -1,0 +1,40 @@
+/* Two recordings, compared by source function. */
+#ifndef REPORT_DIFF_DIFF_H
+#define REPORT_DIFF_DIFF_H
+
+#include "report/flame/flame.h"
+
+enum side {
+	BEFORE,
+	AFTER,
+	SIDE_COUNT,
+};
+
+enum diff_measure {
+	DIFF_DELTA_SIZE, /* the change of share; the largest first, up or down */
+	DIFF_DELTA,	 /* the same; the largest rise first */
+	DIFF_RATIO,	 /* of the periods */
+};
+
+struct diff_options {
+	bool html;
+	const char *event; /* NULL for the first that has samples in both */
+	bool by_function, by_tier;
+	bool children; /* a sample counts for its callers too */
+	bool relative; /* shares are of the samples that pass the filters */
+	enum diff_measure measure;
+	bool periods, baseline_only, headings;
+	double percent_limit;
+	const char *separator; /* NULL for aligned columns */
+};
+
+/* Runs both sessions. */
+struct error *diff_write(struct session *sessions[SIDE_COUNT], const struct stack_options *stacks,
+			 const struct diff_options *options, struct buffer *out);
+
+/* Gives aliases to functions that have different names in the two recordings. */
+void diff_match(struct flame_source sources[SIDE_COUNT]);
+void diff_print_table(const struct flame *flame, const char *const paths[SIDE_COUNT],
+		      const struct diff_options *options, struct buffer *out);
+
+#endif

@@ -1,0 +1,176 @@
+/* From one run to the next, a function's name may change with an address in it, with the folder of
+ * its script, or with its line. Each round leaves out more of that, and pairs the functions that
+ * are still alone and that nothing else could be taken for. */
+#include <ctype.h>
+
+#include "report/diff/diff.h"
+
+#define SHORTEST_ADDRESS 6 /* in digits */
+
+enum round {
+	WHOLE_NAME,
+	WITHOUT_FOLDER,
+	WITHOUT_LINE,
+	ROUND_COUNT,
+};
+
+/* Its names belong to the matcher. */
+struct function {
+	enum side side;
+	const char *name;
+	const char *shared_name; /* NULL while it is alone */
+};
+
+struct namesakes {
+	struct function *members[SIDE_COUNT];
+	bool ambiguous;
+};
+
+struct matcher {
+	struct interner names;
+	struct table by_own_name, by_name; /* with the side */
+	ARRAY(struct function *) functions;
+	struct buffer text;
+	struct arena arena;
+};
+
+/* The JVM calls a lambda's class "App$$Lambda$14/0x0000000800c03000". */
+static const char *without_addresses(struct matcher *matcher, const char *name)
+{
+	static const char lambda[] = "$$Lambda$";
+	struct buffer *text = &matcher->text;
+
+	text->size = 0;
+	while (*name) {
+		size_t digits = strncmp(name, "0x", 2) ? 0 : strspn(name + 2, "0123456789abcdef");
+
+		if (digits >= SHORTEST_ADDRESS) {
+			buffer_text(text, "0x…");
+			name += 2 + digits;
+		} else if (!strncmp(name, lambda, strlen(lambda)) &&
+			   isdigit((uint8_t)name[strlen(lambda)])) {
+			buffer_text(text, "$$Lambda");
+			name += strlen(lambda) + strspn(name + strlen(lambda), "0123456789");
+		} else {
+			buffer_bytes(text, name++, 1);
+		}
+	}
+	return intern(&matcher->names, text->data, text->size)->key;
+}
+
+/* The length of the text without a ":12" or ":12:3" at its end. */
+static size_t without_line(struct span text)
+{
+	for (;;) {
+		size_t size = text.size;
+
+		while (size && isdigit(text.data[size - 1]))
+			size--;
+		if (size == text.size || !size || text.data[size - 1] != ':')
+			return text.size;
+		text.size = size - 1;
+	}
+}
+
+static const char *key_of(struct matcher *matcher, const char *name, enum round round)
+{
+	struct buffer *text = &matcher->text;
+
+	if (round == WHOLE_NAME)
+		return name;
+	text->size = 0;
+	flame_label(text, name);
+	if (round == WITHOUT_LINE)
+		text->size = without_line(buffer_span(text));
+	return intern(&matcher->names, text->data, text->size)->key;
+}
+
+static void note(struct matcher *matcher, enum side side, const char *own_name)
+{
+	if (table_get(&matcher->by_own_name, (uintptr_t)own_name, side))
+		return;
+	const char *name = without_addresses(matcher, own_name);
+	struct function *function = table_get(&matcher->by_name, (uintptr_t)name, side);
+
+	if (!function) {
+		function = arena_allocate(&matcher->arena, sizeof(*function));
+		*function = (struct function){side, name, NULL};
+		table_put(&matcher->by_name, (uintptr_t)name, side, function);
+		array_push(&matcher->functions, function);
+	}
+	table_put(&matcher->by_own_name, (uintptr_t)own_name, side, function);
+}
+
+static void note_all(struct matcher *matcher, enum side side, const struct flame_source *source)
+{
+	struct places *places = &source->profile->places;
+	AUTO_FREE bool *seen = allocate(places->count, sizeof(*seen));
+
+	for (size_t i = 0; i < source->event->stacks.count; i++) {
+		const struct profile_stack *stack = source->event->stacks.items[i];
+
+		for (size_t j = 0; j <= stack->depth; j++) {
+			struct place *place = j < stack->depth ? stack->places[j] : stack->leaf;
+
+			if (!seen[place->id])
+				note(matcher, side, flame_function(places, place));
+			seen[place->id] = true;
+		}
+	}
+}
+
+static void pair(struct matcher *matcher, enum round round)
+{
+	AUTO(table_deinit) struct table groups = {0};
+
+	for (size_t i = 0; i < matcher->functions.count; i++) {
+		struct function *function = matcher->functions.items[i];
+
+		if (function->shared_name)
+			continue;
+		uintptr_t key = (uintptr_t)key_of(matcher, function->name, round);
+		struct namesakes *group = table_get(&groups, key, 0);
+
+		if (!group) {
+			group = arena_allocate(&matcher->arena, sizeof(*group));
+			table_put(&groups, key, 0, group);
+		}
+		group->ambiguous |= group->members[function->side] != NULL;
+		group->members[function->side] = function;
+	}
+	for (size_t i = 0; i < groups.capacity; i++) {
+		const struct namesakes *group = groups.slots[i].value;
+
+		if (group && !group->ambiguous && group->members[BEFORE] && group->members[AFTER])
+			group->members[BEFORE]->shared_name = group->members[AFTER]->shared_name =
+				group->members[AFTER]->name;
+	}
+}
+
+void diff_match(struct flame_source sources[SIDE_COUNT])
+{
+	struct matcher matcher = {0};
+
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		note_all(&matcher, side, &sources[side]);
+	for (enum round round = 0; round < ROUND_COUNT; round++)
+		pair(&matcher, round);
+	for (size_t i = 0; i < matcher.by_own_name.capacity; i++) {
+		const struct table_slot *slot = &matcher.by_own_name.slots[i];
+		const struct function *function = slot->value;
+
+		if (!function)
+			continue;
+		struct flame_source *source = &sources[function->side];
+		const char *alias = function->shared_name ? function->shared_name : function->name;
+
+		table_put(&source->aliases, slot->a, 0,
+			  (void *)intern_string(&source->profile->places.names, alias));
+	}
+	interner_deinit(&matcher.names);
+	table_deinit(&matcher.by_own_name);
+	table_deinit(&matcher.by_name);
+	free(matcher.functions.items);
+	buffer_deinit(&matcher.text);
+	arena_deinit(&matcher.arena);
+}

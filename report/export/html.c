@@ -1,0 +1,33 @@
+/* The interactive page, for one recording. */
+#include "report/export/export.h"
+#include "report/flame/page.h"
+#include "session/catalog.h"
+
+static struct error *write_html(struct export_job *job)
+{
+	struct flame_source source = {
+		.profile = job->profile,
+		.event = job->event,
+		.by_samples = job->options->weight == WEIGHT_SAMPLES || !job->event->total.period,
+	};
+	const struct session_options *input = session_jit_catalog(job->session)->options;
+	struct source_search search = {.symfs = input->search.symfs, .recording = input->input};
+	struct page_options page = {.title = job->title,
+				    .sources = job->options->source_text ? &search : NULL};
+	AUTO(flame_deinit) struct flame flame;
+
+	flame_init(&flame, &source, 1);
+	return page_write(&flame, &page, &job->text);
+}
+
+const struct export_format html_format = {
+	.name = "html",
+	.endings = ".html .htm",
+	.needs = {.pid = true,
+		  .tid = true,
+		  .stacks = true,
+		  .timeline = true,
+		  .compilations = true,
+		  .inlined_leaves = true},
+	.write = write_html,
+};

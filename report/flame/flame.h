@@ -1,0 +1,80 @@
+/* Stacks merged from the root down, by source function and tier: what a flame graph draws. */
+#ifndef REPORT_FLAME_FLAME_H
+#define REPORT_FLAME_FLAME_H
+
+#include "report/profile.h"
+#include "report/tier.h"
+
+/* The samples of one event, in a profile that was made with `inlined_leaves`. */
+struct flame_source {
+	struct profile *profile;
+	const struct event_profile *event;
+	/* If not NULL, stacks begin at this function, and those that lack it end at the root. */
+	const char *root;
+	bool by_samples; /* and not by period */
+	/* Names to use in place of others, by the pointers that flame_function() gives. */
+	struct table aliases;
+
+	/* flame_init() fills these in. */
+	struct flame_frame **frame_of_place;
+	uint32_t *node_of_stack;
+};
+
+struct flame_frame {
+	const char *name;
+	enum tier tier;
+	bool inlined;
+	uint32_t index, function; /* among the frames, and among their distinct names */
+};
+
+struct flame_node {
+	uint32_t frame, depth;
+};
+
+struct flame {
+	struct flame_source *sources;
+	size_t source_count;
+	ARRAY(struct flame_frame *) frames; /* by name */
+	/* Each comes before its callees, which go by name. The first is the root: it has no frame.
+	 */
+	ARRAY(struct flame_node) nodes;
+
+	struct interner names;
+	struct table frame_by_key;
+	struct arena arena;
+};
+
+/* The sources must outlive the flame, which releases what they hold. */
+void flame_init(struct flame *flame, struct flame_source *sources, size_t count);
+void flame_deinit(struct flame *flame);
+
+/* The source function, or else its file in brackets, or "[unknown]". Equal names that come from
+ * one profile are equal pointers. */
+const char *flame_function(struct places *places, struct place *place);
+/* Appends a name, escaped, without the folders of a path in it. */
+void flame_label(struct buffer *out, const char *name);
+/* As "#rrggbb"; black text can be read on it. */
+const char *flame_colour(enum tier tier);
+
+/* A stack's frames, innermost first. The sampled instruction comes first even if the recorded
+ * chain begins elsewhere, so that it has the samples that `report` gives it. */
+struct flame_path {
+	const struct profile_stack *stack;
+	size_t depth;
+};
+
+struct flame_path flame_path_of(struct places *places, const struct profile_stack *stack);
+
+static inline struct place *flame_path_place(struct flame_path path, size_t level)
+{
+	size_t added = path.depth - path.stack->depth;
+
+	return level < added ? path.stack->leaf : path.stack->places[level - added];
+}
+
+static inline uint64_t flame_weight(const struct flame_source *source, struct weight weight)
+{
+	return source->by_samples ? weight.samples : weight.period;
+}
+
+#endif

@@ -1,0 +1,32 @@
+/* The source lines on which samples fell. */
+#ifndef REPORT_FLAME_HOT_LINES_H
+#define REPORT_FLAME_HOT_LINES_H
+
+#include "report/annotate/source_files.h"
+#include "report/flame/flame.h"
+
+struct hot_line {
+	const char *file; /* equal names are equal pointers */
+	uint32_t number;
+	uint32_t function; /* as in struct flame_frame */
+	uint32_t index;
+	uint64_t samples;
+	const char *text; /* NULL if it was not read */
+};
+
+/* All zeros is an empty list. */
+struct hot_lines {
+	ARRAY(struct hot_line *) all;
+	struct table by_key;
+	struct interner files;
+	struct arena arena;
+};
+
+void hot_lines_deinit(struct hot_lines *lines);
+/* Counts a stack for its innermost line. NULL if that is not known. */
+const struct hot_line *hot_lines_add(struct hot_lines *lines, const struct flame_source *source,
+				     const struct profile_stack *stack);
+/* Gives the hottest lines their text, where this machine has the file. */
+void hot_lines_read_text(struct hot_lines *lines, const struct source_search *search);
+
+#endif

@@ -1,0 +1,167 @@
+// The flame graph's boxes. Each is a set of nodes of the call tree, and finds its children only
+// when they are needed, so that the cost follows what is on the screen.
+'use strict';
+
+/**
+ * @typedef {object} Shape
+ * @property {boolean} inverted
+ * @property {boolean} merged  whether a function's tiers share a box
+ * @property {number} focus  the function at the root, or -1
+ * @property {number[]} scales  what each side's weight is multiplied by to give a box's size
+ */
+
+class Box {
+  /** @param {BoxTree} tree @param {Box | null} parent @param {number} frame  -1 for "all" */
+  constructor(tree, parent, frame) {
+    this.tree = tree;
+    this.parent = parent;
+    this.frame = frame;
+    this.fn = frame < 0 ? -1 : tree.profile.frames.fn[frame];
+    /** @type {number} */
+    this.depth = parent ? parent.depth + 1 : 0;
+    /**
+     * Pairs of a node and the node whose weight it stands for.
+     * @type {number[]}
+     */
+    this.members = [];
+    this.weights = tree.sides.map(() => 0);
+    /** From the left edge of the root, in the unit of `size`. */
+    this.start = 0;
+    this.size = 0;
+    /** @type {Box[] | null} */
+    this.found = null;
+  }
+
+  /** @param {number} node @param {number} origin */
+  add(node, origin) {
+    const {amounts, shape} = this.tree;
+    this.members.push(node, origin);
+    for (let side = 0; side < amounts.length; side++) {
+      this.weights[side] += amounts[side][origin];
+      this.size += amounts[side][origin] * shape.scales[side];
+    }
+  }
+
+  /** The widest first. */
+  children() {
+    if (this.found) return this.found;
+    /** @type {Map<number, Box>} */
+    const byKey = new Map();
+    const {nodes, frames} = this.tree.profile;
+    this.forEachNext((node, origin) => {
+      const frame = nodes.frame[node];
+      const key = this.tree.shape.merged ? frames.fn[frame] : frame;
+      let child = byKey.get(key);
+      if (!child) byKey.set(key, child = new Box(this.tree, this, frame));
+      child.add(node, origin);
+    });
+    this.found = [...byKey.values()].filter((child) => child.size > 0)
+      .sort((a, b) => b.size - a.size || a.frame - b.frame);
+    let start = this.start;
+    for (const child of this.found) {
+      child.start = start;
+      start += child.size;
+    }
+    return this.found;
+  }
+
+  /** @param {(node: number, origin: number) => void} visit */
+  forEachNext(visit) {
+    const {members, tree} = this;
+    const {count, parent, end} = tree.profile.nodes;
+    if (tree.shape.inverted && this.frame < 0) {
+      for (let node = 1; node < count; node++) if (tree.weighs(node)) visit(node, node);
+      return;
+    }
+    for (let i = 0; i < members.length; i += 2) {
+      const node = members[i];
+      if (tree.shape.inverted) {
+        if (parent[node]) visit(parent[node], members[i + 1]);
+        continue;
+      }
+      for (let child = node + 1; child < end[node]; child = end[child]) {
+        if (tree.weighs(child)) visit(child, child);
+      }
+    }
+  }
+
+  /** The share of each tier in the box. */
+  tierShares() {
+    const {profile: {nodes, frames, tiers}, amounts, shape} = this.tree;
+    const shares = tiers.map(() => 0);
+    for (let i = 0; this.frame >= 0 && i < this.members.length; i += 2) {
+      const tier = frames.tier[nodes.frame[this.members[i]]];
+      for (let side = 0; side < amounts.length; side++) {
+        shares[tier] += amounts[side][this.members[i + 1]] * shape.scales[side] / this.size;
+      }
+    }
+    return shares;
+  }
+
+  isInlined() {
+    const {nodes, frames} = this.tree.profile;
+    return this.frame >= 0 &&
+      this.members.every((node, i) => i % 2 || frames.inlined[nodes.frame[node]]);
+  }
+
+  /**
+   * What the callees do not account for, in a graph that is not inverted.
+   * @param {number} side
+   */
+  own(side) {
+    const {own} = this.tree.sides[side];
+    return this.members.reduce((sum, node, i) => i % 2 ? sum : sum + own[node], 0);
+  }
+}
+
+class BoxTree {
+  /** @param {Profile} profile @param {Totals[]} sides @param {Shape} shape */
+  constructor(profile, sides, shape) {
+    this.profile = profile;
+    this.sides = sides;
+    this.shape = shape;
+    const fromLeaves = shape.inverted && shape.focus < 0;
+    this.amounts = sides.map((side) => fromLeaves ? side.own : side.total);
+    /** @type {Box} */
+    this.root = shape.focus < 0 ? this.everything() : this.focused();
+  }
+
+  /** @param {number} node */
+  weighs(node) {
+    return this.amounts[0][node] > 0 || this.amounts[this.amounts.length - 1][node] > 0;
+  }
+
+  everything() {
+    const root = new Box(this, null, -1);
+    root.members.push(0, 0);
+    root.weights = this.sides.map((side) => side.whole);
+    root.size = root.weights.reduce((sum, whole, side) => sum + whole * this.shape.scales[side], 0);
+    return root;
+  }
+
+  focused() {
+    const marked = new Uint8Array(this.profile.functions.length);
+    marked[this.shape.focus] = 1;
+    const root = new Box(this, null, this.profile.frames.fn.indexOf(this.shape.focus));
+    for (const node of outermostNodes(this.profile, marked)) {
+      if (this.weighs(node)) root.add(node, node);
+    }
+    return root;
+  }
+
+  /**
+   * The box that is reached as another tree's is, or the nearest above it.
+   * @param {Box} other
+   */
+  counterpart(other) {
+    const path = [];
+    for (let box = other; box.parent; box = box.parent) path.push(box);
+    let found = this.root;
+    for (const step of path.reverse()) {
+      const same = found.children().filter((child) => child.fn === step.fn);
+      if (!same.length) break;
+      found = same.find((child) => child.frame === step.frame) || same[0];
+    }
+    return found;
+  }
+}

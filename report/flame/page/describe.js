@@ -1,0 +1,122 @@
+// Words, figures and colours for what is shown.
+'use strict';
+
+const CHANGE_COLOURS = {less: [95, 160, 240], same: [222, 224, 227], more: [244, 112, 98]};
+
+/** @param {number} part @param {number} whole */
+function percent(part, whole) {
+  return `${(whole ? 100 * part / whole : 0).toFixed(2)}%`;
+}
+
+/** @param {number} count @param {string} noun */
+function counted(count, noun) {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** @param {number} nanoseconds */
+function duration(nanoseconds) {
+  const units = ['ns', 'µs', 'ms', 's'];
+  const step = clamp(Math.floor(Math.log10(Math.abs(nanoseconds)) / 3), 0, 3);
+  return `${Number((nanoseconds / 1000 ** step).toPrecision(4))} ${units[step]}`;
+}
+
+/** @param {Profile} profile @param {number} weight */
+function amount(profile, weight) {
+  return profile.nanoseconds ? duration(weight) : weight.toLocaleString('en');
+}
+
+/** @param {number} change  from -1, which is gone, to 1, which is new */
+function changeColour(change) {
+  const {less, same, more} = CHANGE_COLOURS;
+  const strength = Math.min(1, Math.abs(change) * 1.5);
+  const mixed = (change < 0 ? less : more).map((to, i) => same[i] + (to - same[i]) * strength);
+  return `rgb(${mixed.map(Math.round).join()})`;
+}
+
+/** Compares the weights of two recordings, as shares of each or as they are. */
+class Comparison {
+  /** @param {Totals[]} sides @param {boolean} absolute */
+  constructor(sides, absolute) {
+    this.profile = sides[0].profile;
+    this.absolute = absolute;
+    this.scales = sides.map((side) => absolute ? 1 : 1 / (side.whole || 1));
+  }
+
+  /** @param {number} side @param {number} weight */
+  value(side, weight) {
+    return this.absolute ? amount(this.profile, weight) : percent(weight * this.scales[side], 1);
+  }
+
+  /** @param {number[]} weights */
+  delta(weights) {
+    return weights[1] * this.scales[1] - weights[0] * this.scales[0];
+  }
+
+  /** @param {number[]} weights */
+  deltaText(weights) {
+    const delta = this.delta(weights), size = Math.abs(delta);
+    const text = this.absolute ? amount(this.profile, size) : percent(size, 1);
+    if (!/[1-9]/.test(text)) return element('span', 'quiet', text);
+    return element('span', delta > 0 ? 'worse' : 'better', (delta > 0 ? '+' : '−') + text);
+  }
+
+  /** @param {number[]} weights */
+  colour(weights) {
+    const larger = Math.max(weights[0] * this.scales[0], weights[1] * this.scales[1]);
+    return changeColour(this.delta(weights) / (larger || 1));
+  }
+}
+
+/**
+ * The tiers that have a share, the largest first.
+ * @param {number[]} shares
+ */
+function rankedTiers(shares) {
+  return [...shares.keys()].filter((tier) => shares[tier] > 0)
+    .sort((a, b) => shares[b] - shares[a]);
+}
+
+/** @param {Profile} profile @param {number[]} shares */
+function tierWords(profile, shares) {
+  const ranked = rankedTiers(shares);
+  /** @param {number} share */
+  const figure = (share) => share < 0.01 ? '<1' : share > 0.99 ? '>99' : Math.round(100 * share);
+  return ranked.map((tier) => profile.tiers[tier].name +
+    (ranked.length > 1 ? ` ${figure(shares[tier])}%` : '')).join(', ');
+}
+
+/** @param {Box} box @param {Comparison | null} comparison */
+function describeBox(box, comparison) {
+  const {profile, sides: [totals], shape} = box.tree;
+  const name = element('span', 'name', box.fn < 0 ? 'all' : profile.functions[box.fn]);
+  const kind = tierWords(profile, box.tierShares()) + (box.isInlined() ? ', inlined' : '');
+  /** @param {number} weight */
+  const figure = (weight) => `${percent(weight, totals.whole)} (${amount(profile, weight)})`;
+  const figures = element('span', '');
+  if (comparison) {
+    const [before, after] = box.weights.map((weight, side) => comparison.value(side, weight));
+    figures.append(`${before} → ${after}, `, comparison.deltaText(box.weights));
+  } else {
+    figures.append(`total ${figure(box.weights[0])}`);
+    if (!shape.inverted && box.fn >= 0) figures.append(`, self ${figure(box.own(0))}`);
+  }
+  return [name, ' ', figures, ' ', element('span', 'quiet', kind)];
+}
+
+/** @param {Totals} totals */
+function tierLegend(totals) {
+  const {tiers, frames} = totals.profile;
+  const present = new Set(frames.tier.filter((_, frame) => totals.frameTotal[frame] > 0));
+  const items = [...tiers.entries()].filter(([tier]) => present.has(tier) || totals.tierSelf[tier])
+    .map(([tier, {name, colour}]) => element(
+      'li', '', swatch(colour), `${name} `,
+      element('span', 'quiet', percent(totals.tierSelf[tier], totals.whole))));
+  if (frames.inlined.includes(1)) items.push(element('li', 'quiet', element('i', '', 'inlined')));
+  return items;
+}
+
+function changeLegend() {
+  /** @type {[number, string][]} */
+  const steps = [[-1, 'gone'], [-0.3, 'less'], [0, 'the same'], [0.3, 'more'], [1, 'new']];
+  return steps.map(([change, word]) => element('li', '', swatch(changeColour(change)), word));
+}

@@ -1,0 +1,159 @@
+// Reads what page_data.c wrote.
+'use strict';
+
+/**
+ * @typedef {{rows: number, bytes: string}} Packed
+ * @typedef {{pid: number, tid: number, name: string, process: string}} Thread
+ *
+ * @typedef {object} Heading
+ * @property {string} title
+ * @property {string} event
+ * @property {boolean} nanoseconds  whether weights are times
+ * @property {boolean} hasStacks
+ * @property {number} lost
+ * @property {string[]} sides  the names of two recordings that are compared, or none
+ * @property {{name: string, colour: string}[]} tiers
+ * @property {string[]} functions
+ * @property {string[]} labels  a function's shorter name, or else empty
+ * @property {Thread[]} threads
+ * @property {[number, number, string, string][]} lines  function, line, file and text
+ *
+ * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
+ */
+
+class Numbers {
+  /** @param {Uint8Array} bytes @param {number} rows */
+  constructor(bytes, rows) {
+    this.bytes = bytes;
+    this.rows = rows;
+    this.at = 0;
+  }
+
+  /** @param {Packed} packed */
+  static async unpack(packed) {
+    const text = atob(packed.bytes);
+    const deflated = new Uint8Array(text.length);
+    for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
+    const source = new ReadableStream({start(controller) {
+      controller.enqueue(deflated);
+      controller.close();
+    }});
+    const stream = source.pipeThrough(new DecompressionStream('deflate'));
+    return new Numbers(new Uint8Array(await new Response(stream).arrayBuffer()), packed.rows);
+  }
+
+  next() {
+    let byte = this.bytes[this.at++];
+    let value = byte & 127;
+    for (let scale = 128; byte & 128; scale *= 128) {
+      byte = this.bytes[this.at++];
+      value += (byte & 127) * scale;
+    }
+    return value;
+  }
+
+  change() {
+    const value = this.next();
+    return value & 1 ? -(value + 1) / 2 : value / 2;
+  }
+}
+
+/**
+ * A frame is a function in one tier, inlined or not.
+ * @param {Numbers} numbers
+ */
+function readFrames(numbers) {
+  const count = numbers.rows;
+  const fn = new Int32Array(count), tier = new Uint8Array(count), inlined = new Uint8Array(count);
+  for (let i = 0; i < count; i++) {
+    fn[i] = numbers.next();
+    tier[i] = numbers.next();
+    inlined[i] = numbers.next();
+  }
+  return {count, fn, tier, inlined};
+}
+
+/**
+ * The call tree. Node 0 is the root, and a node's descendants follow it, up to its `end`.
+ * @param {Numbers} numbers
+ */
+function readNodes(numbers) {
+  const count = numbers.rows + 1;
+  const frame = new Int32Array(count), parent = new Int32Array(count);
+  const end = new Int32Array(count).fill(count);
+  for (let i = 1; i < count; i++) {
+    let above = i - 1;
+    for (let returns = numbers.next(); returns; returns--) {
+      end[above] = i;
+      above = parent[above];
+    }
+    parent[i] = above;
+    frame[i] = numbers.next();
+  }
+  return {count, frame, parent, end};
+}
+
+/**
+ * `line` counts from 1, and is 0 where none is known.
+ * @param {Numbers} numbers
+ */
+function readStacks(numbers) {
+  const count = numbers.rows;
+  const node = new Int32Array(count), thread = new Int32Array(count), line = new Int32Array(count);
+  const samples = new Float64Array(count), weight = new Float64Array(count);
+  for (let i = 0; i < count; i++) {
+    node[i] = numbers.next();
+    thread[i] = numbers.next();
+    line[i] = numbers.next();
+    samples[i] = numbers.next();
+    weight[i] = numbers.next();
+  }
+  return {count, node, thread, line, samples, weight};
+}
+
+/**
+ * Times are in microseconds from the first sample.
+ * @param {Numbers} numbers
+ */
+function readSamples(numbers) {
+  const count = numbers.rows;
+  const stack = new Int32Array(count);
+  const time = new Float64Array(count), weight = new Float64Array(count);
+  let duration = 0;
+  for (let i = 0; i < count; i++) {
+    stack[i] = numbers.next();
+    time[i] = (i ? time[i - 1] : 0) + numbers.change();
+    weight[i] = (i ? weight[i - 1] : 0) + numbers.change();
+    duration = Math.max(duration, time[i]);
+  }
+  return {count, stack, time, weight, duration};
+}
+
+/** @param {Numbers} numbers */
+function readCompilations(numbers) {
+  const count = numbers.rows;
+  const frame = new Int32Array(count), pid = new Uint32Array(count);
+  const time = new Float64Array(count), size = new Float64Array(count);
+  for (let i = 0; i < count; i++) {
+    frame[i] = numbers.next();
+    time[i] = (i ? time[i - 1] : 0) + numbers.change();
+    pid[i] = numbers.next();
+    size[i] = numbers.next();
+  }
+  return {count, frame, time, pid, size};
+}
+
+async function loadProfile() {
+  const data = JSON.parse(byId('data').textContent || '');
+  /** @type {Heading} */
+  const heading = data;
+  return {
+    ...heading,
+    labels: heading.labels.map((label, fn) => label || heading.functions[fn]),
+    frames: readFrames(await Numbers.unpack(data.frames)),
+    nodes: readNodes(await Numbers.unpack(data.nodes)),
+    stacks: readStacks(await Numbers.unpack(data.stacks)),
+    samples: readSamples(await Numbers.unpack(data.samples)),
+    compilations: readCompilations(await Numbers.unpack(data.compilations)),
+  };
+}

@@ -1,0 +1,5 @@
+// What browsers have and TypeScript 4.8 does not know.
+
+declare var DecompressionStream: {
+  new (format: 'deflate'): ReadableWritablePair<Uint8Array, Uint8Array>;
+};

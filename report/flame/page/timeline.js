@@ -1,0 +1,225 @@
+// Samples over time, stacked by tier, with a mark for each compilation; and the choice of a range.
+'use strict';
+
+const CHART = {top: 17, height: 56, marksTop: 77, marksHeight: 12};
+const KEY_STEPS = 20;
+
+/**
+ * Those of the chosen threads' processes.
+ * @param {Profile} profile @param {Scope} scope
+ */
+function compilationsIn({compilations, threads}, scope) {
+  const everyThread = !scope.threads.includes(0);
+  const pids = new Set(threads.filter((_, i) => scope.threads[i]).map((thread) => thread.pid));
+  return [...compilations.time.keys()].filter((i) =>
+    (everyThread || pids.has(compilations.pid[i])) && inRange(scope.range, compilations.time[i]));
+}
+
+class Timeline {
+  /** @param {Profile} profile @param {(range: TimeRange) => void} onChoice */
+  constructor(profile, onChoice) {
+    this.canvas = /** @type {HTMLCanvasElement} */ (byId('timeline'));
+    this.profile = profile;
+    this.duration = profile.samples.duration;
+    this.onChoice = onChoice;
+    /** @type {Scope} */
+    this.scope = {threads: new Uint8Array(), range: null};
+    /** Weights by column and tier. */
+    this.weights = new Float64Array();
+    /**
+     * The compilations, by pixel.
+     * @type {number[][]}
+     */
+    this.marks = [];
+    /**
+     * Where a drag began, in pixels.
+     * @type {number | null}
+     */
+    this.anchor = null;
+    this.listen();
+  }
+
+  listen() {
+    const {canvas} = this;
+    canvas.addEventListener('pointerdown', (event) => {
+      if (event.button) return;
+      this.anchor = event.offsetX;
+      canvas.setPointerCapture(event.pointerId);
+      hideTip();
+    });
+    canvas.addEventListener('pointermove', (event) => {
+      if (this.anchor === null) showTip(event, this.describe(event.offsetX));
+      else this.draw(this.dragged(this.anchor, event.offsetX));
+    });
+    canvas.addEventListener('pointerup', (event) => {
+      if (this.anchor !== null) this.onChoice(this.dragged(this.anchor, event.offsetX));
+    });
+    canvas.addEventListener('lostpointercapture', () => {
+      this.anchor = null;
+      this.draw();
+    });
+    canvas.addEventListener('pointerleave', hideTip);
+    canvas.addEventListener('keydown', (event) => this.press(event));
+    for (const id of ['from', 'to']) byId(id).addEventListener('change', () => this.takeTyped());
+    new ResizeObserver(() => this.count()).observe(canvas);
+  }
+
+  /** @param {Scope} scope */
+  show(scope) {
+    const sameThreads = scope.threads === this.scope.threads;
+    const [from, to] = scope.range || [0, this.duration];
+    this.scope = scope;
+    const unit = this.duration > 1e5 ? 1000 : 1;
+    control('from').value = String(Math.floor(from / unit) * unit / 1e6);
+    control('to').value = String(Math.ceil(to / unit) * unit / 1e6);
+    if (sameThreads) this.draw();
+    else this.count();
+  }
+
+  /** @param {number} from @param {number} to @returns {TimeRange} */
+  between(from, to) {
+    const [first, last] = [Math.min(from, to), Math.max(from, to)]
+      .map((time) => clamp(Math.round(time), 0, this.duration));
+    return first === 0 && last === this.duration ? null : [first, last];
+  }
+
+  /**
+   * A mere click chooses everything.
+   * @param {number} from @param {number} to
+   */
+  dragged(from, to) {
+    const scale = this.duration / this.canvas.clientWidth;
+    return Math.abs(to - from) < 3 ? null : this.between(from * scale, to * scale);
+  }
+
+  takeTyped() {
+    const from = control('from').valueAsNumber, to = control('to').valueAsNumber;
+    this.onChoice(this.between(from * 1e6 || 0, Number.isNaN(to) ? Infinity : to * 1e6));
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const direction = Number(event.key === 'ArrowRight') - Number(event.key === 'ArrowLeft');
+    if (!direction || isBrowserKey(event)) return;
+    event.preventDefault();
+    const step = this.duration / KEY_STEPS;
+    const [from, to] = this.scope.range || [0, this.duration];
+    const shift = clamp(direction * step, -from, this.duration - to);
+    if (event.shiftKey) {
+      this.onChoice(this.between(from, Math.max(to + direction * step, from + step)));
+    } else if (this.scope.range) {
+      this.onChoice(this.between(from + shift, to + shift));
+    } else {
+      this.onChoice(direction > 0 ? this.between(0, step) : this.between(to - step, to));
+    }
+  }
+
+  /** @param {number} time @param {number} columns */
+  columnOf(time, columns) {
+    return clamp(Math.floor(time / this.duration * columns), 0, columns - 1);
+  }
+
+  count() {
+    const {samples, stacks, nodes, frames, tiers, compilations} = this.profile;
+    const {threads} = this.scope;
+    const width = this.canvas.clientWidth;
+    if (!width) return;
+    // With few samples, narrow columns would show nothing but the sampling's own rhythm.
+    const columns = Math.ceil(clamp(samples.count / 16, 20, width / 3));
+    const tierOfStack = stacks.node.map((node) => frames.tier[nodes.frame[node]]);
+    this.weights = new Float64Array(columns * tiers.length);
+    for (let i = 0; i < samples.count; i++) {
+      const stack = samples.stack[i];
+      if (!threads[stacks.thread[stack]]) continue;
+      this.weights[this.columnOf(samples.time[i], columns) * tiers.length + tierOfStack[stack]] +=
+        samples.weight[i];
+    }
+    this.marks = Array.from({length: width}, () => []);
+    for (const i of compilationsIn(this.profile, {threads, range: null})) {
+      this.marks[this.columnOf(compilations.time[i], width)].push(i);
+    }
+    this.draw();
+  }
+
+  /** @param {number} x */
+  describe(x) {
+    const {compilations, frames, tiers, labels} = this.profile;
+    const near = this.marks.slice(Math.max(0, Math.round(x) - 2), Math.round(x) + 3).flat();
+    const time = duration(1000 * this.duration * Math.max(0, x) / this.canvas.clientWidth);
+    const listed = near.slice(-6).map((i) => compilations.frame[i]).map((frame) => element(
+      'span', '', swatch(tiers[frames.tier[frame]].colour),
+      element('span', 'name', labels[frames.fn[frame]]),
+      element('span', 'quiet', ` ${tiers[frames.tier[frame]].name}`)));
+    const compiled = near.length ? `, ${counted(near.length, 'compilation')}` : '';
+    return [element('b', '', time + compiled), ...listed,
+      element('span', 'quiet', 'Drag to choose a range')];
+  }
+
+  draw(range = this.scope.range) {
+    const {clientWidth: width, clientHeight: height} = this.canvas;
+    if (!width) return;
+    const context = freshContext(this.canvas);
+    this.drawSamples(context, width);
+    this.drawMarks(context);
+    this.drawAxis(context, width);
+    if (!range) return;
+    const [left, right] = range.map((time) => time / this.duration * width);
+    context.fillStyle = themeValue('page');
+    context.globalAlpha = 0.65;
+    context.fillRect(0, 0, left, height);
+    context.fillRect(right, 0, width - right, height);
+    context.globalAlpha = 1;
+    context.lineWidth = 2;
+    context.strokeStyle = themeValue('accent');
+    context.strokeRect(left, 1, right - left, height - 2);
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {number} width */
+  drawSamples(context, width) {
+    const {tiers} = this.profile;
+    const columns = Array.from({length: this.weights.length / tiers.length}, (_, column) =>
+      this.weights.subarray(column * tiers.length, (column + 1) * tiers.length));
+    const highest = Math.max(1, ...columns.map((column) => column.reduce((a, b) => a + b)));
+    /** @param {number} column */
+    const edge = (column) => Math.round(column * width / columns.length);
+    columns.forEach((column, i) => {
+      let y = CHART.top + CHART.height;
+      column.forEach((weight, tier) => {
+        const height = weight / highest * CHART.height;
+        y -= height;
+        context.fillStyle = tiers[tier].colour;
+        context.fillRect(edge(i), y, edge(i + 1) - edge(i), height);
+      });
+    });
+  }
+
+  /**
+   * Each tier has its part of a mark's height.
+   * @param {CanvasRenderingContext2D} context
+   */
+  drawMarks(context) {
+    const {compilations, frames, tiers} = this.profile;
+    this.marks.forEach((marks, x) => {
+      const present = [...new Set(marks.map((i) => frames.tier[compilations.frame[i]]))].sort();
+      const height = CHART.marksHeight / present.length;
+      present.forEach((tier, i) => {
+        context.fillStyle = tiers[tier].colour;
+        context.fillRect(x - 0.5, CHART.marksTop + i * height, 2, height);
+      });
+    });
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {number} width */
+  drawAxis(context, width) {
+    const least = this.duration * 80 / width;
+    const power = 10 ** Math.floor(Math.log10(least));
+    const step = power * ([1, 2, 5].find((factor) => factor * power >= least) || 10);
+    context.font = '11px system-ui, sans-serif';
+    context.fillStyle = themeValue('quiet');
+    for (let tick = 0; tick * step < this.duration * (1 - 45 / width); tick++) {
+      const x = Math.round(tick * step / this.duration * width);
+      if (tick) context.fillRect(x, 3, 1, 11);
+      context.fillText(tick ? duration(tick * step * 1000) : '0', x + 4, 9);
+    }
+  }
+}
