@@ -109,6 +109,6 @@ bool is_meant_as_recording(const char *path)
 	memcpy(&word, magic, sizeof(word));
 	if (word == JITDUMP_MAGIC || word == __builtin_bswap32(JITDUMP_MAGIC))
 		return false;
-	return !memcmp(magic, "PERF", 4) || !memcmp(magic + 4, "FREP", 4) ||
+	return !memcmp(magic, "PERF", 4) || !memcmp(magic + 4, "FREP", 4) || is_archive(path) ||
 	       !fnmatch("*.data*", path_base(path), 0);
 }

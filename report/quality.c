@@ -57,6 +57,9 @@ bool stack_is_whole(struct places *places, struct stack stack)
 static void probe_names(struct places *places, struct stack stack, uint64_t times,
 			struct quality *quality)
 {
+	quality->samples += times;
+	if (place_function(places, places_of_leaf(places, stack.frames[0])))
+		quality->named_samples += times;
 	for (size_t i = 0; i < stack.depth; i++) {
 		if (stack.frames[i]->is_mark)
 			continue;
@@ -133,7 +136,9 @@ char *quality_hint(struct quality quality, const char *recording)
 {
 	AUTO(buffer_deinit) struct buffer low = {0};
 
-	note_if_low(&low, quality.named, quality.frames, "frames are named");
+	note_if_low(&low, quality.named_samples, quality.samples, "samples are named");
+	if (!low.size)
+		note_if_low(&low, quality.named, quality.frames, "frames are named");
 	note_if_low(&low, quality.whole, quality.stacks, "stacks are whole");
 	if (!low.size)
 		return NULL;

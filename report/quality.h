@@ -10,6 +10,7 @@ bool stack_is_whole(struct places *places, struct stack stack);
 
 /* Counts over some of a profile's samples. Those of a kind are 0 if it could not be judged. */
 struct quality {
+	uint64_t samples, named_samples;
 	uint64_t frames, named;
 	uint64_t stacks, whole;
 };

@@ -60,7 +60,9 @@ static struct spot *spot_of(struct census *census, const struct frame *frame,
 		struct place *place = places_of_leaf(&census->places, frame);
 
 		spot = arena_allocate(&census->arena, sizeof(*spot));
-		*spot = (struct spot){frame, place_function(&census->places, place), program, 0};
+		*spot = (struct spot){.frame = frame,
+				      .function = place_function(&census->places, place),
+				      .program = program};
 		table_put(&census->spot_by_frame, frame->id, 0, spot);
 		array_push(&census->spots, spot);
 	}
@@ -80,13 +82,21 @@ static void count_stop(struct census *census, const struct spot *spot, enum caus
 	stop->stacks++;
 }
 
+static bool lacks_user_part(const struct sample *sample, struct stack stack)
+{
+	const struct perf_event_attr *attr = sample_attr(sample);
+
+	return stack.end == STACK_END_RECORDED && attr->sample_type & PERF_SAMPLE_STACK_USER &&
+	       attr->exclude_callchain_user && sample->register_abi != PERF_SAMPLE_REGS_ABI_NONE;
+}
+
 static enum cause why_chain_stops(const struct census *census, const struct sample *sample,
 				  struct stack stack)
 {
 	const struct perf_event_attr *attr = sample_attr(sample);
 	size_t limit = attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
 
-	if (attr->sample_type & PERF_SAMPLE_STACK_USER && attr->exclude_callchain_user)
+	if (lacks_user_part(sample, stack))
 		return CAUSE_CANNOT_UNWIND;
 	if (stack.depth == limit)
 		return CAUSE_CHAIN_LIMIT;
@@ -132,7 +142,7 @@ static void judge_stack(struct census *census, const struct sample *sample, stru
 	totals->stacks++;
 	totals->copy_size = max_u64(totals->copy_size, sample_attr(sample)->sample_stack_user);
 	count_sources(census, stack);
-	if (stack_is_whole(&census->places, stack)) {
+	if (!lacks_user_part(sample, stack) && stack_is_whole(&census->places, stack)) {
 		totals->whole++;
 		return;
 	}
@@ -154,6 +164,10 @@ static struct error *count_sample(void *context, const struct sample *sample, st
 	census->runtimes |= program_runtimes(program);
 	stack.depth -= stack.frames[stack.depth - 1]->is_mark;
 	census->totals.samples++;
+	struct spot *leaf = spot_of(census, stack.frames[0], program);
+
+	leaf->samples++;
+	census->totals.named_samples += leaf->function != NULL;
 	census->totals.frames += stack.depth;
 	for (size_t i = 0; i < stack.depth; i++) {
 		struct spot *spot = spot_of(census, stack.frames[i], program);

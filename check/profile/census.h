@@ -19,7 +19,7 @@ struct spot {
 	const struct frame *frame;
 	const char *function;	       /* NULL if it has no name */
 	const struct program *program; /* the first that it was met in */
-	uint64_t uses;
+	uint64_t uses, samples;	       /* in any place of a stack, and as the sampled instruction */
 };
 
 struct stop {
@@ -29,7 +29,7 @@ struct stop {
 };
 
 struct totals {
-	uint64_t samples, lost;
+	uint64_t samples, named_samples, lost;
 	uint64_t frames, named;
 	uint64_t stacks, whole;
 	uint64_t unwound[FRAME_SOURCE_COUNT];

@@ -79,6 +79,13 @@ static struct fault fault_at(struct diagnosis *diagnosis, const struct spot *spo
 			      path};
 }
 
+static void harm_add(struct harm *sum, struct harm more)
+{
+	sum->frames += more.frames;
+	sum->leaves += more.leaves;
+	sum->stacks += more.stacks;
+}
+
 static struct problem *blame(struct diagnosis *diagnosis, struct fault fault, const char *function,
 			     struct harm harm)
 {
@@ -96,10 +103,8 @@ static struct problem *blame(struct diagnosis *diagnosis, struct fault fault, co
 		*culprit = (struct culprit){.function = function, .file = fault.file};
 		array_push(&problem->culprits, culprit);
 	}
-	culprit->harm.frames += harm.frames;
-	culprit->harm.stacks += harm.stacks;
-	problem->harm.frames += harm.frames;
-	problem->harm.stacks += harm.stacks;
+	harm_add(&culprit->harm, harm);
+	harm_add(&problem->harm, harm);
 	problem->found = true;
 	return problem;
 }
@@ -234,6 +239,7 @@ static void rank(struct diagnosis *diagnosis)
 		problem->share = larger_share(0, problem->samples, samples);
 		problem->share = larger_share(problem->share, problem->harm.frames, totals->frames);
 		problem->share = larger_share(problem->share, problem->harm.stacks, totals->stacks);
+		problem->share = larger_share(problem->share, problem->harm.leaves, samples);
 		diagnosis->problem_count += problem->found;
 		array_sort(&problem->culprits, compare_culprits);
 	}
@@ -254,7 +260,7 @@ struct error *diagnosis_init(struct diagnosis *diagnosis, struct session *sessio
 
 		if (!spot->function)
 			blame(diagnosis, fault_at(diagnosis, spot), NULL,
-			      (struct harm){.frames = spot->uses})
+			      (struct harm){.frames = spot->uses, .leaves = spot->samples})
 				->runtimes |= program_runtimes(spot->program);
 	}
 	for (size_t i = 0; i < census->stops.count; i++)

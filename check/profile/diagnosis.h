@@ -6,6 +6,7 @@
 
 struct harm {
 	uint64_t frames; /* that have no name */
+	uint64_t leaves; /* those among them that were sampled */
 	uint64_t stacks; /* that stop early */
 };
 
@@ -20,7 +21,7 @@ struct problem {
 	bool found;
 	struct harm harm;
 	uint64_t samples; /* that are lost, or have no stack */
-	double share;	  /* the largest of these three counts, as a share of its total */
+	double share;	  /* the largest of these counts, as a share of its total */
 	uint32_t runtimes;
 	ARRAY(struct culprit *) culprits; /* the worst first */
 };

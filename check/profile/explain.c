@@ -75,6 +75,7 @@ static void print_summary(const struct census *census, struct buffer *out)
 	if (totals->copy_size)
 		buffer_printf(out, ", stack copies of %" PRIu64 " bytes", totals->copy_size);
 	buffer_text(out, "\n");
+	print_share("samples named", totals->named_samples, totals->samples, out);
 	print_share("frames named", totals->named, totals->frames, out);
 	print_share("stacks whole", totals->whole, totals->stacks, out);
 	list_ways(totals, ways);
@@ -118,7 +119,11 @@ static void print_harm(const struct problem *problem, const struct totals *total
 		buffer_printf(out, "  costs: the rest of %" PRIu64 " stack%s (%.1f%%)\n",
 			      harm.stacks, plural(harm.stacks),
 			      percent(harm.stacks, totals->stacks));
-	if (harm.frames)
+	if (harm.leaves)
+		buffer_printf(out, "  costs: the name of %" PRIu64 " sample%s (%.1f%%)\n",
+			      harm.leaves, plural(harm.leaves),
+			      percent(harm.leaves, totals->samples));
+	if (harm.frames > harm.leaves)
 		buffer_printf(out, "  costs: the name of %" PRIu64 " frame%s (%.1f%%)\n",
 			      harm.frames, plural(harm.frames),
 			      percent(harm.frames, totals->frames));
@@ -184,6 +189,7 @@ static void put_harm(struct buffer *out, struct harm harm)
 {
 	put_count(out, "stacks", harm.stacks);
 	put_count(out, "frames", harm.frames);
+	put_count(out, "leaves", harm.leaves);
 }
 
 static void put_problem(const struct problem *problem, const struct totals *totals,
@@ -223,6 +229,7 @@ static void put_totals(const struct totals *totals, struct buffer *out)
 	struct way ways[WAY_COUNT];
 
 	put_count(out, "samples", totals->samples);
+	put_count(out, "named_samples", totals->named_samples);
 	put_count(out, "frames", totals->frames);
 	put_count(out, "named_frames", totals->named);
 	put_count(out, "stacks", totals->stacks);

@@ -95,6 +95,13 @@ def test_injected_recording_gets_the_same_verdict_until_its_files_go(scratch: Pa
     assert list(check(scratch / "injected.data")["findings"]) == ["dso-missing"]
 
 
+def test_archive_gets_the_same_verdict(scratch: Path) -> None:
+    raw = check(mixed(scratch))
+    jitperf("archive", "-o", "packed", cwd=scratch)
+    (scratch / "jit-100.dump").unlink()
+    assert check(scratch / "packed")["findings"] == raw["findings"]
+
+
 def test_every_view_marks_a_cut_stack(scratch: Path) -> None:
     mixed(scratch)
     assert jitperf("script", "-F", "ip,sym", cwd=scratch).stdout.count("[truncated]") == 13
@@ -144,7 +151,8 @@ def test_faults_of_the_dump(scratch: Path, cause: str, damage: Callable[[Path], 
     findings = findings_of(recording, scratch)
     assert list(findings) == [cause]
     assert findings[cause]["places"] == [
-        {"function": None, "file": str(scratch / "jit-100.dump"), "stacks": 3, "frames": 3}]
+        {"function": None, "file": str(scratch / "jit-100.dump"), "stacks": 3, "frames": 3,
+         "leaves": 3}]
 
 
 @pytest.mark.parametrize("file, runtime, flag", [
@@ -177,7 +185,8 @@ def test_interpreter_without_frames_for_its_functions(scratch: Path) -> None:
 
 def test_faults_of_the_recording(scratch: Path) -> None:
     assert list(findings_of(Recording(), scratch)) == ["no-samples"]
-    recording = recording_of(functions(), scratch, [Event(sample_type=synth.BASIC, monotonic=False)])
+    untimed = Event(sample_type=synth.BASIC, monotonic=False)
+    recording = recording_of(functions(), scratch, [untimed])
     recording.sample(20, LEAF)
     recording.sample(21, 0x1234)
     recording.sample(22, 2**64 - 0x7000_0000, mode=synth.KERNEL)
@@ -211,7 +220,21 @@ def test_report_hints_once_at_a_poor_profile(scratch: Path) -> None:
     assert not jitperf("report", cwd=scratch).stderr
     assert not jitperf("report", "--max-stack", 2, cwd=scratch).stderr
     (scratch / "jit-100.dump").unlink()
-    assert "hint: 0% of frames are named and 0% of stacks" in jitperf("report", cwd=scratch).stderr
+    assert "0% of samples are named and 0% of stacks" in jitperf("report", cwd=scratch).stderr
+
+
+@pytest.mark.parametrize("chain, hint", [
+    ([slot(9), *[MIDDLE] * 20], "0% of samples are named"),
+    ([LEAF, slot(9), slot(9), MIDDLE], "50% of frames are named")])
+def test_unnamed_leaves_count_as_much_as_unnamed_callers(scratch: Path, chain: Sequence[int],
+                                                         hint: str) -> None:
+    recording = recording_of(functions(), scratch)
+    for time in range(20, 40):
+        recording.sample(time, chain[0], chain=chain)
+    answer = check(recording.write(scratch / "perf.data"))
+    assert answer["named_samples"] == 20 - answer["findings"]["not-in-dump"]["leaves"] == \
+        20 * (chain[0] == LEAF)
+    assert f"hint: {hint}" in jitperf("report", cwd=scratch).stderr
 
 
 def test_hint_is_estimated_well_from_part_of_the_samples(scratch: Path) -> None:

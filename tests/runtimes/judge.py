@@ -8,7 +8,7 @@ from typing import List, Optional, Sequence, Set, Tuple
 
 from runtimes.cases import Case
 from support.perf import inject, perf, record
-from support.script import Frame, Sample, jitperf_script, parse, perf_script
+from support.script import HEADING, Frame, Sample, jitperf_script, parse, perf_script
 from support.tools import run
 
 STACK_FIELDS = "comm,pid,tid,time,event,ip,sym,dso"
@@ -77,7 +77,8 @@ def line_options(case: Case, samples: Sequence[Sample]) -> List[str]:
 
 def parse_lines(text: str) -> List[Sample]:
     """perf prints a garbage file name as it is, line ends included."""
-    return parse("\n".join(line for line in text.split("\n") if line.startswith("  ")))
+    return parse("\n".join(line for line in text.split("\n")
+                           if line.startswith("  ") or HEADING.fullmatch(line)))
 
 
 def read_with_perf_alone(case: Case, folder: Path) -> None:
