@@ -16,8 +16,8 @@ static bool holds_other_bytes(int folder, const char *name, struct span bytes)
 
 	if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) || !S_ISREG(status.st_mode))
 		return false;
-	if ((uint64_t)status.st_size != bytes.size)
-		return true;
+	if ((uint64_t)status.st_size != bytes.size || !bytes.data)
+		return (uint64_t)status.st_size != bytes.size;
 	int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 
 	if (fd < 0)

@@ -79,7 +79,8 @@ def test_node_in_namespaces_that_are_gone(scratch: Path) -> None:
         pytest.skip("the kernel forbids namespaces")
     for name in "volume", "inside":
         (scratch / name).mkdir()
-    path = record(*unshare, "sh", "-c", 'mount --bind volume inside && cd inside && exec "$@"', "sh",
+    script = 'mount --bind volume inside && cd inside && exec "$@"'
+    path = record(*unshare, "sh", "-c", script, "sh",
                   *node("chain.js", 3000), cwd=scratch, call_graph="fp", frequency=999)
     assert (scratch / "volume/jit-1.dump").exists() and not warnings(path)
     assert hot_samples(jitperf_script(path)) == hot_samples(perf_script(inject(path))) > 10
