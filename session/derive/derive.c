@@ -1,12 +1,14 @@
 /* Settles how a function is entered and how far to believe the walk, and then words the rows. */
 #include "session/derive/derive.h"
 
-#include <string.h>
-
+#include "base/buffer.h"
 #include "session/derive/flow.h"
 
 static const struct decoder *const decoders[] = {&x86_64_decoder};
 static const struct derived_rule declined = {.cfa.kind = PLACE_LOST};
+
+/* Zeros between a function and its cold part, which no instruction reaches across. */
+#define COLD_GAP 32
 
 enum trust {
 	TRUST_NOTHING,
@@ -68,6 +70,17 @@ static void inherit_frame(struct analysis *analysis, const struct evidence *evid
 	}
 }
 
+static bool is_confirmed(const struct evidence *evidence)
+{
+	return evidence->returns || evidence->has_record;
+}
+
+/* Threaded code keeps its interpreter's state in callee-saved registers, and lives in its frame. */
+static bool runs_in_host(const struct evidence *evidence)
+{
+	return evidence->loses_register && evidence->branches_early;
+}
+
 /* Most code is called. Some is jumped to with a frame in place, and some has it built by a call. */
 static struct evidence find_entry(struct analysis *analysis, bool is_native)
 {
@@ -80,7 +93,8 @@ static struct evidence find_entry(struct analysis *analysis, bool is_native)
 		inherit_frame(analysis, &evidence);
 		evidence = walk_again(analysis);
 	}
-	if (!is_native && evidence.calls_bare && !evidence.returns && !evidence.has_record) {
+	if (!is_native && evidence.calls_bare && !is_confirmed(&evidence) &&
+	    !runs_in_host(&evidence)) {
 		analysis->is_frame_assumed = flow->bare_call_builds_frame = true;
 		evidence = walk_again(analysis);
 	}
@@ -96,10 +110,11 @@ static enum trust judge(const struct evidence *evidence, bool is_native)
 {
 	if (evidence->meets_data || evidence->misreturns)
 		return evidence->has_record ? TRUST_RECORD : TRUST_NOTHING;
-	if (evidence->returns || evidence->has_record)
+	if (is_confirmed(evidence))
 		return TRUST_ALL;
 	/* With no return to confirm the entry, a breach of the convention betrays a fragment. */
-	if (!evidence->leaves || (is_native && (evidence->calls_askew || evidence->loses_register)))
+	if (!evidence->leaves || runs_in_host(evidence) ||
+	    (is_native && (evidence->calls_askew || evidence->loses_register)))
 		return TRUST_NOTHING;
 	return TRUST_ALL;
 }
@@ -166,9 +181,9 @@ static void add_rows(struct analysis *analysis, derived_rows *rows)
 {
 	struct derived_rule rest = rule_for_the_rest(analysis);
 	struct flow *flow = &analysis->flow;
-	uint32_t covered = 0, last_state = UNREACHED;
+	uint32_t start = flow->split.offset, covered = 0, last_state = UNREACHED;
 
-	for (uint32_t offset = 0; offset < flow->code.size; offset++) {
+	for (uint32_t offset = start; offset < flow->code.size; offset++) {
 		if (offset < covered && !flow_reached(flow, offset))
 			continue;
 		const struct node *node = flow_node(flow, offset);
@@ -176,45 +191,68 @@ static void add_rows(struct analysis *analysis, derived_rows *rows)
 
 		covered = max_u64(covered, offset + node->instruction.length);
 		if (node->state == UNREACHED) {
-			if (control != CONTROL_PADDING && control != CONTROL_TRAP)
-				add_row(rows, offset, &rest);
+			if (offset == start ||
+			    (control != CONTROL_PADDING && control != CONTROL_TRAP))
+				add_row(rows, offset - start, &rest);
 		} else if (node->state != last_state || control == CONTROL_RETURN) {
 			struct derived_rule rule = rule_of(analysis, node);
 
-			add_row(rows, offset, &rule);
+			add_row(rows, offset - start, &rule);
 		}
 		last_state = control == CONTROL_RETURN ? UNREACHED : node->state;
 	}
 }
 
-static void analyse(const struct decoder *decoder, const struct derive_input *input,
-		    derived_rows *rows)
+static void walk_function(struct analysis *analysis, bool is_native, derived_rows *rows)
 {
-	struct analysis analysis = {0};
+	struct evidence evidence = find_entry(analysis, is_native);
 
-	flow_init(&analysis.flow, decoder, input);
-	struct evidence evidence = find_entry(&analysis, input->is_native);
-
-	analysis.trust = judge(&evidence, input->is_native);
-	if (analysis.trust != TRUST_NOTHING && analysis.flow.steps_left) {
-		analysis.last_walk = analysis.flow.walk;
-		if (flow_walk_strays(&analysis.flow, &analysis.entry))
-			analysis.last_walk = UINT32_MAX;
-		add_rows(&analysis, rows);
-	}
-	flow_deinit(&analysis.flow);
+	analysis->trust = judge(&evidence, is_native);
+	if (analysis->trust == TRUST_NOTHING || !analysis->flow.steps_left)
+		return;
+	analysis->last_walk = analysis->flow.walk;
+	if (flow_walk_strays(&analysis->flow, &analysis->entry, is_native && !evidence.loses_register))
+		analysis->last_walk = UINT32_MAX;
+	add_rows(analysis, rows);
 }
 
-void derive_rows(const struct derive_input *input, derived_rows *rows)
+/* Gives the rows of the cold part if there is one. */
+static void analyse(const struct derive_input *input, struct split split, derived_rows *rows)
 {
 	const struct decoder *decoder = decoder_for(input->arch);
 
 	rows->count = 0;
 	if (decoder && input->code.size && input->code.size <= DERIVE_MAX_CODE &&
-	    decoder->decode(input->code, 0).control != CONTROL_INVALID)
-		analyse(decoder, input, rows);
+	    decoder->decode(input->code, 0).control != CONTROL_INVALID) {
+		struct analysis analysis = {0};
+
+		flow_init(&analysis.flow, decoder, input, split);
+		if (!split.offset || analysis.flow.enters_cold_part)
+			walk_function(&analysis, input->is_native, rows);
+		flow_deinit(&analysis.flow);
+	}
 	if (!rows->count)
 		add_row(rows, 0, &declined);
+}
+
+void derive_rows(const struct derive_input *input, derived_rows *rows)
+{
+	analyse(input, (struct split){0}, rows);
+}
+
+void derive_cold_rows(const struct derive_input *function, struct span cold, int64_t distance,
+		      derived_rows *rows)
+{
+	AUTO(buffer_deinit) struct buffer both = {0};
+	struct derive_input input = *function;
+
+	buffer_bytes(&both, function->code.data, function->code.size);
+	buffer_fill(&both, 0, COLD_GAP);
+	struct split split = {both.size, (int64_t)(distance - both.size)};
+
+	buffer_bytes(&both, cold.data, cold.size);
+	input.code = buffer_span(&both);
+	analyse(&input, split, rows);
 }
 
 const struct derived_rule *derived_rule_at(const derived_rows *rows, uint64_t offset)

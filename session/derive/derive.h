@@ -54,11 +54,20 @@ size_t derive_columns(const struct arch *arch, uint8_t numbers[DERIVE_MAX_COLUMN
 /* Replaces the rows with at least one, of which the first is at offset 0. The bytes may be
  * anything: time and memory are at most proportional to their number. */
 void derive_rows(const struct derive_input *input, derived_rows *rows);
+/* The same for a part that a compiler has moved out of the function, to `distance` from its start.
+ * All is declined unless the function jumps there. */
+void derive_cold_rows(const struct derive_input *function, struct span cold, int64_t distance,
+		      derived_rows *rows);
 const struct derived_rule *derived_rule_at(const derived_rows *rows, uint64_t offset);
 
 static inline bool derived_rule_declines(const struct derived_rule *rule)
 {
 	return rule->cfa.kind == PLACE_LOST;
+}
+
+static inline bool derived_nothing(const derived_rows *rows)
+{
+	return rows->count == 1 && derived_rule_declines(&rows->items->rule);
 }
 
 /* How many bytes on each side of a return address are worth showing to derive_may_return_to(). */

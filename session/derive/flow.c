@@ -33,15 +33,21 @@ static uint64_t end_of(const struct node *node)
 	return node->offset + node->instruction.length;
 }
 
-/* Beyond the code for a target outside it. A displacement of 0 is one that was not yet filled in,
+/* UINT64_MAX for a target outside it. A displacement of 0 is one that was not yet filled in,
  * if it is a call's or a jump's. */
-static uint64_t target_of(const struct node *node)
+static uint64_t target_of(const struct flow *flow, const struct node *node)
 {
 	const struct instruction *instruction = &node->instruction;
 
 	if (!instruction->has_target || (!instruction->target && instruction->length > 2))
 		return UINT64_MAX;
-	return end_of(node) + instruction->target;
+	struct split split = flow->split;
+	uint64_t target = end_of(node) + instruction->target +
+			  (node->offset >= split.offset ? split.shift : 0);
+
+	if (target - split.shift >= split.offset && target - split.shift < flow->code.size)
+		return target - split.shift;
+	return target < split.offset ? target : UINT64_MAX;
 }
 
 /* Data among the code may add a false target or hide a true one, which only changes an order. */
@@ -53,20 +59,26 @@ static void mark_targets(struct flow *flow)
 			continue;
 		}
 		const struct node *node = flow_node(flow, offset);
-		uint64_t target = target_of(node);
+		uint64_t target = target_of(flow, node);
 
 		offset = end_of(node);
-		if (target < flow->code.size)
-			flow_node(flow, target)->is_target = true;
+		if (target == UINT64_MAX)
+			continue;
+		flow->enters_cold_part |= node->offset < flow->split.offset &&
+					  target >= flow->split.offset &&
+					  node->instruction.control != CONTROL_CALL;
+		flow_node(flow, target)->is_target = true;
 	}
 }
 
-void flow_init(struct flow *flow, const struct decoder *decoder, const struct derive_input *input)
+void flow_init(struct flow *flow, const struct decoder *decoder, const struct derive_input *input,
+	       struct split split)
 {
 	*flow = (struct flow){
 		.decoder = decoder,
 		.convention = convention_of(input->arch),
 		.code = input->code,
+		.split = split,
 		.index = allocate(input->code.size, sizeof(*flow->index)),
 		.steps_left = STEPS_PER_BYTE * (input->code.size + MAX_PADDING),
 	};
@@ -189,11 +201,11 @@ static void step(struct flow *flow, const struct node *node, struct evidence *ev
 		pass_call(flow, node, evidence);
 		break;
 	case CONTROL_JUMP:
-		arrive(flow, target_of(node), node->state, evidence);
+		arrive(flow, target_of(flow, node), node->state, evidence);
 		break;
 	case CONTROL_BRANCH:
 	case CONTROL_BRANCH_UNEQUAL:
-		arrive(flow, target_of(node), node->state, evidence);
+		arrive(flow, target_of(flow, node), node->state, evidence);
 		/* fall through */
 	case CONTROL_NEXT:
 	case CONTROL_PADDING:
@@ -232,13 +244,9 @@ static void weigh_columns(const struct flow *flow, const struct node *node,
 		    sp.origin == ORIGIN_CFA && sp.offset >= -STACK_WORD;
 
 	for (unsigned column = RETURN_COLUMN + 1; column < convention->column_count; column++) {
-		unsigned number = convention->columns[column];
-
-		if (pops && effects[0].value == number)
+		if (pops && effects[0].value == convention->columns[column])
 			evidence->popped[column] = sp;
-		evidence->loses_register |=
-			!state->slots[column].origin &&
-			!same_value(state->registers[number], callers_value(column));
+		evidence->loses_register |= state_has_lost(convention, state, column);
 	}
 }
 
@@ -250,6 +258,10 @@ static void weigh(const struct flow *flow, const struct node *node, struct evide
 	enum control control = node->instruction.control;
 
 	evidence->leaves |= control >= CONTROL_CALL;
+	evidence->meets_data |= control == CONTROL_INVALID;
+	evidence->branches_early |=
+		(control == CONTROL_BRANCH || control == CONTROL_BRANCH_UNEQUAL) &&
+		!state->has_called;
 	evidence->has_record |= state_has_record(convention, state);
 	evidence->borrows_frame |=
 		node->instruction.uses_frame &&
@@ -260,10 +272,6 @@ static void weigh(const struct flow *flow, const struct node *node, struct evide
 	if (control == CONTROL_CALL && sp.origin == ORIGIN_CFA) {
 		evidence->calls_bare |= is_bare(flow, state);
 		evidence->calls_askew |= sp.offset % flow->decoder->call_alignment != 0;
-	}
-	if (control == CONTROL_INVALID && !evidence->meets_data) {
-		evidence->meets_data = true;
-		evidence->data_end = node->offset + 1;
 	}
 }
 

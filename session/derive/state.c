@@ -205,10 +205,35 @@ void state_meet(struct state *state, const struct state *other)
 		state->compared = 0;
 }
 
+static bool holds(const struct convention *convention, const struct state *state, unsigned column)
+{
+	return same_value(state->registers[convention->columns[column]], callers_value(column));
+}
+
+bool state_has_lost(const struct convention *convention, const struct state *state, unsigned column)
+{
+	return !state->slots[column].origin && !holds(convention, state, column);
+}
+
+/* Whether both know where some register of the caller's is, and have no place in common. */
+static bool saves_clash(const struct convention *convention, const struct state *a, const struct state *b)
+{
+	struct state met = *a;
+
+	state_meet(&met, b);
+	for (unsigned column = RETURN_COLUMN + 1; column < convention->column_count; column++) {
+		if (state_has_lost(convention, &met, column) && !state_has_lost(convention, a, column) && !state_has_lost(convention, b, column))
+			return true;
+	}
+	return false;
+}
+
 bool states_clash(const struct convention *convention, const struct state *a, const struct state *b)
 {
 	struct value a_sp = a->registers[convention->sp], b_sp = b->registers[convention->sp];
 
+	if (saves_clash(convention, a, b))
+		return true;
 	if (state_has_record(convention, a) && state_has_record(convention, b))
 		return !same_value(a->registers[convention->fp], b->registers[convention->fp]);
 	if (is_on_stack(a_sp) && is_on_stack(b_sp))
@@ -256,8 +281,7 @@ static struct place place_of_column(const struct convention *convention, const s
 
 	if (place.kind != PLACE_LOST)
 		return place;
-	if (column != RETURN_COLUMN &&
-	    same_value(state->registers[convention->columns[column]], callers_value(column)))
+	if (column != RETURN_COLUMN && holds(convention, state, column))
 		return (struct place){.kind = PLACE_SAME};
 	for (unsigned number = 0; number < STATE_REGISTERS; number++) {
 		if (same_value(state->registers[number], callers_value(column)))

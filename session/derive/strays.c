@@ -4,7 +4,7 @@
 
 #include "session/derive/flow.h"
 
-#define MAX_CANDIDATES 8
+#define MAX_CANDIDATES 12
 /* A table's jump outweighs any number of calls. */
 #define TABLE_WEIGHT (UINT64_C(1) << 32)
 
@@ -14,6 +14,7 @@ struct candidates {
 		uint64_t weight;
 	} items[MAX_CANDIDATES];
 	size_t count;
+	bool keep_registers;
 	bool lack_frame; /* none of them gave some block the frame that it uses */
 };
 
@@ -88,7 +89,7 @@ static uint32_t try_block(struct flow *flow, uint32_t offset, struct candidates 
 		struct evidence evidence = flow_walk(flow, offset, &all->items[i].state);
 		bool is_data = evidence.meets_data || straddles_reached(flow);
 
-		if (!is_data && !evidence.clashes && !evidence.misreturns &&
+		if (!is_data && !evidence.clashes && !evidence.misreturns && !(all->keep_registers && evidence.loses_register) &&
 		    !evidence.borrows_frame && flow->steps_left) {
 			propose_from_last_walk(flow, all);
 			return offset;
@@ -102,9 +103,9 @@ static uint32_t try_block(struct flow *flow, uint32_t offset, struct candidates 
 	return end_of_block(flow, offset);
 }
 
-bool flow_walk_strays(struct flow *flow, const struct state *entry)
+bool flow_walk_strays(struct flow *flow, const struct state *entry, bool keeps_registers)
 {
-	struct candidates all = {0};
+	struct candidates all = {.keep_registers = keeps_registers};
 
 	propose_from_last_walk(flow, &all);
 	if (!flow->bare_call_builds_frame)

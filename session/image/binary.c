@@ -150,6 +150,27 @@ bool binary_referent(struct binary *binary, uint64_t address, struct symbol *sym
 	return find_stub(binary, address, symbol) || found;
 }
 
+bool binary_warm_part(struct binary *binary, uint64_t address, size_t *next,
+		      struct symbol *function)
+{
+	if (first_need(binary, PART_SYMBOLS))
+		load_symbols(binary);
+	const struct range *part = ranges_find(&binary->symbols, address);
+	const char *name = part ? part->value : "", *suffix = strstr(name, ".cold");
+
+	while (suffix && *next < binary->symbols.count) {
+		const struct range *other = &binary->symbols.items[(*next)++];
+		const char *other_name = other->value;
+
+		if (!strncmp(other_name, name, suffix - name) && !other_name[suffix - name]) {
+			*function =
+				(struct symbol){other_name, other->start, other->size, STB_LOCAL};
+			return true;
+		}
+	}
+	return false;
+}
+
 size_t binary_sources(struct binary *binary, uint64_t address, const struct source **sources)
 {
 	if (first_need(binary, PART_SOURCES)) {

@@ -22,6 +22,9 @@ void binary_expect_sources(struct binary *binary);
 bool binary_referent(struct binary *binary, uint64_t address, struct symbol *symbol);
 size_t binary_sources(struct binary *binary, uint64_t address, const struct source **sources);
 Dwarf_Frame *binary_frame(struct binary *binary, uint64_t address);
+/* The same for image_warm_part(). */
+bool binary_warm_part(struct binary *binary, uint64_t address, size_t *next,
+		      struct symbol *function);
 /* The separate file, and the one that holds the binary's DWARF; NULL where there is none. */
 struct elf_file *binary_debug_file(struct binary *binary);
 struct elf_file *binary_dwarf_file(struct binary *binary);

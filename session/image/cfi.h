@@ -16,6 +16,10 @@ bool image_address(struct image *image, uint64_t position, uint64_t *elf_address
 /* Reads from the file's PT_LOAD segments. A JIT function has those of its DSO. */
 bool image_read(struct image *image, uint64_t elf_address, void *out, size_t size);
 
+/* If the position is in a symbol "f.cold", gives the next function "f" that is at `*next` or later
+ * among the symbols. Start at 0; several source files may each have one. */
+bool image_warm_part(struct image *image, uint64_t position, size_t *next, struct symbol *function);
+
 /* Whether it is a JIT function, or the DSO that was written for one. */
 bool image_is_generated(struct image *image);
 

@@ -2,26 +2,56 @@
  * here: their derived rules come as CFI. */
 #include <dwarf.h>
 
+#include "base/buffer.h"
 #include "session/derive/derive.h"
 #include "session/image/cfi.h"
 #include "session/unwind/sources.h"
+
+/* So many functions of one name are tried as the owner of a cold part. */
+#define MAX_NAMESAKES 16
+
+static struct derive_input input_for(const struct arch *arch, struct image *image,
+				     const struct symbol *function, struct buffer *code)
+{
+	uint64_t elf_address;
+
+	code->size = 0;
+	if (function->size > DERIVE_MAX_CODE ||
+	    !image_address(image, function->start, &elf_address) ||
+	    !image_read(image, elf_address, buffer_extend(code, function->size), function->size))
+		code->size = 0;
+	return (struct derive_input){arch, buffer_span(code), !image_is_generated(image)};
+}
+
+static void analyse(const struct arch *arch, struct image *image, const struct symbol *function,
+		    derived_rows *rows)
+{
+	AUTO(buffer_deinit) struct buffer code = {0}, other = {0};
+	struct derive_input input = input_for(arch, image, function, &code);
+	struct symbol owner;
+	size_t next = 0;
+
+	for (size_t i = 0;
+	     i < MAX_NAMESAKES && image_warm_part(image, function->start, &next, &owner); i++) {
+		struct derive_input warm = input_for(arch, image, &owner, &other);
+
+		derive_cold_rows(&warm, input.code, (int64_t)(function->start - owner.start), rows);
+		if (!derived_nothing(rows))
+			return;
+	}
+	if (!rows->count)
+		derive_rows(&input, rows);
+}
 
 static const derived_rows *rows_of(struct rule_store *store, struct image *image,
 				   const struct symbol *function)
 {
 	derived_rows *kept = table_get(&store->derived, (uintptr_t)image, function->start);
 	derived_rows rows = {0};
-	uint64_t elf_address;
 
 	if (kept)
 		return kept;
-	AUTO_FREE uint8_t *code = allocate(function->size, 1);
-	struct derive_input input = {store->arch, {code, 0}, !image_is_generated(image)};
-
-	if (image_address(image, function->start, &elf_address) &&
-	    image_read(image, elf_address, code, function->size))
-		input.code.size = function->size;
-	derive_rows(&input, &rows);
+	analyse(store->arch, image, function, &rows);
 	kept = arena_copy(&store->interner.arena, &rows, sizeof(rows));
 	kept->items =
 		arena_copy(&store->interner.arena, rows.items, rows.count * sizeof(*rows.items));
@@ -81,8 +111,7 @@ const struct rule *rule_from_code(struct rule_store *store, struct image *image,
 {
 	struct symbol function;
 
-	if (!derive_supports(store->arch) || !image_symbol(image, position, &function) ||
-	    function.size > DERIVE_MAX_CODE)
+	if (!derive_supports(store->arch) || !image_symbol(image, position, &function))
 		return NULL;
 	const struct derived_rule *derived =
 		derived_rule_at(rows_of(store, image, &function), position - function.start);

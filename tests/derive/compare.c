@@ -1,6 +1,6 @@
-/* compare [-v] [-n STRIDE] FILE: derives rules for each function of a binary that has an FDE, or for
- * every STRIDEth, and counts the instructions at which they agree with the compiler's.
- * -v lists the others. The analysis sees a function's bytes and nothing else. */
+/* compare [-v] [-n STRIDE] FILE: derives rules for each function of a binary that has an FDE, or
+ * for every STRIDEth, and counts the instructions at which they agree with the compiler's. -v lists
+ * the others. The analysis sees a function's bytes and nothing else. */
 #include <Zydis/Zydis.h>
 #include <dwarf.h>
 #include <inttypes.h>
@@ -11,7 +11,12 @@
 #include "session/derive/derive.h"
 #include "session/image/elf_file.h"
 
-enum verdict { RIGHT, DECLINED, WRONG, VERDICTS };
+enum verdict {
+	RIGHT,
+	DECLINED,
+	WRONG,
+	VERDICTS
+};
 
 struct comparison {
 	const struct arch *arch;
@@ -107,6 +112,9 @@ static bool is_ever_at(const derived_rows *truth, size_t column, struct place pl
 static bool column_agrees(const derived_rows *truth, size_t column, struct place real,
 			  struct place derived, bool was_popped)
 {
+	/* A register that is overwritten unsaved is written down as unchanged, as compilers do. */
+	if (derived.kind == PLACE_LOST)
+		derived.kind = PLACE_SAME;
 	if (same_place(real, derived))
 		return true;
 	if (column && real.kind == PLACE_SAME)
@@ -131,13 +139,15 @@ static enum verdict judge(const struct comparison *all, const derived_rows *trut
 	return RIGHT;
 }
 
-/* The register that an instruction pops, as a bit by DWARF's numbers. */
+/* The register that an instruction pops or loads, as a bit by DWARF's numbers. */
 static uint32_t popped_by(const ZydisDecodedInstruction *is)
 {
 	static const uint8_t numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
 
 	if (is->mnemonic == ZYDIS_MNEMONIC_LEAVE)
 		return UINT32_MAX;
+	if (is->mnemonic == ZYDIS_MNEMONIC_MOV && is->opcode == 0x8b && is->raw.modrm.mod != 3 && (is->raw.modrm.rm == 4 || is->raw.modrm.rm == 5) && !is->raw.rex.B)
+		return 1u << numbers[is->raw.modrm.reg + 8 * is->raw.rex.R];
 	if (is->mnemonic != ZYDIS_MNEMONIC_POP || is->attributes & ZYDIS_ATTRIB_HAS_MODRM)
 		return 0;
 	return 1u << numbers[(is->opcode & 7) + 8 * is->raw.rex.B];
@@ -183,17 +193,33 @@ static void compare_rows(struct comparison *all, uint64_t start, struct span cod
 	}
 }
 
-static void compare_function(struct comparison *all, const struct eh_fde *fde)
+static struct derive_input input_for(const struct comparison *all, const struct eh_fde *fde,
+				     struct buffer *code)
 {
-	AUTO_FREE uint8_t *code = allocate(fde->length, 1);
-	struct derive_input input = {.arch = all->arch, .code = {code, fde->length}, true};
+	if (!elf_read(all->file, fde->start, buffer_extend(code, fde->length), fde->length))
+		code->size = 0;
+	return (struct derive_input){all->arch, buffer_span(code), .is_native = true};
+}
+
+/* These libraries have lost the names by which a cold part is paired with its function. But GCC
+ * puts its FDE next after the function's, and its code before all the functions. */
+static void compare_function(struct comparison *all, const struct eh_fde *fde,
+			     const struct eh_fde *previous)
+{
+	AUTO(buffer_deinit) struct buffer code = {0}, other = {0};
+	struct derive_input input = input_for(all, fde, &code);
 	derived_rows truth = {0}, rows = {0};
 
-	if (!elf_read(all->file, fde->start, code, fde->length))
-		return;
 	all->functions++;
 	read_truth(all, fde, &truth);
-	derive_rows(&input, &rows);
+	if (fde->start < previous->start) {
+		struct derive_input function = input_for(all, previous, &other);
+
+		derive_cold_rows(&function, input.code, (int64_t)(fde->start - previous->start),
+				 &rows);
+	}
+	if (!rows.count || derived_nothing(&rows))
+		derive_rows(&input, &rows);
 	compare_rows(all, fde->start, input.code, &truth, &rows);
 	free(truth.items);
 	free(rows.items);
@@ -218,11 +244,11 @@ static void compare_file(struct comparison *all, unsigned long stride)
 				     .target.arch = all->arch,
 				     .address = found.header.sh_addr};
 	struct eh_reader reader = {.section = &section};
-	struct eh_fde fde;
+	struct eh_fde fde, previous = {0};
 
-	for (size_t i = 0; eh_reader_next(&reader, &fde); i++) {
+	for (size_t i = 0; eh_reader_next(&reader, &fde); i++, previous = fde) {
 		if (i % stride == 0 && is_function(all, &fde))
-			compare_function(all, &fde);
+			compare_function(all, &fde, &previous);
 	}
 }
 

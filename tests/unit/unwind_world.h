@@ -99,6 +99,12 @@ bool image_symbol(struct image *image, uint64_t position, struct symbol *symbol)
 	return image->has_symbol && position < sizeof(image->code);
 }
 
+bool image_warm_part(struct image *image, uint64_t position, size_t *next, struct symbol *function)
+{
+	(void)image, (void)position, (void)next, (void)function;
+	return false;
+}
+
 bool image_is_generated(struct image *image)
 {
 	(void)image;
