@@ -1,5 +1,5 @@
 # make compare-cfi   derived rules beside the compiler's, at every instruction of libc, libstdc++
-#                    and node
+#                    and node; or of BINARIES="PATH..."
 
 .PHONY: compare-cfi
 
@@ -10,4 +10,4 @@ $(BUILD)/tests/derive/compare: $(call objects,tests/derive/compare.c) $(BUILD)/c
 	$(LINK) $(SANITIZERS) -o $@ $^ $(CORE_LIBS)
 
 compare-cfi: $(BUILD)/tests/derive/compare
-	@BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -B -m derive.binaries
+	@BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -B -m derive.binaries $(BINARIES)

@@ -211,7 +211,8 @@ static void walk_function(struct analysis *analysis, bool is_native, derived_row
 	if (analysis->trust == TRUST_NOTHING || !analysis->flow.steps_left)
 		return;
 	analysis->last_walk = analysis->flow.walk;
-	if (flow_walk_strays(&analysis->flow, &analysis->entry, is_native && !evidence.loses_register))
+	if (flow_walk_strays(&analysis->flow, &analysis->entry,
+			     is_native && !evidence.loses_register))
 		analysis->last_walk = UINT32_MAX;
 	add_rows(analysis, rows);
 }

@@ -216,13 +216,16 @@ bool state_has_lost(const struct convention *convention, const struct state *sta
 }
 
 /* Whether both know where some register of the caller's is, and have no place in common. */
-static bool saves_clash(const struct convention *convention, const struct state *a, const struct state *b)
+static bool saves_clash(const struct convention *convention, const struct state *a,
+			const struct state *b)
 {
 	struct state met = *a;
 
 	state_meet(&met, b);
 	for (unsigned column = RETURN_COLUMN + 1; column < convention->column_count; column++) {
-		if (state_has_lost(convention, &met, column) && !state_has_lost(convention, a, column) && !state_has_lost(convention, b, column))
+		if (state_has_lost(convention, &met, column) &&
+		    !state_has_lost(convention, a, column) &&
+		    !state_has_lost(convention, b, column))
 			return true;
 	}
 	return false;

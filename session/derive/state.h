@@ -72,7 +72,8 @@ void state_meet(struct state *state, const struct state *other);
 /* Whether the frame pointer points at the saved one. */
 bool state_has_record(const struct convention *convention, const struct state *state);
 /* Whether a callee-saved register was overwritten without being saved. */
-bool state_has_lost(const struct convention *convention, const struct state *state, unsigned column);
+bool state_has_lost(const struct convention *convention, const struct state *state,
+		    unsigned column);
 /* Whether two paths that meet with these states disagree about the frame. */
 bool states_clash(const struct convention *convention, const struct state *a,
 		  const struct state *b);

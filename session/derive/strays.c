@@ -5,8 +5,10 @@
 #include "session/derive/flow.h"
 
 #define MAX_CANDIDATES 12
-/* A table's jump outweighs any number of calls. */
-#define TABLE_WEIGHT (UINT64_C(1) << 32)
+/* A table's jump outweighs any number of calls, and a call any number of other indirect jumps,
+ * which are mostly tail calls. */
+#define TABLE_WEIGHT (UINT64_C(1) << 40)
+#define CALL_WEIGHT (UINT64_C(1) << 20)
 
 struct candidates {
 	struct candidate {
@@ -50,7 +52,10 @@ static void propose_from_last_walk(const struct flow *flow, struct candidates *a
 		if (flow->bare_call_builds_frame && !state_has_record(&flow->convention, &state))
 			continue;
 		state_generalize(&flow->convention, &state);
-		propose(all, &state, control == CONTROL_TABLE ? TABLE_WEIGHT : 1);
+		propose(all, &state,
+			control == CONTROL_TABLE  ? TABLE_WEIGHT
+			: control == CONTROL_CALL ? CALL_WEIGHT
+						  : 1);
 	}
 }
 
@@ -89,8 +94,9 @@ static uint32_t try_block(struct flow *flow, uint32_t offset, struct candidates 
 		struct evidence evidence = flow_walk(flow, offset, &all->items[i].state);
 		bool is_data = evidence.meets_data || straddles_reached(flow);
 
-		if (!is_data && !evidence.clashes && !evidence.misreturns && !(all->keep_registers && evidence.loses_register) &&
-		    !evidence.borrows_frame && flow->steps_left) {
+		if (!is_data && !evidence.clashes && !evidence.misreturns &&
+		    !(all->keep_registers && evidence.loses_register) && !evidence.borrows_frame &&
+		    flow->steps_left) {
 			propose_from_last_walk(flow, all);
 			return offset;
 		}
@@ -114,7 +120,9 @@ bool flow_walk_strays(struct flow *flow, const struct state *entry, bool keeps_r
 		const struct node *node = flow_node(flow, offset);
 		enum control control = node->instruction.control;
 
-		if (node->state != UNREACHED || control == CONTROL_PADDING ||
+		if (node->state == UNREACHED && !flow->code.data[offset])
+			offset++;
+		else if (node->state != UNREACHED || control == CONTROL_PADDING ||
 		    control == CONTROL_TRAP || control == CONTROL_INVALID)
 			offset += node->instruction.length;
 		else

@@ -1,6 +1,6 @@
 /* compare [-v] [-n STRIDE] FILE: derives rules for each function of a binary that has an FDE, or
  * for every STRIDEth, and counts the instructions at which they agree with the compiler's. -v lists
- * the others. The analysis sees a function's bytes and nothing else. */
+ * the others. The last lines count functions, and instructions right, declined and wrong. */
 #include <Zydis/Zydis.h>
 #include <dwarf.h>
 #include <inttypes.h>
@@ -25,7 +25,9 @@ struct comparison {
 	uint8_t columns[DERIVE_MAX_COLUMNS];
 	size_t column_count;
 	bool verbose;
-	uint64_t functions, counts[VERDICTS];
+	struct tally {
+		uint64_t functions, counts[VERDICTS];
+	} compiled, by_hand, *tally;
 };
 
 /* A place that no derived rule has. */
@@ -146,7 +148,8 @@ static uint32_t popped_by(const ZydisDecodedInstruction *is)
 
 	if (is->mnemonic == ZYDIS_MNEMONIC_LEAVE)
 		return UINT32_MAX;
-	if (is->mnemonic == ZYDIS_MNEMONIC_MOV && is->opcode == 0x8b && is->raw.modrm.mod != 3 && (is->raw.modrm.rm == 4 || is->raw.modrm.rm == 5) && !is->raw.rex.B)
+	if (is->mnemonic == ZYDIS_MNEMONIC_MOV && is->opcode == 0x8b && is->raw.modrm.mod != 3 &&
+	    (is->raw.modrm.rm == 4 || is->raw.modrm.rm == 5) && !is->raw.rex.B)
 		return 1u << numbers[is->raw.modrm.reg + 8 * is->raw.rex.R];
 	if (is->mnemonic != ZYDIS_MNEMONIC_POP || is->attributes & ZYDIS_ATTRIB_HAS_MODRM)
 		return 0;
@@ -179,7 +182,7 @@ static void compare_rows(struct comparison *all, uint64_t start, struct span cod
 			popped = has_left = false;
 		enum verdict verdict = judge(all, truth, derived_rule_at(rows, at), at, popped);
 
-		all->counts[verdict]++;
+		all->tally->counts[verdict]++;
 		if (all->verbose && verdict != RIGHT) {
 			printf("%s %" PRIx64 " %" PRIx64 " %s",
 			       verdict == WRONG ? "wrong" : "declined", start, start + at,
@@ -201,6 +204,19 @@ static struct derive_input input_for(const struct comparison *all, const struct 
 	return (struct derive_input){all->arch, buffer_span(code), .is_native = true};
 }
 
+/* No compiler counts the CFA from rax or r9. OpenSSL's assembly does, and such a rule differs from
+ * one that counts from rsp even where both give the same address. */
+static bool is_written_by_hand(const derived_rows *truth)
+{
+	for (size_t i = 0; i < truth->count; i++) {
+		struct place cfa = truth->items[i].rule.cfa;
+
+		if (cfa.kind == PLACE_REGISTER && (cfa.base == 0 || cfa.base == 9))
+			return true;
+	}
+	return false;
+}
+
 /* These libraries have lost the names by which a cold part is paired with its function. But GCC
  * puts its FDE next after the function's, and its code before all the functions. */
 static void compare_function(struct comparison *all, const struct eh_fde *fde,
@@ -210,8 +226,9 @@ static void compare_function(struct comparison *all, const struct eh_fde *fde,
 	struct derive_input input = input_for(all, fde, &code);
 	derived_rows truth = {0}, rows = {0};
 
-	all->functions++;
 	read_truth(all, fde, &truth);
+	all->tally = is_written_by_hand(&truth) ? &all->by_hand : &all->compiled;
+	all->tally->functions++;
 	if (fde->start < previous->start) {
 		struct derive_input function = input_for(all, previous, &other);
 
@@ -252,6 +269,12 @@ static void compare_file(struct comparison *all, unsigned long stride)
 	}
 }
 
+static void print_tally(const char *name, const struct tally *tally)
+{
+	printf("%s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", name, tally->functions,
+	       tally->counts[RIGHT], tally->counts[DECLINED], tally->counts[WRONG]);
+}
+
 int main(int argc, char **argv)
 {
 	struct comparison all = {.arch = arch_for_machine(EM_X86_64)};
@@ -272,8 +295,8 @@ int main(int argc, char **argv)
 	all.column_count = derive_columns(all.arch, all.columns);
 	all.cfi = dwarf_getcfi_elf(all.file->elf);
 	compare_file(&all, stride);
-	printf("functions %" PRIu64 " right %" PRIu64 " declined %" PRIu64 " wrong %" PRIu64 "\n",
-	       all.functions, all.counts[RIGHT], all.counts[DECLINED], all.counts[WRONG]);
+	print_tally("assembly", &all.by_hand);
+	print_tally("compiled", &all.compiled);
 	dwarf_cfi_end(all.cfi);
 	elf_file_destroy(all.file);
 	return 0;

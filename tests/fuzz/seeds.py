@@ -48,12 +48,20 @@ def cfi() -> Iterator[bytes]:
             yield bytes([choice, 64 // 4 - 1]) + frames[:-4] + frames
 
 
+def derive() -> Iterator[bytes]:
+    for code in ("55 4889e5 53 4883ec18 e8f0ffffff 85c0 7402 ffe0 488b5df8 c9 c3",
+                 "4c8d542408 4883e4c0 41ff72f8 55 4889e5 4152 ffd0 4c8b55f8 c9 498d62f8 c3",
+                 "488b4500 50 ffd0 4883c428 5b 5d c3", "e810000000 9090 0000 eb00"):
+        yield from (bytes([mode]) + bytes.fromhex(code) for mode in (0, 1, 9))
+
+
 def text_map() -> Iterator[bytes]:
     yield TEXT_MAP
 
 
 TARGETS: Dict[str, Callable[[], Iterator[bytes]]] = {
-    seeds.__name__: seeds for seeds in (jitdump, side_file, cfi, text_map, perf_data)}
+    seeds.__name__: seeds
+    for seeds in (jitdump, side_file, cfi, derive, text_map, perf_data)}
 
 
 def write(target: str, folder: Path) -> None:

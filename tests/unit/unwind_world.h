@@ -42,7 +42,6 @@ struct image {
 	Elf *elf;
 	Dwarf_CFI *cfi;
 	unsigned lookups;
-	bool has_symbol;
 };
 
 static struct world {
@@ -95,8 +94,8 @@ bool image_read(struct image *image, uint64_t elf_address, void *out, size_t siz
 
 bool image_symbol(struct image *image, uint64_t position, struct symbol *symbol)
 {
-	*symbol = (struct symbol){.name = "function", .size = sizeof(image->code)};
-	return image->has_symbol && position < sizeof(image->code);
+	(void)image, (void)position, (void)symbol;
+	return false;
 }
 
 bool image_warm_part(struct image *image, uint64_t position, size_t *next, struct symbol *function)

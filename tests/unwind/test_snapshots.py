@@ -68,6 +68,14 @@ def test_frame_pointers_carry_code_without_cfi(scratch: Path, arch: str) -> None
     assert false_stacks([sample for sample in samples if sample.leaf != "realigned"]) == []
 
 
+@pytest.mark.skipif(HOST != "x86_64", reason="rules are derived for x86-64 only")
+@pytest.mark.parametrize("flags", [[], ["-Os", "-fstack-clash-protection"]])
+def test_derived_rules_carry_code_with_neither(scratch: Path, flags: List[str]) -> None:
+    samples = unwound(scratch, HOST, [*NO_FRAME_POINTERS, *NO_CFI, *flags], "step")
+    assert {"spin", "recurse", "realigned", "with_alloca"} <= {sample.leaf for sample in samples}
+    assert false_stacks(samples) == []
+
+
 @pytest.mark.parametrize("arch", ARCHES)
 def test_small_copy_gives_the_inner_part_of_the_stack(scratch: Path, arch: str) -> None:
     whole = unwound(scratch, arch, NO_FRAME_POINTERS, FINEST[arch])
