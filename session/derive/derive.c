@@ -126,22 +126,37 @@ static struct derived_rule rule_at_entry(const struct convention *convention)
 	return state_rule(convention, &entry);
 }
 
+/* A return address in such a call may be met before the frame is there, but mostly after. */
+static bool builds_frame(const struct flow *flow, const struct node *node)
+{
+	return flow->bare_call_builds_frame && node->instruction.control == CONTROL_CALL &&
+	       flow_reached(flow, node->offset + node->instruction.length);
+}
+
+static bool is_believed(const struct analysis *analysis, const struct node *node)
+{
+	const struct flow *flow = &analysis->flow;
+	const struct state *state = flow_state(flow, node);
+
+	if (node->walk > analysis->last_walk || builds_frame(flow, node))
+		return false;
+	/* Code that takes its return address out of the way builds the frame for its caller. */
+	if (state_has_record(&flow->convention, state))
+		return !analysis->is_frame_assumed &&
+		       same_value(state->slots[RETURN_COLUMN], cfa_plus(-STACK_WORD));
+	return analysis->trust == TRUST_ALL || !state->has_called;
+}
+
 static struct derived_rule rule_of(const struct analysis *analysis, const struct node *node)
 {
 	const struct convention *convention = &analysis->flow.convention;
-	const struct state *state = flow_state(&analysis->flow, node);
-	struct derived_rule rule = state_rule(convention, state);
+	struct derived_rule rule = declined;
 
-	if (node->walk > analysis->last_walk)
-		return declined;
-	bool is_believed = state_has_record(convention, state)
-				   ? !analysis->is_frame_assumed
-				   : analysis->trust == TRUST_ALL || !state->has_called;
-
-	if (node->instruction.control == CONTROL_RETURN &&
-	    (!is_believed || derived_rule_declines(&rule)))
+	if (is_believed(analysis, node))
+		rule = state_rule(convention, flow_state(&analysis->flow, node));
+	if (node->instruction.control == CONTROL_RETURN && derived_rule_declines(&rule))
 		return rule_at_entry(convention);
-	return is_believed ? rule : declined;
+	return rule;
 }
 
 static bool same_frame(const struct derived_rule *a, const struct derived_rule *b)
@@ -188,18 +203,19 @@ static void add_rows(struct analysis *analysis, derived_rows *rows)
 			continue;
 		const struct node *node = flow_node(flow, offset);
 		enum control control = node->instruction.control;
+		bool is_special = control == CONTROL_RETURN || control == CONTROL_CALL;
 
 		covered = max_u64(covered, offset + node->instruction.length);
 		if (node->state == UNREACHED) {
 			if (offset == start ||
 			    (control != CONTROL_PADDING && control != CONTROL_TRAP))
 				add_row(rows, offset - start, &rest);
-		} else if (node->state != last_state || control == CONTROL_RETURN) {
+		} else if (node->state != last_state || is_special) {
 			struct derived_rule rule = rule_of(analysis, node);
 
 			add_row(rows, offset - start, &rule);
 		}
-		last_state = control == CONTROL_RETURN ? UNREACHED : node->state;
+		last_state = is_special ? UNREACHED : node->state;
 	}
 }
 

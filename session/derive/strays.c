@@ -123,7 +123,7 @@ bool flow_walk_strays(struct flow *flow, const struct state *entry, bool keeps_r
 		if (node->state == UNREACHED && !flow->code.data[offset])
 			offset++;
 		else if (node->state != UNREACHED || control == CONTROL_PADDING ||
-		    control == CONTROL_TRAP || control == CONTROL_INVALID)
+			 control == CONTROL_TRAP || control == CONTROL_INVALID)
 			offset += node->instruction.length;
 		else
 			offset = try_block(flow, offset, &all);

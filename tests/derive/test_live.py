@@ -26,8 +26,9 @@ def program(name: str) -> Path:
     return Path(path)
 
 
-def both_views(folder: Path, command: Sequence[Argument]) -> Tuple[List[Sample], List[Sample]]:
-    recording = record(*command, cwd=folder, call_graph="dwarf,16384", frequency=999)
+def both_views(folder: Path, command: Sequence[Argument],
+               copy: int = 8192) -> Tuple[List[Sample], List[Sample]]:
+    recording = record(*command, cwd=folder, call_graph=f"dwarf,{copy}", frequency=499)
     direct = jitperf_script(recording, fields=STACK_FIELDS)
     injected = inject(recording)
     assert jitperf_script(injected, fields=STACK_FIELDS) == direct
@@ -60,13 +61,14 @@ def test_webassembly(scratch: Path) -> None:
 
 def test_baseline_code(scratch: Path) -> None:
     """A builtin builds its frame, so the code alone seems to have none."""
-    command = node("chain.js", 800)
-    command[1:1] = ["--always-sparkplug", "--no-opt", "--max-optimized-bytecode-size=0"]
+    flags = ["--always-sparkplug", "--no-opt"]
+    flags += ["--no-maglev"] * ("--maglev " in run(program("node"), "--v8-options").stdout)
+    command = cases.node("chain.js", *flags, count=2000)(program("node"), scratch)
     assert_chains("node20-baseline", both_views(scratch, command))
 
 
 def test_baseline_code_amid_churn(scratch: Path) -> None:
-    direct, stock = both_views(scratch, node("churn.js", 300))
+    direct, stock = both_views(scratch, node("churn.js", 500), copy=65528)
     met = {key_of(sample) for sample in direct if any(":^" in name for name in sample.symbols)}
     assert len(met) > 30
     for view in direct, stock:

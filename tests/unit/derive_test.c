@@ -133,7 +133,7 @@ static void on_stack_replacement_inherits_a_frame(void **state)
 static void a_call_may_build_the_frame(void **state)
 {
 	(void)state;
-	check(JIT, {"bb08000000", "sp+8"}, {CALL, "sp+8"}, {"31c0", DECLINED}, {CALL, DECLINED},
+	check(JIT, {"bb08000000", "sp+8"}, {CALL, DECLINED}, {"31c0", DECLINED}, {CALL, DECLINED},
 	      {JUMP_OUT, DECLINED});
 }
 
