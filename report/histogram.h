@@ -62,6 +62,13 @@ struct row {
 	struct share shares[]; /* by member */
 };
 
+/* A call that a walk of the tree is inside. */
+struct visit {
+	struct row *row;
+	struct weight taken_before;
+	uint32_t deepest;
+};
+
 struct histogram {
 	struct profile *profile;
 	const struct event_profile *event; /* the leader, which the other members follow */
@@ -71,12 +78,7 @@ struct histogram {
 
 	const struct location **location_by_place;
 	struct table row_by_key;
-	ARRAY(struct visit {
-		struct row *row;
-		struct weight taken_before;
-		uint32_t deepest;
-	})
-	visits; /* by depth */
+	ARRAY(struct visit) visits; /* by depth */
 	struct interner keys;
 	struct buffer scratch;
 	struct arena arena;

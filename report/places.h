@@ -32,6 +32,11 @@ struct place_list {
 	size_t count;
 };
 
+struct frame_places {
+	struct place *leaf;
+	const struct place_list *call;
+};
+
 /* Walks a session's samples and owns their places. It must not outlive the session. */
 struct places {
 	struct stack_walker *walker;
@@ -39,11 +44,7 @@ struct places {
 	bool inlined_leaves; /* a sample is its innermost inlined call's own */
 	const struct filter_options *filter;
 	size_t count;
-	ARRAY(struct frame_places {
-		struct place *leaf;
-		const struct place_list *call;
-	})
-	by_frame;
+	ARRAY(struct frame_places) by_frame;
 	struct interner names;
 	struct table code_names;
 	struct arena arena;

@@ -12,6 +12,7 @@ enum part {
 	PART_EH_FRAME = 16,
 	PART_DEBUG_FRAME = 32,
 	PART_EXPORTS = 64,
+	PART_TABLES = 128,
 };
 
 struct binary {
@@ -21,6 +22,7 @@ struct binary {
 	struct elf_file *file, *debug_file, *mini_debug_info;
 	struct ranges symbols, exports, stubs;
 	struct source_index *sources;
+	struct eh_tables tables;
 	Dwarf_CFI *eh_frame, *debug_frame;
 };
 
@@ -179,6 +181,30 @@ size_t binary_sources(struct binary *binary, uint64_t address, const struct sour
 		binary->sources = file ? source_index_create(binary->context, file) : NULL;
 	}
 	return binary->sources ? source_index_find(binary->sources, address, sources) : 0;
+}
+
+/* Linkers put .eh_frame into the segment of its header. */
+const struct eh_tables *binary_tables(struct binary *binary)
+{
+	struct eh_section *frames = &binary->tables.frames;
+	uint64_t address;
+
+	if (!first_need(binary, PART_TABLES) || !elf_eh_frame_hdr(binary->file, &address))
+		return &binary->tables;
+	frames->target = binary->context->machine.target;
+	if (frames->target.arch && frames->target.arch->elf_machine == binary->file->machine &&
+	    frames->target.swap == binary->file->swap)
+		frames->bytes = elf_segment_at(binary->file, address, 1, &frames->address);
+	if (frames->bytes.data) {
+		size_t offset = address - frames->address;
+
+		binary->tables.header = (struct eh_section){
+			.bytes = {frames->bytes.data + offset, frames->bytes.size - offset},
+			.target = frames->target,
+			.address = address,
+		};
+	}
+	return &binary->tables;
 }
 
 static Dwarf_Frame *frame_in(Dwarf_CFI *cfi, uint64_t address)

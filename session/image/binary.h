@@ -2,6 +2,7 @@
 #ifndef SESSION_IMAGE_BINARY_H
 #define SESSION_IMAGE_BINARY_H
 
+#include "genelf/cfi_row.h"
 #include "session/image/elf_file.h"
 #include "session/image/symbols.h"
 
@@ -21,6 +22,8 @@ bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbo
 void binary_expect_sources(struct binary *binary);
 bool binary_referent(struct binary *binary, uint64_t address, struct symbol *symbol);
 size_t binary_sources(struct binary *binary, uint64_t address, const struct source **sources);
+/* Empty if there are none. */
+const struct eh_tables *binary_tables(struct binary *binary);
 Dwarf_Frame *binary_frame(struct binary *binary, uint64_t address);
 /* The same for image_warm_part(). */
 bool binary_warm_part(struct binary *binary, uint64_t address, size_t *next,

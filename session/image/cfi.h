@@ -4,11 +4,15 @@
 
 #include <elfutils/libdw.h>
 
+#include "genelf/cfi_row.h"
 #include "session/image/image.h"
 
 /* The rules at a position, from .eh_frame, else from the .debug_frame of the file or its debug
  * file. The caller frees the result. Gives NULL where there is no FDE. */
 Dwarf_Frame *image_cfi_frame(struct image *image, uint64_t position);
+
+/* The same at less cost, if they are in .eh_frame, are plain, and are no signal frame's. */
+bool image_cfi_row(struct image *image, uint64_t position, struct cfi_row *row);
 
 /* The address that the ELF file gives to a position. */
 bool image_address(struct image *image, uint64_t position, uint64_t *elf_address);

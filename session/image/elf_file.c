@@ -11,6 +11,15 @@
 /* Below the size at which malloc itself would make a mapping. */
 #define SMALL_FILE (64 << 10)
 
+static bool next_segment(const struct elf_file *file, unsigned type, int *index, GElf_Phdr *segment)
+{
+	while (gelf_getphdr(file->elf, (*index)++, segment)) {
+		if (segment->p_type == type)
+			return true;
+	}
+	return false;
+}
+
 /* Takes `elf` and `memory`. */
 static struct error *create(const char *path, Elf *elf, void *memory, struct elf_file **out)
 {
@@ -31,6 +40,11 @@ static struct error *create(const char *path, Elf *elf, void *memory, struct elf
 
 	if (id_size > 0)
 		file->build_id = (struct span){id, id_size};
+	GElf_Phdr segment;
+
+	for (int i = 0; next_segment(file, PT_LOAD, &i, &segment);)
+		array_push(&file->loads,
+			   (struct elf_load){segment.p_offset, segment.p_vaddr, segment.p_filesz});
 	*out = file;
 	return NULL;
 }
@@ -96,6 +110,7 @@ void elf_file_destroy(struct elf_file *file)
 	dwarf_end(file->dwarf);
 	debug_sections_destroy(file->unpacked);
 	elf_end(file->elf);
+	free(file->loads.items);
 	free(file->memory);
 	free(file->path);
 	free(file);
@@ -182,23 +197,15 @@ struct span elf_strings(const struct elf_file *file, size_t section_index)
 	return strings;
 }
 
-static bool next_segment(const struct elf_file *file, unsigned type, int *index, GElf_Phdr *segment)
-{
-	while (gelf_getphdr(file->elf, (*index)++, segment)) {
-		if (segment->p_type == type)
-			return true;
-	}
-	return false;
-}
-
 bool elf_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address)
 {
 	struct elf_section section = {0};
-	GElf_Phdr segment;
 
-	for (int i = 0; next_segment(file, PT_LOAD, &i, &segment);) {
-		if (offset - segment.p_offset < segment.p_filesz) {
-			*address = offset - segment.p_offset + segment.p_vaddr;
+	for (size_t i = 0; i < file->loads.count; i++) {
+		const struct elf_load *load = &file->loads.items[i];
+
+		if (offset - load->offset < load->size) {
+			*address = offset - load->offset + load->address;
 			return true;
 		}
 	}
@@ -215,21 +222,28 @@ bool elf_address_of(const struct elf_file *file, uint64_t offset, uint64_t *addr
 	return false;
 }
 
+struct span elf_segment_at(const struct elf_file *file, uint64_t address, size_t size,
+			   uint64_t *start)
+{
+	for (size_t i = 0; i < file->loads.count; i++) {
+		const struct elf_load *load = &file->loads.items[i];
+		struct cursor all = cursor_over(file_bytes(file, load->offset, load->size), false);
+
+		*start = load->address;
+		if (cursor_slice(&all, address - load->address, size).bytes.data)
+			return all.bytes;
+	}
+	return (struct span){0};
+}
+
 bool elf_read(const struct elf_file *file, uint64_t address, void *out, size_t size)
 {
-	GElf_Phdr segment;
+	uint64_t start;
+	struct span segment = elf_segment_at(file, address, size, &start);
 
-	for (int i = 0; next_segment(file, PT_LOAD, &i, &segment);) {
-		struct cursor all =
-			cursor_over(file_bytes(file, segment.p_offset, segment.p_filesz), false);
-		struct span part = cursor_slice(&all, address - segment.p_vaddr, size).bytes;
-
-		if (part.data) {
-			memcpy(out, part.data, size);
-			return true;
-		}
-	}
-	return false;
+	if (segment.data)
+		memcpy(out, segment.data + (address - start), size);
+	return segment.data;
 }
 
 bool elf_eh_frame_hdr(const struct elf_file *file, uint64_t *address)

@@ -8,6 +8,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+struct elf_load {
+	uint64_t offset, address, size;
+};
+
 struct elf_file {
 	char *path;
 	Elf *elf;
@@ -15,6 +19,7 @@ struct elf_file {
 	struct span build_id; /* whole, and empty if there is none */
 	uint16_t machine;
 	bool swap;
+	ARRAY(struct elf_load) loads;
 
 	void *memory; /* the bytes, unless libelf has mapped them */
 	Dwarf *dwarf;
@@ -48,6 +53,9 @@ struct span elf_named_bytes(const struct elf_file *file, const char *name);
 struct span elf_strings(const struct elf_file *file, size_t section_index);
 
 bool elf_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
+/* The bytes of the segment that holds these, and their address; or nothing. */
+struct span elf_segment_at(const struct elf_file *file, uint64_t address, size_t size,
+			   uint64_t *start);
 bool elf_read(const struct elf_file *file, uint64_t address, void *out, size_t size);
 bool elf_eh_frame_hdr(const struct elf_file *file, uint64_t *address);
 

@@ -1,6 +1,7 @@
 /* The store, and the kinds of image that it hands out. */
 #include "session/image/image.h"
 
+#include "genelf/eh_frame.h"
 #include "session/image/cfi.h"
 #include "session/image/debug_file.h"
 #include "session/image/holdings.h"
@@ -377,23 +378,68 @@ size_t image_sources(struct image *image, uint64_t position, const struct source
 				&image->inlined_calls, offset, sources);
 }
 
+/* A JIT function's DSO need not be made for these: its addresses are its positions. */
+static bool is_jit_code(const struct image *image, uint64_t position, uint64_t size)
+{
+	return image->kind == IMAGE_JIT && position - image->start < image->size &&
+	       size <= image->size - (position - image->start);
+}
+
+static struct eh_tables jit_tables(const struct image *image)
+{
+	struct target target = image->store->context.machine.target;
+	struct span both = jit_function_eh_frame(image->function);
+	size_t size = both.size ? eh_frame_measure(both, target.swap).frames_size : 0;
+
+	if (!size)
+		return (struct eh_tables){0};
+	return (struct eh_tables){
+		.header = {{both.data + size, both.size - size},
+			   target,
+			   .address = image->start + size},
+		.frames = {{both.data, size}, target, .address = image->start},
+	};
+}
+
+bool image_cfi_row(struct image *image, uint64_t position, struct cfi_row *row)
+{
+	uint64_t address;
+	struct eh_fde fde;
+
+	if (!image_address(image, position, &address))
+		return false;
+	struct eh_tables tables =
+		image->kind == IMAGE_JIT ? jit_tables(image) : *binary_tables(image->binary);
+
+	return eh_tables_find(&tables, address, &fde) && !fde.cie.signal_frame &&
+	       fde.cie.return_column == tables.frames.target.arch->return_address &&
+	       cfi_row_at(&tables.frames, &fde, address, row);
+}
+
 Dwarf_Frame *image_cfi_frame(struct image *image, uint64_t position)
 {
 	uint64_t address;
 
 	if (image->kind == IMAGE_JIT && !jit_function_eh_frame(image->function).size)
 		return NULL;
-	return image_address(image, position, &address) ? binary_frame(image->binary, address)
-							: NULL;
+	return locate(image, binary_of(image), position, &address)
+		       ? binary_frame(image->binary, address)
+		       : NULL;
 }
 
 bool image_address(struct image *image, uint64_t position, uint64_t *elf_address)
 {
-	return locate(image, binary_of(image), position, elf_address);
+	*elf_address = position;
+	return is_jit_code(image, position, 1) ||
+	       locate(image, binary_of(image), position, elf_address);
 }
 
 bool image_read(struct image *image, uint64_t elf_address, void *out, size_t size)
 {
+	if (is_jit_code(image, elf_address, size))
+		return memcpy(
+			out, jit_function_code(image->function).data + (elf_address - image->start),
+			size);
 	const struct binary *binary = binary_of(image);
 
 	return binary && elf_read(binary_file(binary), elf_address, out, size);

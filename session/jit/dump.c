@@ -3,6 +3,11 @@
 #include "session/derive/tables.h"
 #include "session/jit/internal.h"
 
+enum {
+	STRETCH = 1 << 20,
+	RESIDENT_STRETCHES = 8,
+};
+
 struct jit_details {
 	struct genelf_function description;
 	bool has_sources;
@@ -157,6 +162,23 @@ void jit_dump_derive_rules(struct jit_dump *dump)
 	dump->derives_rules = derive_supports(dump->target.arch);
 }
 
+void jit_dump_touch(struct jit_dump *dump, size_t offset)
+{
+	uint64_t bit = UINT64_C(1) << offset / STRETCH % 64;
+
+	if (!(dump->resident & bit) && __builtin_popcountll(dump->resident) == RESIDENT_STRETCHES) {
+		mapped_file_release(&dump->file, 0, dump->file.bytes.size);
+		dump->resident = 0;
+	}
+	dump->resident |= bit;
+}
+
+struct span jit_function_code(const struct jit_function *function)
+{
+	jit_dump_touch(function->dump, function->record_offset);
+	return function->code;
+}
+
 static struct span whole_eh_frame(const struct jit_function *function)
 {
 	struct jit_dump *dump = function->dump;
@@ -177,7 +199,7 @@ static struct jit_details *details_of(struct jit_function *function)
 			.target = function->dump->target,
 			.name = function->name,
 			.address = function->address,
-			.code = function->code,
+			.code = jit_function_code(function),
 			.eh_frame = whole_eh_frame(function),
 		};
 	}
@@ -196,6 +218,7 @@ const struct genelf_function *jit_function_describe(struct jit_function *functio
 	struct jit_details *details = details_of(function);
 
 	if (!details->has_sources) {
+		jit_dump_touch(function->dump, function->record_offset);
 		jit_decode_lines(function, &details->description);
 		jit_decode_inlines(function, &details->description);
 		details->has_sources = true;

@@ -74,6 +74,8 @@ void jit_dump_derive_rules(struct jit_dump *dump);
 /* By time, then by position in the file. */
 struct jit_function *jit_dump_functions(struct jit_dump *dump, size_t *count);
 
+/* Gives `code`, and keeps the pages that are read from piling up in memory. */
+struct span jit_function_code(const struct jit_function *function);
 /* The function's unwinding data in normal form, or nothing. Malformed data is dropped, with one
  * warning for each dump. Decoded on first use, so one thread at a time may ask about a dump's
  * functions; lives as long as the dump. */

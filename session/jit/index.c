@@ -81,7 +81,7 @@ const uint8_t *jit_omitted_code(struct jit_dump *dump, uint64_t size)
 static const char *name_of(struct jit_dump *dump, const struct jit_load *load)
 {
 	if (*load->name)
-		return load->name;
+		return arena_string(&dump->arena, load->name);
 	AUTO_FREE char *name = format_string("unnamed_%" PRIu64, load->index);
 
 	return arena_string(&dump->arena, name);
@@ -226,6 +226,7 @@ void jit_index_functions(struct jit_dump *dump, bool is_last)
 	while ((outcome = next_record(dump, &record)) < JIT_READ_BROKEN) {
 		const char *fault = add_record(&dump->indexer, &record);
 
+		jit_dump_touch(dump, record.offset);
 		if (fault)
 			jit_dump_warn(dump, DAMAGE_RECORD,
 				      "%s: %s at offset %zu, so such records are skipped; report "

@@ -46,6 +46,8 @@ struct jit_dump {
 	bool is_followed; /* its files are read as they grow */
 	void *zeros;	  /* JIT_MAX_OMITTED_CODE bytes, once some load needs them */
 
+	uint64_t resident; /* a bit for each stretch of the file that was read; see jit_dump_touch()
+			    */
 	struct buffer scratch;
 	bool line_bias_is_known;
 	unsigned line_bias;
@@ -67,6 +69,8 @@ struct jit_dump {
 		 ? (void)0                                                                         \
 		 : ((dump)->warned[damage] = true, observer_warn((dump)->observer, __VA_ARGS__)))
 
+/* Says that the file is read here. Once much of it has been, it leaves resident memory. */
+void jit_dump_touch(struct jit_dump *dump, size_t offset);
 /* Adds to `functions`, in the order of the file. Unless `is_last`, it stops before a cut record. */
 void jit_index_functions(struct jit_dump *dump, bool is_last);
 void jit_sort_functions(struct jit_dump *dump);

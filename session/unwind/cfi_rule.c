@@ -1,4 +1,4 @@
-/* libdw's account of a frame -> a rule. */
+/* A row of CFI, or else libdw's account of a frame -> a rule. */
 #include <dwarf.h>
 
 #include "session/derive/tables.h"
@@ -7,7 +7,8 @@
 
 struct translation {
 	struct rule_store *store;
-	Dwarf_Frame *frame;
+	struct cfi_row row;
+	Dwarf_Frame *frame; /* NULL if the row holds */
 	uint64_t elf_address;
 };
 
@@ -38,6 +39,8 @@ static struct recovery translate_cfa(const struct translation *from)
 	Dwarf_Op *ops;
 	size_t count;
 
+	if (!from->frame)
+		return register_plus(from->row.cfa_register, from->row.cfa_offset);
 	if (dwarf_frame_cfa(from->frame, &ops, &count) || !count)
 		return (struct recovery){0};
 	if (count == 1 && ops->atom == DW_OP_bregx && ops->number < ARCH_MAX_REGISTERS &&
@@ -64,6 +67,15 @@ static struct recovery translate_location(const struct translation *from, const 
 			       count);
 }
 
+static enum column translate_cell(struct cfi_cell cell, struct recovery *recovery)
+{
+	if (cell.kind == CFI_CELL_SAME || cell.kind == CFI_CELL_UNDEFINED)
+		return cell.kind == CFI_CELL_SAME ? COLUMN_SAME : COLUMN_UNDEFINED;
+	*recovery = cell.kind == CFI_CELL_AT_CFA ? saved_at_cfa(cell.value)
+						 : register_plus(cell.value, 0);
+	return COLUMN_RECOVERED;
+}
+
 /* A column that cannot be decoded is recovered by RECOVER_NOTHING, so its register is lost. */
 static enum column translate_column(const struct translation *from, unsigned number,
 				    struct recovery *recovery)
@@ -72,6 +84,8 @@ static enum column translate_column(const struct translation *from, unsigned num
 	size_t count;
 
 	*recovery = (struct recovery){0};
+	if (!from->frame)
+		return translate_cell(from->row.cells[number], recovery);
 	if (dwarf_frame_register(from->frame, number, room, &ops, &count))
 		return COLUMN_RECOVERED;
 	if (!count)
@@ -141,14 +155,17 @@ static void repair_stack_pointer(const struct arch *arch, struct rule *rule)
 
 const struct rule *rule_from_cfi(struct rule_store *store, struct image *image, uint64_t position)
 {
-	AUTO_FREE Dwarf_Frame *frame = image_cfi_frame(image, position);
-	struct translation from = {.store = store, .frame = frame};
+	struct translation from = {.store = store};
+	bool is_plain = image_cfi_row(image, position, &from.row);
+	AUTO_FREE Dwarf_Frame *frame = is_plain ? NULL : image_cfi_frame(image, position);
 	union rule_draft draft = {.room = {0}};
 	bool signal = false;
 
-	if (!frame || !image_address(image, position, &from.elf_address))
+	from.frame = frame;
+	if (!is_plain && (!frame || !image_address(image, position, &from.elf_address)))
 		return NULL;
-	int return_column = dwarf_frame_info(frame, NULL, NULL, &signal);
+	int return_column = is_plain ? store->arch->return_address
+				     : dwarf_frame_info(frame, NULL, NULL, &signal);
 
 	if (return_column < 0)
 		return NULL;
