@@ -27,7 +27,7 @@ extern char **command_line;
 
 extern const struct command archive_command;
 
-/* -v, -q and -h; every command lists them last. */
+/* --jobs, -v, -q and -h; every command lists them last. */
 extern const struct option general_options[];
 
 #endif

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/job.h"
 #include "cli/command.h"
 #include "cli/signals.h"
 
@@ -12,7 +13,17 @@ static const struct command *const commands[] = {
 char **command_line;
 static bool help_wanted;
 
+static struct error *parse_jobs(const char *text)
+{
+	size_t threads = 0;
+	struct error *err = parse_count(text, &threads);
+
+	jobs_limit(threads);
+	return err || threads ? err : error_create("at least one thread is needed");
+}
+
 const struct option general_options[] = {
+	{"jobs", "use at most N threads (default: one for each CPU)", 0, "N", .parse = parse_jobs},
 	{"verbose", "say when each stage of the work begins", 'v', .flag = &verbosity.verbose},
 	{"quiet", "no warnings, progress or report headings", 'q', .flag = &verbosity.quiet},
 	{"help", "print this help", 'h', .flag = &help_wanted},

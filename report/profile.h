@@ -45,29 +45,34 @@ struct task {
 /* A node in the tree of the stacks of one task and event. The root, of depth 0, has no place. */
 struct call {
 	union {
-		struct place *place;
-		const struct frame *frame; /* only while the profile is being made */
+		struct locus locus; /* only while the profile is being made */
+		struct {
+			struct place *place;
+			struct weight total; /* of its own stacks and the callees' */
+		};
 	};
 	struct call *caller, *first_callee, *next;
 	struct profile_stack *first_stack; /* of those that end here */
-	struct weight total;		   /* of those and the callees' */
-	uint32_t id;			   /* among the event's */
+
+	uint32_t id; /* among the event's */
 	uint32_t depth;
 };
 
 struct profile_stack {
-	const struct task *task; /* equal tasks are equal pointers */
 	union {
-		struct place *leaf;
-		const struct frame *sampled; /* only while the profile is being made */
+		struct locus locus; /* of the leaf, only while the profile is being made */
+		struct {
+			struct place *leaf;
+			size_t depth;
+			struct place **places; /* innermost first */
+		};
 	};
+	const struct task *task;    /* equal tasks are equal pointers */
 	struct call *innermost;	    /* the root, if stacks were not recorded or not asked for */
 	struct profile_stack *next; /* that ends in the same call */
 	struct weight weight;
 	size_t index; /* among its event's */
 	enum stack_end end;
-	size_t depth;
-	struct place **places; /* innermost first */
 };
 
 struct timed_sample {

@@ -2,21 +2,16 @@
 
 #include "session/outermost.h"
 
-/* Added to the image's address in the key of a frame. */
-enum {
-	KEY_KERNEL = 1,
-	KEY_RETURN = 2
-};
-
 struct stack_walker {
 	struct session *session;
 	struct target target;
 	struct unwinder *unwinder;
 	struct table known;
-	struct table outermost; /* by frame: the frame itself if it is so, or else the walker */
-	const struct frame *mark;
+	struct table outermost; /* by locus: the table itself if it is so, or else the walker */
+	struct image *mark;
 	struct arena arena;
 	struct unwound_frame *unwound;
+	struct locus *loci;
 	const struct frame **frames;
 	uint64_t *addresses;
 	size_t depth, max_depth, unwound_count;
@@ -39,6 +34,7 @@ struct error *stack_walker_create(struct session *session, enum unwinder_kind ki
 	walker->unwinder = unwinder;
 	walker->max_depth = max_u64(1, min_u64(max_depth, STACK_MAX_DEPTH));
 	walker->unwound = allocate(walker->max_depth, sizeof(*walker->unwound));
+	walker->loci = allocate(walker->max_depth + 1, sizeof(*walker->loci));
 	walker->frames = allocate(walker->max_depth + 1, sizeof(*walker->frames));
 	walker->addresses = allocate(walker->max_depth + 1, sizeof(*walker->addresses));
 	*result = walker;
@@ -54,65 +50,81 @@ void stack_walker_destroy(struct stack_walker *walker)
 	table_deinit(&walker->outermost);
 	arena_deinit(&walker->arena);
 	free(walker->unwound);
+	free(walker->loci);
 	free(walker->frames);
 	free(walker->addresses);
 	free(walker);
 }
 
-static const struct frame *frame_in(struct stack_walker *walker, const struct thread *thread,
-				    const struct mapping *mapping, uint64_t address, unsigned flags)
+const struct frame *stack_frame(struct stack_walker *walker, const struct locus *locus)
+{
+	struct frame *frame = table_get(&walker->known, locus->key, locus->position);
+
+	if (!frame) {
+		frame = arena_allocate(&walker->arena, sizeof(*frame));
+		*frame = (struct frame){
+			.id = walker->known.count,
+			.image = locus_image(locus),
+			.position = locus->position,
+			.shown_position = locus->position + !!(locus->key & LOCUS_RETURN),
+			.mapping = locus->mapping,
+			.kernel = locus->key & LOCUS_KERNEL,
+			.is_mark = locus->key & LOCUS_MARK,
+		};
+		table_put(&walker->known, locus->key, locus->position, frame);
+	}
+	return frame;
+}
+
+static inline struct locus locus_in(const struct thread *thread, const struct mapping *mapping,
+				    uint64_t address, unsigned flags)
 {
 	struct image *image = mapping ? mapping->image : NULL;
 	uint64_t position = mapping ? mapping_position(mapping, address) : address;
 
 	if (image && thread && mapping->kind == MAPPING_MEMORY)
 		image = image_for_heir(image, thread->pid, position);
-	uint64_t key = (uintptr_t)image | flags;
-	struct frame *frame = table_get(&walker->known, key, position);
-
-	if (!frame) {
-		frame = arena_allocate(&walker->arena, sizeof(*frame));
-		*frame = (struct frame){
-			.id = walker->known.count,
-			.image = image,
-			.position = position,
-			.shown_position = position + !!(flags & KEY_RETURN),
-			.mapping = mapping,
-			.kernel = flags & KEY_KERNEL,
-		};
-		table_put(&walker->known, key, position, frame);
-	}
-	return frame;
+	return (struct locus){(uintptr_t)image | flags, position, mapping};
 }
 
 /* A call may be its function's last instruction, so a return address is named by the byte before.
  */
-static const struct frame *frame_at(struct stack_walker *walker, const struct thread *thread,
+static inline struct locus locus_at(struct stack_walker *walker, const struct thread *thread,
 				    uint16_t cpumode, uint64_t address, bool is_return)
 {
 	const struct mapping *mapping = NULL;
-	unsigned flags = is_return ? KEY_RETURN : 0;
+	unsigned flags = is_return ? LOCUS_RETURN : 0;
 
 	address -= is_return;
 	if (cpumode == PERF_RECORD_MISC_KERNEL) {
 		mapping = session_kernel_mapping_at(walker->session, address);
-		flags |= KEY_KERNEL;
+		flags |= LOCUS_KERNEL;
 	} else if (cpumode == PERF_RECORD_MISC_USER ||
 		   cpumode == PERF_RECORD_MISC_CPUMODE_UNKNOWN) {
 		mapping = process_mapping_at(thread->process, address);
 	}
-	return frame_in(walker, thread, mapping, address, flags);
+	return locus_in(thread, mapping, address, flags);
+}
+
+struct locus stack_leaf_locus(struct stack_walker *walker, const struct sample *sample,
+			      const struct thread *thread)
+{
+	return locus_at(walker, thread, sample->cpumode, sample->ip, false);
 }
 
 const struct frame *stack_leaf(struct stack_walker *walker, const struct sample *sample,
 			       const struct thread *thread)
 {
-	return frame_at(walker, thread, sample->cpumode, sample->ip, false);
+	struct locus locus = stack_leaf_locus(walker, sample, thread);
+
+	return stack_frame(walker, &locus);
 }
 
 const struct frame *stack_entry_of(struct stack_walker *walker, const struct mapping *mapping)
 {
-	return frame_in(walker, NULL, mapping, mapping->start, 0);
+	struct locus locus = locus_in(NULL, mapping, mapping->start, 0);
+
+	return stack_frame(walker, &locus);
 }
 
 static uint16_t cpumode_of_context(uint64_t context)
@@ -127,10 +139,9 @@ static uint16_t cpumode_of_context(uint64_t context)
 	}
 }
 
-static void push(struct stack_walker *walker, const struct frame *frame, uint64_t address)
+static void push(struct stack_walker *walker, struct locus locus)
 {
-	walker->addresses[walker->depth] = address;
-	walker->frames[walker->depth++] = frame;
+	walker->loci[walker->depth++] = locus;
 }
 
 static void add_recorded(struct stack_walker *walker, const struct sample *sample,
@@ -147,7 +158,7 @@ static void add_recorded(struct stack_walker *walker, const struct sample *sampl
 			cpumode = cpumode_of_context(entry);
 			is_return = false;
 		} else if (with_user || cpumode != PERF_RECORD_MISC_USER) {
-			push(walker, frame_at(walker, thread, cpumode, entry, is_return), entry);
+			push(walker, locus_at(walker, thread, cpumode, entry, is_return));
 			is_return = true;
 		}
 	}
@@ -168,47 +179,41 @@ static enum stack_end add_unwound(struct stack_walker *walker, const struct samp
 	walker->unwound_count = count;
 	for (size_t i = 0; i < count; i++)
 		push(walker,
-		     frame_in(walker, thread, walker->unwound[i].mapping,
-			      walker->unwound[i].address, 0),
-		     walker->unwound[i].address);
+		     locus_in(thread, walker->unwound[i].mapping, walker->unwound[i].address, 0));
 	return end;
+}
+
+static bool is_outermost(struct stack_walker *walker, struct image *image, uint64_t position,
+			 bool kernel)
+{
+	if (!image || kernel)
+		return false;
+	void *answer = table_get(&walker->outermost, (uintptr_t)image, position);
+
+	if (!answer) {
+		answer = is_outermost_code(image, position) ? (void *)&walker->outermost : walker;
+		table_put(&walker->outermost, (uintptr_t)image, position, answer);
+	}
+	return answer != walker;
 }
 
 bool stack_is_outermost(struct stack_walker *walker, const struct frame *frame)
 {
-	const void *answer = table_get(&walker->outermost, frame->id, 0);
-
-	if (!answer) {
-		answer = walker;
-		if (frame->image && !frame->kernel &&
-		    is_outermost_code(frame->image, frame->position))
-			answer = frame;
-		table_put(&walker->outermost, frame->id, 0, (void *)answer);
-	}
-	return answer == frame;
-}
-
-static const struct frame *create_mark(struct stack_walker *walker)
-{
-	struct image_store *images = session_images(walker->session);
-	struct mapping nowhere = {
-		.image = image_for_kernel_symbol(images, STACK_TRUNCATED_NAME, 0, 1)};
-	struct frame *mark = (struct frame *)stack_entry_of(walker, &nowhere);
-
-	mark->is_mark = true;
-	mark->mapping = NULL;
-	return mark;
+	return is_outermost(walker, frame->image, frame->position, frame->kernel);
 }
 
 /* For a stack that the unwinder did not finish. */
 static enum stack_end settle_end(struct stack_walker *walker, enum stack_end end)
 {
-	if (stack_is_outermost(walker, walker->frames[walker->depth - 1]))
+	const struct locus *last = &walker->loci[walker->depth - 1];
+
+	if (is_outermost(walker, locus_image(last), last->position, last->key & LOCUS_KERNEL))
 		return STACK_END_OUTERMOST;
 	if (end == STACK_END_COPY) {
 		if (!walker->mark)
-			walker->mark = create_mark(walker);
-		push(walker, walker->mark, 0);
+			walker->mark = image_for_kernel_symbol(session_images(walker->session),
+							       STACK_TRUNCATED_NAME, 0, 1);
+		push(walker, (struct locus){.key = (uintptr_t)walker->mark | LOCUS_MARK});
 	}
 	return end;
 }
@@ -221,8 +226,8 @@ static bool can_unwind(const struct stack_walker *walker, const struct sample *s
 	       sample_attr(sample)->sample_type & PERF_SAMPLE_STACK_USER;
 }
 
-struct stack stack_walk(struct stack_walker *walker, const struct sample *sample,
-			const struct thread *thread)
+struct sketch stack_sketch(struct stack_walker *walker, const struct sample *sample,
+			   const struct thread *thread)
 {
 	bool unwinds = can_unwind(walker, sample);
 	enum stack_end end = STACK_END_RECORDED;
@@ -230,14 +235,30 @@ struct stack stack_walk(struct stack_walker *walker, const struct sample *sample
 	walker->depth = walker->unwound_count = 0;
 	add_recorded(walker, sample, thread, !unwinds);
 	if (!walker->depth && sample->cpumode == PERF_RECORD_MISC_KERNEL)
-		push(walker, stack_leaf(walker, sample, thread), sample->ip);
+		push(walker, stack_leaf_locus(walker, sample, thread));
 	if (unwinds)
 		end = add_unwound(walker, sample, thread);
 	if (!walker->depth)
-		push(walker, stack_leaf(walker, sample, thread), sample->ip);
+		push(walker, stack_leaf_locus(walker, sample, thread));
 	if (unwinds && end != STACK_END_OUTERMOST)
 		end = settle_end(walker, end);
-	return (struct stack){walker->frames, walker->depth, end, walker->addresses};
+	return (struct sketch){walker->loci, walker->depth, end};
+}
+
+struct stack stack_walk(struct stack_walker *walker, const struct sample *sample,
+			const struct thread *thread)
+{
+	struct sketch sketch = stack_sketch(walker, sample, thread);
+
+	for (size_t i = 0; i < sketch.depth; i++) {
+		const struct locus *locus = &sketch.loci[i];
+		const struct mapping *mapping = locus->mapping;
+
+		walker->frames[i] = stack_frame(walker, locus);
+		walker->addresses[i] = locus->position + !!(locus->key & LOCUS_RETURN) +
+				       (mapping ? mapping->start - mapping->offset : 0);
+	}
+	return (struct stack){walker->frames, sketch.depth, sketch.end, walker->addresses};
 }
 
 size_t stack_last_unwound(const struct stack_walker *walker, const struct unwound_frame **frames)

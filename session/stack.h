@@ -28,6 +28,37 @@ struct stack {
 	const uint64_t *addresses; /* of each frame's shown position, in the sampled process */
 };
 
+/* What makes a frame, before it is looked up among the distinct ones. */
+struct locus {
+	uintptr_t key; /* the image, plus flags */
+	uint64_t position;
+	const struct mapping *mapping;
+};
+
+enum locus_flag {
+	LOCUS_KERNEL = 1,
+	LOCUS_RETURN = 2, /* shown at the return address */
+	LOCUS_MARK = 4,
+	LOCUS_FLAGS = 7,
+};
+
+static inline struct image *locus_image(const struct locus *locus)
+{
+	return (struct image *)(locus->key & ~(uintptr_t)LOCUS_FLAGS);
+}
+
+static inline bool locus_equal(const struct locus *a, const struct locus *b)
+{
+	return a->position == b->position && a->key == b->key;
+}
+
+/* A stack of loci, for a view that keeps only those which are new to it. */
+struct sketch {
+	const struct locus *loci;
+	size_t depth;
+	enum stack_end end;
+};
+
 struct stack_walker;
 
 /* Frames live as long as the walker, which must not outlive the session. */
@@ -45,6 +76,12 @@ const struct frame *stack_entry_of(struct stack_walker *walker, const struct map
  * of its thread ends with STACK_END_OUTERMOST, whatever stopped the unwinder. */
 struct stack stack_walk(struct stack_walker *walker, const struct sample *sample,
 			const struct thread *thread);
+/* The same two in terms of loci, and the frame that a locus stands for. */
+struct locus stack_leaf_locus(struct stack_walker *walker, const struct sample *sample,
+			      const struct thread *thread);
+struct sketch stack_sketch(struct stack_walker *walker, const struct sample *sample,
+			   const struct thread *thread);
+const struct frame *stack_frame(struct stack_walker *walker, const struct locus *locus);
 /* The frames of the last walk that came from the unwinder, with what led to each. */
 size_t stack_last_unwound(const struct stack_walker *walker, const struct unwound_frame **frames);
 /* Whether a thread begins there. It reads symbols, once for each frame. */

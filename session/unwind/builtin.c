@@ -9,9 +9,18 @@
 /* In place of a reason to end. */
 #define GOES_ON STACK_END_COUNT
 
+enum {
+	RECENT_STACKS = 16,
+	MAX_FOOTPRINTS = 64,
+};
+
 struct builtin {
 	struct rule_cache cache;
 	const struct rule *sigframe; /* may be NULL */
+	struct footprints {
+		size_t count;
+		uint64_t frames[MAX_FOOTPRINTS]; /* their stack pointers */
+	} recent[RECENT_STACKS];
 };
 
 struct walk {
@@ -145,11 +154,27 @@ static struct unwound_frame describe_frame(const struct walk *walk, const struct
 	return (struct unwound_frame){machine_address(walk->machine), walk->mapping, walk->source};
 }
 
+/* Each step waits for memory that only the one before it can point to. But the frames are likely to
+ * be where they were in the last sample of this stack, and those can all be fetched at once. */
+static struct footprints *prefetch_frames(struct builtin *builtin, const struct machine *machine)
+{
+	struct footprints *last =
+		&builtin->recent[hash_pair(machine->stack_start >> 20, 0) % RECENT_STACKS];
+
+	for (size_t at = 0; at < min_u64(machine->stack.size, 8 * CACHE_LINE); at += CACHE_LINE)
+		__builtin_prefetch(machine->stack.data + at);
+	for (size_t i = 0; i < last->count; i++)
+		__builtin_prefetch(machine_bytes(machine, last->frames[i] - WORD_SIZE, WORD_SIZE));
+	last->count = 0;
+	return last;
+}
+
 size_t builtin_unwind(struct builtin *builtin, struct process *process, struct machine *machine,
 		      struct unwound_frame *frames, size_t capacity, enum stack_end *end)
 {
 	struct walk walk = {builtin, process, machine, process_mapping_at(process, machine->pc),
 			    FRAME_SAMPLED};
+	struct footprints *footprints = prefetch_frames(builtin, machine);
 	enum stack_end reason;
 	size_t count = 0;
 
@@ -158,6 +183,8 @@ size_t builtin_unwind(struct builtin *builtin, struct process *process, struct m
 
 		frames[count++] = describe_frame(&walk, rule);
 		reason = leave_frame(&walk, rule);
+		if (footprints->count < MAX_FOOTPRINTS)
+			footprints->frames[footprints->count++] = machine_sp(machine);
 	} while (reason == GOES_ON && count < capacity);
 	*end = reason == GOES_ON ? STACK_END_LIMIT : reason;
 	return count;
