@@ -39,7 +39,7 @@ static void describe(struct image *image, uint64_t position, bool deep)
 	AUTO_FREE Dwarf_Frame *frame = deep ? image_cfi_frame(image, position) : NULL;
 	const struct source *sources;
 	size_t count = deep ? image_sources(image, position, &sources) : 0;
-	struct symbol symbol = {"", 0};
+	struct symbol symbol = {.name = ""};
 
 	image_symbol(image, position, &symbol);
 	printf("%s\t%s\t%" PRIx64 "\t%d", image_short_name(image), symbol.name, symbol.start,
