@@ -6,11 +6,11 @@
 
 #include "base/error.h"
 
-#define SQLITE_FUNCTIONS(F)                                                                        \
-	F(bind_int64)                                                                              \
-	F(bind_text64)                                                                             \
-	F(close) F(errmsg) F(exec) F(finalize) F(open_v2) F(prepare_v2) F(reset) F(step)           \
-		F(vfs_find) F(vfs_register) F(vfs_unregister)
+/* clang-format off */
+#define SQLITE_FUNCTIONS(F) \
+	F(bind_int64) F(bind_text64) F(close) F(errmsg) F(exec) F(finalize) F(open_v2) \
+	F(prepare_v2) F(reset) F(step) F(vfs_find) F(vfs_register) F(vfs_unregister)
+/* clang-format on */
 
 struct sqlite_api {
 #define DECLARE(name) __typeof__(sqlite3_##name) *(name);

@@ -83,7 +83,7 @@ static uint64_t symbol_row(struct code_rows *rows, uint64_t dso, struct place *p
 	const uint64_t key[] = {dso, (uintptr_t)name, symbol->start, place->inlined};
 	uint64_t *id = id_for(rows, &rows->symbols, key, sizeof(key));
 
-	if (*id)
+	if (*id != 0)
 		return *id;
 	const char *function = place_source_function(rows->places, place);
 
