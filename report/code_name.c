@@ -232,37 +232,18 @@ static bool is_wasm_wrapper(struct text text, struct spelling *to)
 	       take_prefix(&text, "c-wasm-entry");
 }
 
-/* HotSpot's stubs have no common mark. */
-static bool is_jvm_stub(struct text text, struct spelling *to)
+static bool is_called_stub(struct text text, struct spelling *to)
 {
-	static const char *const words[] = {
-		"stub",		 "Stub",
-		"Blob",		 "_blob",
-		"adapters",	 "arraycopy",
-		"_Java",	 " Runtime1",
-		"table chunks",	 "MethodHandle",
-		"_implCompress", "crypt",
-		"Crypt",	 "_fill",
-		"updateBytes",	 "ghash_",
-		"_slow",	 "slow_",
-		"throw_",	 "_exception",
-		"jni_fast_",	 "multiplyToLen",
-		"squareToLen",	 "mulAdd",
-		"montgomery",	 "vectorizedMismatch",
-		"libm",		 "cont_",
-		"Cont ",	 "_barrier",
-		"fast_new_",	 "new_instance",
-		"_array",	 "monitorenter",
-		"monitorexit",	 "counter_overflow",
-		"_patching",	 "_fixup",
-	};
-
 	(void)to;
-	for (size_t i = 0; i < COUNT_OF(words); i++) {
-		if (find(text, words[i]))
-			return true;
-	}
-	return false;
+	return take_suffix(&text, " stub") || take_suffix(&text, "_stub") ||
+	       take_suffix(&text, " adapters") || take_prefix(&text, "StubRoutines");
+}
+
+/* "a.B::f", as perf-map-agent writes it. */
+static bool is_scoped(struct text text, struct spelling *to)
+{
+	(void)to;
+	return find(text, "::");
 }
 
 /* clang-format off */
@@ -294,7 +275,28 @@ static const char *const v8_tags[] = {
 	"JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:",
 };
 
-/* The first that fits counts. */
+/* A JVM is not always known for one, so these are tried for any JIT. */
+static const struct form java_forms[] = {
+	{"", " [tier 1]", spell_java, BASELINE("C1")},
+	{"", " [tier 1 OSR]", spell_java, BASELINE("C1 OSR")},
+	{"", " [tier 2]", spell_java, BASELINE("C1")},
+	{"", " [tier 2 OSR]", spell_java, BASELINE("C1 OSR")},
+	{"", " [tier 3]", spell_java, BASELINE("C1")},
+	{"", " [tier 3 OSR]", spell_java, BASELINE("C1 OSR")},
+	{"", " [tier 4]", spell_java, TOP("C2")},
+	{"", " [tier 4 OSR]", spell_java, TOP("C2 OSR")},
+	{"", " [native]", spell_java, STUB},
+	{"Interpreter", "", spell_nothing, ANY_FUNCTION},
+	{"", "", spell_untiered_java, UNTIERED},
+	{0},
+};
+
+static const struct form jvm_forms[] = {
+	{"", "", is_scoped, UNTIERED},
+	{"", "", NULL, STUB},
+	{0},
+};
+
 static const struct form generated_forms[] = {
 	/* V8 */
 	{"BytecodeHandler:", "", NULL, INTERPRETER},
@@ -304,16 +306,19 @@ static const struct form generated_forms[] = {
 	{"Stub:", "", NULL, STUB},
 	{"Handler:", "", NULL, STUB},
 	{"Callback:", "", NULL, STUB},
-	{"RegExp", "", NULL, UNTIERED},
+	{"RegExp:", "", NULL, UNTIERED},
+	{"RegExp.<", "", NULL, UNTIERED},
+	{"RegExp.>", "", NULL, UNTIERED},
 	{"", "", is_wasm_wrapper, STUB},
 	/* SpiderMonkey */
 	{"Interpreter: ", "", spell_spidermonkey, INTERPRETED("Interpreter")},
 	{"Baseline: ", "", spell_spidermonkey, BASELINE("Baseline")},
 	{"Ion: ", "", spell_spidermonkey, TOP("Ion")},
-	{"BaselineInterpreter", "", NULL, INTERPRETER},
+	{"BaselineInterpreter", "", spell_nothing, INTERPRETER},
 	{"BlinterpOp: ", "", NULL, INTERPRETER},
-	{"BaselineIC", "", NULL, STUB},
-	{"IonIC", "", NULL, STUB},
+	{"BaselineIC: ", "", NULL, STUB},
+	{"BaselineICFallback: ", "", NULL, STUB},
+	{"IonIC: ", "", NULL, STUB},
 	{"IC: ", "", NULL, STUB},
 	{"Trampoline: ", "", NULL, STUB},
 	{"VMWrapper: ", "", NULL, STUB},
@@ -338,18 +343,7 @@ static const struct form generated_forms[] = {
 	{"", "[Optimized]", spell_dotnet, TOP("FullOpts")},
 	{"", "", spell_dotnet, UNTIERED},
 	{"stub<", "", spell_dotnet_stub, STUB},
-	/* The JVM */
-	{"", " [tier 1]", spell_java, {TIER_BASELINE, CODE_TOP, "C1"}}, /* too simple for C2 */
-	{"", " [tier 1 OSR]", spell_java, {TIER_BASELINE, CODE_TOP, "C1 OSR"}},
-	{"", " [tier 2]", spell_java, BASELINE("C1")},
-	{"", " [tier 2 OSR]", spell_java, BASELINE("C1 OSR")},
-	{"", " [tier 3]", spell_java, BASELINE("C1")},
-	{"", " [tier 3 OSR]", spell_java, BASELINE("C1 OSR")},
-	{"", " [tier 4]", spell_java, TOP("C2")},
-	{"", " [tier 4 OSR]", spell_java, TOP("C2 OSR")},
-	{"", " [native]", spell_java, STUB},
-	{"Interpreter", "", spell_nothing, ANY_FUNCTION},
-	{"", "", spell_untiered_java, UNTIERED},
+	{"stub ", "", NULL, STUB},
 	/* Erlang */
 	{"", "-CodeInfoPrologue", spell_erlang, {TIER_JIT, CODE_FRAGMENT, NULL}},
 	{"", "", spell_erlang, UNTIERED},
@@ -362,9 +356,11 @@ static const struct form generated_forms[] = {
 	{"JIT$", "", spell_plain, UNTIERED},
 	{"TRACE-", "", spell_php_trace, UNTIERED},
 	{"jfptr_", "", NULL, STUB},
-	{"julia_", "", NULL, UNTIERED},
+	{0},
+};
 
-	{"", "", is_jvm_stub, STUB},
+static const struct form other_forms[] = {
+	{"", "", is_called_stub, STUB},
 	{"", "", NULL, UNTIERED},
 	{0},
 };
@@ -386,30 +382,41 @@ static const struct form file_forms[] = {
 };
 /* clang-format on */
 
-/* The last form of each table fits any name. A `spell` that refuses has put nothing. */
-static struct code_kind read_form(const struct form *form, struct text name, struct spelling *to)
+/* The first form that fits, or NULL. A `spell` that refuses has put nothing. */
+static const struct form *match(const struct form *form, struct text name, struct spelling *to)
 {
-	for (;; form++) {
+	for (; form->prefix; form++) {
 		struct text middle = name;
 
 		if (take_prefix(&middle, form->prefix) && take_suffix(&middle, form->suffix) &&
 		    (!form->spell || form->spell(middle, to)))
-			return form->kind;
+			return form;
 	}
+	return NULL;
 }
 
-struct code_kind code_name_read(const char *name, bool generated, struct buffer *out)
+/* Each way ends in a form that fits any name. */
+static const struct form *form_of(struct text name, enum code_origin origin, struct spelling *to)
 {
-	const struct form *forms = generated ? generated_forms : file_forms;
-	struct text whole = {name, name + strlen(name)}, rest = whole;
+	if (origin == ORIGIN_FILE)
+		return match(file_forms, name, to);
+	for (size_t i = 0; i < COUNT_OF(v8_tags); i++) {
+		if (take_prefix(&name, v8_tags[i]))
+			return match(v8_forms, name, to);
+	}
+	const struct form *form = match(generated_forms, name, to);
+
+	if (!form)
+		form = match(java_forms, name, to);
+	return form ? form : match(origin == ORIGIN_JVM ? jvm_forms : other_forms, name, to);
+}
+
+struct code_kind code_name_read(const char *name, enum code_origin origin, struct buffer *out)
+{
+	struct text whole = {name, name + strlen(name)};
 	struct spelling to = {out, 0};
 	size_t start = out->size;
-
-	for (size_t i = 0; forms == generated_forms && i < COUNT_OF(v8_tags); i++) {
-		if (take_prefix(&rest, v8_tags[i]))
-			forms = v8_forms;
-	}
-	struct code_kind kind = read_form(forms, rest, &to);
+	const struct form *form = form_of(whole, origin, &to);
 
 	if (out->size == start)
 		spell_plain(whole, &to);
@@ -418,5 +425,5 @@ struct code_kind code_name_read(const char *name, bool generated, struct buffer 
 
 	memcpy(tail + 1, out->data + start, bare_size);
 	tail[0] = tail[bare_size + 1] = 0;
-	return kind;
+	return form->kind;
 }

@@ -26,6 +26,12 @@ enum code_role {
 	CODE_TOP,
 };
 
+enum code_origin {
+	ORIGIN_FILE,
+	ORIGIN_JIT,
+	ORIGIN_JVM, /* whose stubs have no common mark: they are whatever is no method */
+};
+
 struct code_kind {
 	enum tier tier;
 	enum code_role role;
@@ -33,7 +39,7 @@ struct code_kind {
 };
 
 /* Appends the source function's name and a NUL, then that name without its place or parameters
- * and a NUL. `generated` tells a JIT's code from a file's. */
-struct code_kind code_name_read(const char *name, bool generated, struct buffer *out);
+ * and a NUL. */
+struct code_kind code_name_read(const char *name, enum code_origin origin, struct buffer *out);
 
 #endif

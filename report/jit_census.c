@@ -69,6 +69,7 @@ static void add_compilation(struct jit_census *census, const struct compilation 
 
 	if (!loaded && !census->orphan)
 		census->orphan = image_path(mapping->image);
+	census->from_text_map |= loaded && loaded->is_listed;
 	if (!code)
 		code = create_code(census, made);
 	if (code) {

@@ -36,8 +36,9 @@ static void print_gaps(const struct page *page)
 	if (page->census.from_text_map)
 		buffer_text(page->out,
 			    "# Incomplete: some code is named by a text map, which records no "
-			    "compilations, so only its\n"
-			    "# sampled versions are known. Have the runtime write a dump.\n#\n");
+			    "compilations, so figures\n"
+			    "# other than time by tier are lower bounds. Have the runtime write a "
+			    "dump.\n#\n");
 }
 
 static void print_tiers(const struct page *page)

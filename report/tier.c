@@ -20,26 +20,21 @@ const char *tier_name(enum tier tier)
 
 /* `name` is one of the places' names. */
 static const struct code_name *read_interned(struct places *places, const char *name,
-					     bool generated)
+					     enum code_origin origin)
 {
-	struct code_name *known = table_get(&places->code_names, (uintptr_t)name, generated);
+	struct code_name *known = table_get(&places->code_names, (uintptr_t)name, origin);
 	AUTO(buffer_deinit) struct buffer text = {0};
 
 	if (known)
 		return known;
 	known = arena_allocate(&places->arena, sizeof(*known));
-	known->kind = code_name_read(name, generated, &text);
+	known->kind = code_name_read(name, origin, &text);
 	const char *function = (const char *)text.data;
 
 	known->function = intern_string(&places->names, function);
 	known->bare = intern_string(&places->names, function + strlen(function) + 1);
-	table_put(&places->code_names, (uintptr_t)name, generated, known);
+	table_put(&places->code_names, (uintptr_t)name, origin, known);
 	return known;
-}
-
-const struct code_name *places_read_name(struct places *places, const char *name, bool generated)
-{
-	return read_interned(places, intern_string(&places->names, name), generated);
 }
 
 bool frame_is_generated(const struct frame *frame)
@@ -48,11 +43,23 @@ bool frame_is_generated(const struct frame *frame)
 	       (image_is_memory(frame->image) || is_jit_code_path(image_path(frame->image)));
 }
 
+static enum code_origin origin_of(const struct frame *frame)
+{
+	if (!frame_is_generated(frame))
+		return ORIGIN_FILE;
+	return image_is_in_jvm(frame->image) ? ORIGIN_JVM : ORIGIN_JIT;
+}
+
+const struct code_name *places_read_name(struct places *places, const char *name,
+					 const struct frame *frame)
+{
+	return read_interned(places, intern_string(&places->names, name), origin_of(frame));
+}
+
 const struct code_name *place_code_name(struct places *places, struct place *place)
 {
 	if (!place->code_name && place_function(places, place))
-		place->code_name =
-			read_interned(places, place->function, frame_is_generated(place->frame));
+		place->code_name = read_interned(places, place->function, origin_of(place->frame));
 	return place->code_name;
 }
 

@@ -24,8 +24,9 @@ const char *place_source_function(struct places *places, struct place *place);
 const struct code_name *place_code_name(struct places *places, struct place *place);
 /* The same for the real function, where the place is an inlined call. */
 const struct code_name *place_holder_name(struct places *places, struct place *place);
-/* The same for a name that no place has. It lives as long as the places. */
-const struct code_name *places_read_name(struct places *places, const char *name, bool generated);
+/* The same for a name in that frame's code. It lives as long as the places. */
+const struct code_name *places_read_name(struct places *places, const char *name,
+					 const struct frame *frame);
 
 /* Whether it is in a JIT function, a DSO made from one, or memory that no file holds. */
 bool frame_is_generated(const struct frame *frame);

@@ -155,6 +155,7 @@ static void add_mapping(struct session *session, struct process *process,
 	if (mapping->start >= mapping->end)
 		return;
 	mapping = process_map(process, mapping);
+	image_note_process(mapping->image, process->pid);
 	if (session->expects_symbols)
 		image_prefetch(mapping->image);
 	if (session->consumer->mapping)

@@ -69,9 +69,10 @@ static uint64_t address_of(const struct builder *builder)
 static const char *read_code(struct builder *builder)
 {
 	const struct version *version = builder->version;
+	const struct jit_code *code = version->mapping->code;
 	uint64_t address;
 
-	if (image_is_memory(builder->image))
+	if (image_is_memory(builder->image) || (code && code->function->is_listed))
 		return "a text map holds no code; have the runtime write a dump";
 	if (version->size > MAX_CODE_SIZE)
 		return "the function has more than 16 MiB; use report --sort srcline";

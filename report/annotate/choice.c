@@ -48,8 +48,8 @@ static const char *find_inlined(struct places *places, const struct version *ver
 			frame->image, version->start + version->hits.items[i]->offset, &sources);
 
 		for (size_t j = 0; j + 1 < count && sources[j].function; j++) {
-			const struct code_name *name = places_read_name(places, sources[j].function,
-									frame_is_generated(frame));
+			const struct code_name *name =
+				places_read_name(places, sources[j].function, frame);
 
 			if (test(sources[j].function, name, wanted))
 				return name->function;

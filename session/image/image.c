@@ -27,6 +27,7 @@ struct image {
 	const char *path, *short_name;
 	enum image_kind kind;
 	struct build_id id;
+	uint32_t pid;		       /* the last process that mapped it */
 	bool opened, expected, listed; /* the attempt was made */
 	bool changed;		       /* another file is in its place */
 
@@ -49,6 +50,7 @@ struct image_store {
 	struct interner known; /* images by kind, id and path */
 	struct kernel *kernel;
 	struct map_files map_files;
+	struct table jvms; /* by pid */
 };
 
 struct image_store *image_store_create(const struct image_machine *machine,
@@ -68,6 +70,7 @@ void image_store_destroy(struct image_store *store)
 	kernel_destroy(store->kernel);
 	for (struct image *image = store->first; image; image = image->next)
 		binary_destroy(image->binary);
+	table_deinit(&store->jvms);
 	map_files_deinit(&store->map_files);
 	interner_deinit(&store->known);
 	image_context_deinit(&store->context);
@@ -204,6 +207,18 @@ const char *image_short_name(struct image *image)
 	const struct map_file *file = map_file_of(image);
 
 	return file ? file->short_name : image->short_name;
+}
+
+void image_note_process(struct image *image, uint32_t pid)
+{
+	image->pid = pid;
+	if (image->kind == IMAGE_FILE && !strcmp(image->short_name, "libjvm.so"))
+		table_put(&image->store->jvms, pid, 0, image);
+}
+
+bool image_is_in_jvm(const struct image *image)
+{
+	return table_get(&image->store->jvms, image->pid, 0);
 }
 
 bool image_is_memory(const struct image *image)

@@ -22,7 +22,7 @@ struct jit_function {
 	uint64_t index;
 	uint32_t pid, tid;     /* as the dump has them */
 	uint64_t load_address; /* where the code was when its bytes were taken */
-	size_t load_offset;    /* of the load in the dump, which its moves share */
+	size_t load_offset;    /* of the load in the dump, which moves and repeats share */
 	bool is_listed;	       /* it comes from a text map, so its code is zeros */
 	bool is_ambiguous;
 

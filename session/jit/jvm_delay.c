@@ -42,18 +42,31 @@ static uint64_t take_blocks(struct table *blocks, const struct jit_function *fun
 	return latest;
 }
 
+/* An agent asks for the code that exists, and so hears of some of it twice. */
+static void note_repeat(struct table *latest, struct jit_function *function)
+{
+	const struct jit_function *earlier = table_get(latest, function->address, 0);
+
+	if (earlier && earlier->code.size == function->code.size &&
+	    !strcmp(earlier->name, function->name))
+		function->load_offset = earlier->load_offset;
+	table_put(latest, function->address, 0, function);
+}
+
 void jit_advance_jvm_loads(struct jit_dump *dump)
 {
 	if (!is_from_jvm(dump))
 		return;
 	AUTO_FREE uint64_t *times = allocate(dump->functions.count, sizeof(*times));
 	AUTO(table_deinit) struct table blocks = {0};
+	AUTO(table_deinit) struct table latest = {0};
 
 	for (size_t i = 0; i < dump->functions.count; i++) {
 		struct jit_function *function = &dump->functions.items[i];
 		uint64_t previous = take_blocks(&blocks, function, &times[i]);
 		uint64_t room = function->time - previous;
 
+		note_repeat(&latest, function);
 		/* The earlier function keeps most of its time, and so its place in the order. */
 		function->time -=
 			previous ? min_u64(room / 4, REUSED_ADVANCE) : min_u64(room, FRESH_ADVANCE);

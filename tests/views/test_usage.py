@@ -9,7 +9,7 @@ from support.perf import jitperf, perf
 from support.tools import ROOT
 from views.profiles import jit_recording
 
-COMMANDS = ["report", "script", "inject"]
+COMMANDS = ["report", "annotate", "script", "inject"]
 
 
 @pytest.mark.parametrize("words, named", [
@@ -58,7 +58,7 @@ def test_help(scratch: Path, command: str) -> None:
     assert text.startswith(f"usage: jitperf {command} ") and "-i, --input FILE" in text
 
 
-@pytest.mark.parametrize("command", ["report", "script"])
+@pytest.mark.parametrize("command", ["report", "annotate", "script"])
 def test_the_manual_has_every_option(scratch: Path, command: str) -> None:
     manual = (ROOT / f"docs/{command}.md").read_text()
     options = re.findall(r"^ +(?:-\w, )?(--[\w-]+)", jitperf("help", command, cwd=scratch).stdout,
