@@ -79,8 +79,10 @@ const struct command archive_command = {
 	.name = "archive",
 	.summary = "Pack a recording with its dumps and binaries, for another machine",
 	.synopsis = "[-o FILE] [OPTIONS] [-i FILE | FILE]",
-	.options = {(const struct option *const[]){options, input_options, general_options, NULL},
-		    " --unpack --exclude-buildids ", &operand},
+	.options.tables =
+		(const struct option *const[]){options, input_options, general_options, NULL},
+	.options.lacking = " --unpack --exclude-buildids ",
+	.options.operand = &operand,
 	.check = check,
 	.run = run,
 };

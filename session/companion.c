@@ -41,7 +41,7 @@ struct error *companion_pass_on(const char *recording, const char *derived)
 	AUTO(dir_deinit) DIR *files = from ? opendir(from) : NULL;
 	struct stat status;
 
-	if (!strcmp(derived, "-") || lstat(derived, &status) || !S_ISREG(status.st_mode))
+	if (!files || !strcmp(derived, "-") || lstat(derived, &status) || !S_ISREG(status.st_mode))
 		return NULL;
 	for (const char *name; (name = folder_next(files));) {
 		if (fnmatch("perf-*.map", name, 0))

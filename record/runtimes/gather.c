@@ -93,8 +93,7 @@ static bool keep_open_file(struct gathering *gathering, int fd, const char *path
 {
 	const char *folder = gathering->folder;
 
-	errno = folder ? store(folder, fd, moves ? path : NULL, name) : 0;
-	if (errno) {
+	if (folder && (errno = store(folder, fd, moves ? path : NULL, name))) {
 		observer_warn(gathering->observer,
 			      "%s/%s: %m, so it stays at %s; copy it here, or use --jit-dir",
 			      folder, name, path);

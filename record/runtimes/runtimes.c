@@ -155,6 +155,20 @@ void runtimes_note_process(struct runtimes *runtimes, pid_t pid)
 	harvest_note_process(&runtimes->harvest, pid);
 }
 
+static void say_gathered(const struct runtimes *runtimes, const struct gathered *gathered)
+{
+	AUTO(buffer_deinit) struct buffer what = {0};
+
+	if (gathered->dumps)
+		buffer_printf(&what, "%zu dump%s", gathered->dumps, plural(gathered->dumps));
+	if (gathered->text_maps)
+		buffer_printf(&what, "%s%zu text map%s", what.size ? " and " : "",
+			      gathered->text_maps, plural(gathered->text_maps));
+	if (what.size)
+		say(runtimes, format_string("kept %.*s in %s", (int)what.size,
+					    (const char *)what.data, runtimes->folder));
+}
+
 void runtimes_gather(struct runtimes *runtimes)
 {
 	const struct workspace *workspace = &runtimes->workspace;
@@ -166,11 +180,7 @@ void runtimes_gather(struct runtimes *runtimes)
 	/* The reader of a stream finds the dumps by their recorded paths, and may not have yet. */
 	if (runtimes->folder || !runtimes->options->recording)
 		gathered = gather(harvest, runtimes->folder, runtimes->options->observer);
-	if (gathered.dumps || gathered.text_maps)
-		say(runtimes,
-		    format_string("kept %zu dump%s and %zu text map%s in %s", gathered.dumps,
-				  plural(gathered.dumps), gathered.text_maps,
-				  plural(gathered.text_maps), runtimes->folder));
+	say_gathered(runtimes, &gathered);
 	/* A runtime that a survivor starts would die without its agent. */
 	bool is_in_use =
 		gathered.left_files || (workspace->holds_agents && harvest_has_survivors(harvest));

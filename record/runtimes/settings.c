@@ -52,7 +52,7 @@ static bool user_gave(const struct settings *settings, const char *name, const c
 /* The user's words come last, where they win. */
 static void prepend_quietly(struct settings *settings, const char *name, const char *words)
 {
-	const char *own = is_set(name) ? getenv(name) : "";
+	const char *own = getenv(name);
 	char **entry = settings->environment.items;
 	size_t length = strlen(name);
 
@@ -61,7 +61,8 @@ static void prepend_quietly(struct settings *settings, const char *name, const c
 	bool is_new = !*entry;
 
 	free(*entry);
-	*entry = format_string("%s=%s%s%s", name, words, *own ? " " : "", own);
+	*entry = own && *own ? format_string("%s=%s %s", name, words, own)
+			     : format_string("%s=%s", name, words);
 	if (is_new)
 		array_push(&settings->environment, NULL);
 }
@@ -189,10 +190,19 @@ static void set_up_jvm(struct settings *settings)
 	}
 }
 
+static bool asks_python_for_map(char *const *command)
+{
+	for (; *command; command++)
+		if (!strcmp(*command, "-Xperf") ||
+		    (!strcmp(*command, "-X") && command[1] && !strcmp(command[1], "perf")))
+			return true;
+	return is_set("PYTHONPERFSUPPORT");
+}
+
 static void set_up_python(struct settings *settings)
 {
-	/* This would take the place of a text map that the user asked for. */
-	if (!is_set("PYTHONPERFSUPPORT"))
+	/* The dump would take the map's place. */
+	if (!asks_python_for_map(settings->command))
 		set_default(settings, "PYTHON_PERF_JIT_SUPPORT", "1");
 }
 

@@ -38,7 +38,7 @@ static void unpacking_deinit(struct unpacking *unpacking)
 
 bool is_archive(const char *path)
 {
-	uint8_t start[TAR_BLOCK];
+	uint8_t start[TAR_BLOCK] = {0};
 	struct stat status;
 
 	if (!strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode))

@@ -1,12 +1,13 @@
 """The inputs from which each target starts. Its NAME_fuzzer.c says what they hold."""
 
 import dataclasses
+import tarfile
 from pathlib import Path
 from typing import Callable, Dict, Iterator, Tuple
 
 from fuzz.parts import SEPARATOR, TEXT_MAP, small_dump
 from fuzz.recordings import perf_data
-from support import dumps
+from support import dumps, forms
 from support.synth import AARCH64, I386, S390X, X86_64
 from support.tools import BUILD, ROOT, run, scratch_folder
 
@@ -59,9 +60,17 @@ def text_map() -> Iterator[bytes]:
     yield TEXT_MAP
 
 
+def tar() -> Iterator[bytes]:
+    for form in tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT:
+        member = tarfile.TarInfo("folder/" * 16 + "file")
+        member.size = 3
+        plain = member.tobuf(form) + b"abc".ljust(3 * 512, b"\0")
+        yield from (plain, forms.zstd(plain))
+
+
 TARGETS: Dict[str, Callable[[], Iterator[bytes]]] = {
     seeds.__name__: seeds
-    for seeds in (jitdump, side_file, cfi, derive, text_map, perf_data)}
+    for seeds in (jitdump, side_file, cfi, derive, text_map, perf_data, tar)}
 
 
 def write(target: str, folder: Path) -> None:

@@ -67,8 +67,8 @@ def test_dumps_of_one_name_are_all_kept_and_packed(recorder: Recorder) -> None:
         pytest.skip("the kernel forbids namespaces")
     other = recorder.top / "other.mini"
     other.write_text((ROOT / "examples/fib.mini").read_text().replace("fib", "other"))
-    launch = script(recorder.top / "launch", f'mkdir {recorder.top}/$1; JITDUMPDIR={recorder.top}/$1 '
-                    f'exec {" ".join(isolate)} {MINIJIT} "$2" 32')
+    launch = script(recorder.top / "launch", f"""
+        cd {recorder.top}; mkdir $1; JITDUMPDIR=$1 exec {" ".join(isolate)} {MINIJIT} "$2" 32""")
     recorder.record("sh", "-c", f"{launch} a {JIT[1]}; {launch} b {other}")
     assert [path.name for path in recorder.kept("*.dump")] == ["jit-1.dump"] * 2
     jitperf("archive", "-o", "../both.tar", cwd=recorder.work)

@@ -71,6 +71,20 @@ def test_attaching_to_another_user(recorder: Recorder, spin: List[Argument]) -> 
     assert recorder.kept("libjitdump-jvmti-*.so")
 
 
+@needs_cfi
+def test_attaching_inside_a_container(recorder: Recorder, spin: List[Argument]) -> None:
+    """The JVM is process 1, has a /tmp of its own, and cannot see the agent."""
+    isolate = ["unshare", "--map-root-user", "--mount", "--pid", "--kill-child", "--mount-proc"]
+    if run(*isolate, "true", status=None).returncode:
+        pytest.skip("the kernel forbids namespaces")
+    recorder.program = install_agents(recorder.top / "outside")
+    hide = 'cd "$1"; mount -t tmpfs x "$0"; mount -t tmpfs x /tmp; shift; exec java "$@"'
+    with running(*isolate, "sh", "-c", hide, recorder.program.parent, spin[-2], *spin[:-3], "Spin",
+                 FOREVER, cwd=recorder.top) as parent:
+        attach(recorder, int(Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text()))
+    assert recorder.kept("jit-1.dump")
+
+
 @pytest.mark.parametrize("flag, cause", [("-XX:+DisableAttachMechanism", "DisableAttach"),
                                          ("-Xrs", "takes no signals")])
 def test_a_jvm_that_will_not_listen_gets_no_signal(recorder: Recorder, spin: List[Argument],

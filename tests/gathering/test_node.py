@@ -1,10 +1,13 @@
 """Node under `jitperf record`, without a flag for either."""
 
+import os
+import shutil
+
 import pytest
 
 from gathering.recorder import (AS_NOBODY, NODE_CHAIN, Recorder, assert_whole, install_agents, need,
                                 needs_root, running)
-from support.perf import jitperf
+from support.perf import WORKLOADS, jitperf
 from support.tools import BUILD, run
 
 FAMILY = """
@@ -54,6 +57,20 @@ def test_a_child_that_drops_privileges_still_has_the_agent(recorder: Recorder, n
     assert [dump.stat().st_uid for dump in recorder.kept("*.dump")] == [0]
     views = jitperf("script", cwd=recorder.work)
     assert "/jitdump-v8-" in views.stdout and "jitdump-v8" not in views.stderr
+
+
+@needs_root
+def test_an_ordinary_user_gets_whole_stacks(recorder: Recorder, node: str) -> None:
+    program = install_agents(recorder.top / "public")
+    chain = shutil.copy(WORKLOADS / "chain.js", recorder.top)
+    for folder in recorder.work, recorder.tmp:
+        os.chown(folder, 65534, 65534)
+    if run(*AS_NOBODY, program, "record", "-o", "/dev/null", node, "-v", status=None).returncode:
+        pytest.skip("other users cannot sample, or cannot run this Node")
+    run(*AS_NOBODY, program, "record", node, NODE_CHAIN[0], chain, 5000, cwd=recorder.work,
+        env={"TMPDIR": str(recorder.tmp)})
+    assert_whole(recorder.in_leaf(), "_start")
+    assert not list(recorder.tmp.iterdir())
 
 
 def test_attaching_picks_up_a_dump_or_says_how_to_get_one(recorder: Recorder) -> None:

@@ -46,8 +46,9 @@ def test_the_users_settings_stay(recorder: Recorder) -> None:
 
 
 def test_a_dump_that_the_user_turned_on_gets_no_rival(recorder: Recorder) -> None:
-    found = added(recorder, "--perf-prof", f"-agentpath:{BUILD}/libjitdump-jvmti.so=notiers")
-    assert not {"NODE_OPTIONS", "JAVA_TOOL_OPTIONS"} & found.keys()
+    found = added(recorder, "--perf-prof", f"-agentpath:{BUILD}/libjitdump-jvmti.so=notiers",
+                  "-X", "perf")
+    assert not {"NODE_OPTIONS", "JAVA_TOOL_OPTIONS", "PYTHON_PERF_JIT_SUPPORT"} & found.keys()
 
 
 @pytest.mark.parametrize("answer, expected", [
@@ -92,4 +93,5 @@ def test_agents_are_found_when_installed(recorder: Recorder) -> None:
     assert added(recorder)["JAVA_TOOL_OPTIONS"].endswith("/libjitdump-jvmti.so")
     elsewhere = shutil.move(prefix / "lib", recorder.top / "elsewhere")
     assert "agentpath" not in added(recorder)["JAVA_TOOL_OPTIONS"]
-    assert "agentpath" in added(recorder, JITPERF_AGENTDIR=f"{elsewhere}/jitperf")["JAVA_TOOL_OPTIONS"]
+    found = added(recorder, JITPERF_AGENTDIR=f"{elsewhere}/jitperf")
+    assert "agentpath" in found["JAVA_TOOL_OPTIONS"]

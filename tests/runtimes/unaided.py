@@ -13,14 +13,16 @@ from support.script import Sample, jitperf_script
 TARGET = 0.98
 # By case: whether its stacks must reach the thread's start. Erlang's code runs on its own.
 UNAIDED = {"node26": True, "python313": True, "python-newest": True, "dotnet": True, "lli": True,
-           "julia": False, "erlang": False}
+           "julia": True, "erlang": False}
 HEADING = f"\n{'jitperf record':20}{'samples':>8}{'known chain':>14}{'and whole':>14}"
 DUMP_FLAGS = {*NODE_FLAGS, "-X", "perf_jit", "+JPperf", "true"}
 
 
 def reaches_start(sample: Sample) -> bool:
-    last = [frame for frame in sample.frames if frame.address < 2**64 - 1][-1]
-    return last.symbol == "_start" or "/libc.so" in (last.dso or "")
+    """Two frames in libc start a thread, or follow the program's entry. They may have no names."""
+    frames = [frame for frame in sample.frames if frame.address < 2**64 - 1]
+    in_libc = ["/libc.so" in (frame.dso or "") for frame in frames[-3:]]
+    return in_libc in ([False, True, True], [True, True, False])
 
 
 def judge_unaided(case: Case, program: Path, folder: Path) -> Tuple[str, List[str]]:
