@@ -18,6 +18,7 @@ struct runtimes {
 	char *folder;	     /* NULL if the recording is no file */
 	bool has_earlier;    /* a recording whose folder is yet to be moved aside */
 	struct stat earlier; /* that recording */
+	bool is_stream;
 	bool is_gathered;
 	struct workspace workspace;
 	struct settings settings;
@@ -40,6 +41,8 @@ struct error *runtimes_create(const struct runtimes_options *options, struct run
 		runtimes->folder = format_string("%s" COMPANION_SUFFIX, recording);
 		runtimes->has_earlier = exists;
 	}
+	/* What goes to a device such as /dev/null has no reader. */
+	runtimes->is_stream = recording && !runtimes->folder && !S_ISCHR(runtimes->earlier.st_mode);
 	*result = runtimes;
 	return NULL;
 }
@@ -178,7 +181,7 @@ void runtimes_gather(struct runtimes *runtimes)
 	runtimes->is_gathered = true;
 	follow_earlier(runtimes, true);
 	/* The reader of a stream finds the dumps by their recorded paths, and may not have yet. */
-	if (runtimes->folder || !runtimes->options->recording)
+	if (!runtimes->is_stream)
 		gathered = gather(harvest, runtimes->folder, runtimes->options->observer);
 	say_gathered(runtimes, &gathered);
 	/* A runtime that a survivor starts would die without its agent. */

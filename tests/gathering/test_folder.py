@@ -86,6 +86,10 @@ def test_a_dump_that_cannot_be_kept_stays(recorder: Recorder) -> None:
     assert f"it stays at {dump}" in said and has_names(recorder.recording)
 
 
+def test_a_discarded_recording_leaves_no_dump(recorder: Recorder) -> None:
+    assert "kept" not in recorder.record("-o", "/dev/null", *JIT).stderr
+
+
 def test_a_pipes_reader_finds_the_dump(recorder: Recorder) -> None:
     report = run("sh", "-c", '"$0" record -o - "$@" | "$0" report --stdio', JITPERF, *JIT,
                  cwd=recorder.work, env={"TMPDIR": str(recorder.tmp)})
@@ -94,5 +98,5 @@ def test_a_pipes_reader_finds_the_dump(recorder: Recorder) -> None:
 
 def test_a_process_without_names_is_left_alone(recorder: Recorder) -> None:
     with running("sh", "-c", "echo; read line", cwd=recorder.top) as process:
-        said = recorder.record("-p", process.pid, "--duration", 0.01).stderr
+        said = recorder.record("-p", process.pid, "--duration", "10ms").stderr
         assert "writes no dump" in said and process.poll() is None

@@ -40,8 +40,8 @@ def test_stacks_are_whole_behind_a_script(recorder: Recorder, spin: List[Argumen
 
 def attach(recorder: Recorder, pid: int) -> str:
     """On a busy machine, it takes longer to get enough samples."""
-    for seconds in 0.3, 2, 10:
-        said = recorder.record("-p", pid, "--duration", seconds).stderr
+    for duration in "300ms", "2", "10":
+        said = recorder.record("-p", pid, "--duration", duration).stderr
         if len(recorder.in_leaf()) >= 100:
             break
     assert_whole(recorder.in_leaf(), "libc.so")
@@ -51,7 +51,7 @@ def attach(recorder: Recorder, pid: int) -> str:
 @needs_cfi
 def test_attaching_twice(recorder: Recorder, spin: List[Argument]) -> None:
     with running("java", *spin, FOREVER, cwd=recorder.top) as process:
-        said = recorder.record("-p", process.pid, "--duration", 0.01, "--no-runtime-setup").stderr
+        said = recorder.record("-p", process.pid, "--duration", "10ms", "--no-runtime-setup").stderr
         assert "is a JVM" in said and not recorder.folder.exists()
         assert "has loaded the agent" in recorder.record("-p", process.pid, "true").stderr
         assert f"process {process.pid} writes " in attach(recorder, process.pid)
@@ -93,7 +93,7 @@ def test_a_jvm_that_will_not_listen_gets_no_signal(recorder: Recorder, spin: Lis
     options.write_text(flag)
     with running("java", f"@{options}", *spin, FOREVER, cwd=recorder.top) as process:
         Path(f"/tmp/.java_pid{process.pid}").unlink(missing_ok=True)
-        said = recorder.record("-p", process.pid, "--duration", 0.01).stderr
+        said = recorder.record("-p", process.pid, "--duration", "10ms").stderr
         assert cause in said and "-agentpath:" in said and process.poll() is None
         process.kill()
         assert process.stdout and not process.stdout.read()

@@ -76,12 +76,12 @@ def test_an_ordinary_user_gets_whole_stacks(recorder: Recorder, node: str) -> No
 def test_attaching_picks_up_a_dump_or_says_how_to_get_one(recorder: Recorder) -> None:
     wait = "console.log(); process.stdin.resume()"
     with running("node", "-e", wait, cwd=recorder.top) as process:
-        said = recorder.record("-p", process.pid, "--duration", 0.01).stderr
+        said = recorder.record("-p", process.pid, "--duration", "10ms").stderr
         assert "is Node" in said and "--perf-prof" in said
     with running("node", "-r", BUILD / "jitdump-v8.js", "-e", wait, cwd=recorder.top) as process:
         dump = recorder.top / f"jit-{process.pid}.dump"
-        assert str(dump) in recorder.record("-p", process.pid, "--duration", 0.01).stderr
+        assert str(dump) in recorder.record("-p", process.pid, "--duration", "10ms").stderr
         assert recorder.kept() == [recorder.folder / dump.name]
         dump.unlink()
-        recorder.record("-p", process.pid, "--duration", 0.01)
+        recorder.record("-p", process.pid, "--duration", "10ms")
         assert (recorder.folder / dump.name).stat().st_size > 100_000
