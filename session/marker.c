@@ -103,7 +103,8 @@ static struct jit_source *read_source(struct jit_catalog *catalog, const struct 
 	struct jit_source *source =
 		trial ? jit_catalog_find(catalog, &trial->candidate->status) : NULL;
 
-	if (source && !(source->dump && jit_dump_was_replaced(source->dump))) {
+	/* A file that was passed over for want of a marker has one now. */
+	if (source && (source->dump ? !jit_dump_was_replaced(source->dump) : !source->unmarked)) {
 		source->unmarked = false;
 		trial_destroy(trial);
 		return source;

@@ -132,7 +132,8 @@ static bool is_trusted(const struct jit_catalog *catalog, const struct candidate
 {
 	uid_t owner = candidate->status.st_uid;
 
-	if (!owner || owner == geteuid() || catalog->options->search.any_owner)
+	if (!owner || owner == geteuid() || catalog->options->search.any_owner ||
+	    owner == catalog->clock.recording->file.status.st_uid)
 		return true;
 	observer_warn(
 		catalog->options->observer,
