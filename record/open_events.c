@@ -76,7 +76,9 @@ static struct failure open_for_thread(struct open_events *all, pid_t tid)
 				failure = open_one(all, i, tid, place, &leader_fd);
 		}
 	}
-	return failure.number == ESRCH ? (struct failure){0} : failure;
+	if (failure.number == ESRCH)
+		failure.step = FAILED_NOT;
+	return failure;
 }
 
 static struct failure attempt(struct open_events *all, const number_list *tids)

@@ -49,4 +49,4 @@ def benchmark(bench: Bench) -> None:
               f"{lost[theirs]}: {'met' if lost[ours] <= lost[theirs] else 'MISSED'}")
         print_ratio("file, times smaller", sizes[theirs], sizes[ours], 10)
         print_overhead("program's time, beyond that under perf", times[theirs], times[ours], 0)
-    print_overhead("program's time at the default rate", times[ALONE], times["jitperf at 999 Hz"], 3)
+    print_overhead("program's time, default rate", times[ALONE], times["jitperf at 999 Hz"], 3)

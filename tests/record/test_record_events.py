@@ -17,7 +17,7 @@ FIELDS = {"CALLCHAIN", "STACK_USER", "ADDR", "CPU", "READ", "DATA_SRC"}
 
 
 def attributes(folder: Path) -> List[Dict[str, object]]:
-    events = []
+    events: List[Dict[str, object]] = []
     for line in perf("evlist", "-v", cwd=folder).stdout.splitlines():
         values = dict(re.findall(r"(\{[^}]*\}|\w+): ([^,\s]+)(?:,|$)", line))
         events.append({"name": line.split(": ")[0], **{key: values.get(key) for key in COMPARED},

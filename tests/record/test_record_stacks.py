@@ -112,7 +112,7 @@ def test_attaching_knows_the_threads_and_mappings_there_are(scratch: Path, flag:
         assert target.poll() is None
     for script in jitperf_script, perf_script:
         samples = burning(script(scratch / "perf.data"), "wait")
-        assert {(each.comm, each.pid, each.tid) for each in samples} == {("stacks", target.pid, tid)}
+        assert {(s.comm, s.pid, s.tid) for s in samples} == {("stacks", target.pid, tid)}
         assert share_beginning_with(samples, ["burn", "in_wait", "keep_burning"]) == 1
 
 

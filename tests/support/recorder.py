@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 from pathlib import Path
-from typing import Any, Callable, Iterator, Optional
+from typing import Any, Callable, Dict, Iterator, Optional
 
 import pytest
 
@@ -38,7 +38,7 @@ def samples_said(messages: str) -> int:
 @contextlib.contextmanager
 def started(*command: Argument, cwd: Path, **options: Any) -> Iterator["subprocess.Popen[str]"]:
     """A process in a session of its own, which is killed afterwards. Its streams are pipes."""
-    streams = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+    streams: Dict[str, Any] = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([str(word) for word in command], cwd=cwd, text=True,
                           env={**os.environ, **SANITIZER_OPTIONS, **private_environment(cwd)},
                           start_new_session=True, **{**streams, **options}) as process:
