@@ -70,7 +70,7 @@ const struct cause_text cause_texts[CAUSE_COUNT] = {
 				  "the kernel's symbols are hidden, or it is another kernel",
 				  "pass --kallsyms or --vmlinux; or run sysctl "
 				  "kernel.kptr_restrict=0, and record again"},
-	[CAUSE_NO_MAPPING] = {"no-mapping", "the recording maps nothing at these addresses",
+	[CAUSE_NO_MAPPING] = {"no-mapping", "the recording maps no code at these addresses",
 			      "after -g they are false frames: record with --call-graph dwarf; "
 			      "otherwise raise -m, or --proc-map-timeout"},
 	[CAUSE_CLOCK] = {"clock",

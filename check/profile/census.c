@@ -1,7 +1,5 @@
 #include "check/profile/census.h"
 
-#include <fnmatch.h>
-
 #include "check/profile/runtimes.h"
 #include "report/quality.h"
 #include "session/catalog.h"
@@ -34,8 +32,6 @@ static struct error *note_record(void *context, const struct record *record)
 
 	if (is_jit_code_path(name))
 		program->injected = true;
-	else if (!fnmatch("*.dump*", name, 0))
-		program->dump_name = arena_string(&census->arena, name);
 	else
 		program->runtimes |= runtimes_of_file(name);
 	return NULL;
@@ -46,9 +42,9 @@ static void note_mapping(void *context, const struct mapping *mapping, struct pr
 	struct census *census = context;
 
 	(void)process;
-	if (mapping->kind == MAPPING_MEMORY && mapping->executable &&
-	    image_path(mapping->image)[0] != '[')
-		table_put(&census->arenas, (uintptr_t)mapping->image, 0, mapping->image);
+	if ((mapping->kind == MAPPING_MEMORY && mapping->executable) ||
+	    (mapping->kind == MAPPING_JIT && mapping->code->function->is_listed))
+		table_put(&census->bare_code, (uintptr_t)mapping->image, 0, mapping->image);
 }
 
 static struct spot *spot_of(struct census *census, const struct frame *frame,
@@ -208,6 +204,6 @@ void census_deinit(struct census *census)
 	table_deinit(&census->spot_by_frame);
 	table_deinit(&census->stop_by_frame);
 	table_deinit(&census->programs);
-	table_deinit(&census->arenas);
+	table_deinit(&census->bare_code);
 	arena_deinit(&census->arena);
 }

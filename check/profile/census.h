@@ -10,7 +10,6 @@ struct program {
 	uint32_t pid;
 	const struct program *parent; /* that it was forked from, or NULL */
 	uint32_t runtimes;
-	const char *dump_name; /* of the last dump that it mapped, without the folder */
 	bool injected;
 };
 
@@ -46,7 +45,8 @@ struct census {
 	struct recording *recording;
 	struct places places;
 	struct table spot_by_frame, stop_by_frame, programs;
-	struct table arenas; /* the images of shared files, which hold generated code */
+	struct table
+		bare_code; /* images that no dump describes: shared files, functions of text maps */
 	struct arena arena;
 };
 

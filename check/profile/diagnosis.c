@@ -17,15 +17,6 @@ static const enum cause SOURCE_CAUSES[] = {
 	[SOURCE_UNREADABLE] = CAUSE_DUMP_UNREADABLE, [SOURCE_OTHER_RUN] = CAUSE_DUMP_OTHER_RUN,
 };
 
-/* In a container, the pid in a dump's name is not the recorded one. */
-static bool writes(const struct program *program, const struct jit_source *source)
-{
-	const char *name = path_base(source->path);
-
-	return program->dump_name ? !strncmp(program->dump_name, name, strlen(name))
-				  : program->pid == source->pid;
-}
-
 static const struct jit_source *own_source(struct diagnosis *diagnosis,
 					   const struct program *program)
 {
@@ -33,7 +24,7 @@ static const struct jit_source *own_source(struct diagnosis *diagnosis,
 	const void *found = table_get(&diagnosis->source_by_program, program->pid, 0);
 
 	for (size_t i = catalog->sources.count; !found && i--;) {
-		if (writes(program, catalog->sources.items[i]))
+		if (catalog->sources.items[i]->mapped_by == program->pid)
 			found = catalog->sources.items[i];
 	}
 	table_put(&diagnosis->source_by_program, program->pid, 0,
@@ -67,12 +58,13 @@ static struct fault fault_at(struct diagnosis *diagnosis, const struct spot *spo
 	enum image_state state = image_state(image);
 	const char *path = image_path(image);
 
-	if (state == IMAGE_USABLE)
-		return (struct fault){CAUSE_NO_SYMBOLS, path};
-	if (state == IMAGE_GENERATED || table_get(&diagnosis->census.arenas, (uintptr_t)image, 0))
-		return fault_of_generated(diagnosis, spot);
 	if (state == IMAGE_NO_CODE)
 		return (struct fault){CAUSE_NO_MAPPING, path};
+	if (state == IMAGE_GENERATED ||
+	    table_get(&diagnosis->census.bare_code, (uintptr_t)image, 0))
+		return fault_of_generated(diagnosis, spot);
+	if (state == IMAGE_USABLE)
+		return (struct fault){CAUSE_NO_SYMBOLS, path};
 	if (is_jit_code_path(path))
 		return (struct fault){CAUSE_DSO_MISSING, path};
 	return (struct fault){state == IMAGE_CHANGED ? CAUSE_BINARY_CHANGED : CAUSE_BINARY_MISSING,
@@ -141,7 +133,7 @@ static void blame_dumps(struct diagnosis *diagnosis)
 	for (size_t i = 0; i < diagnosis->catalog->sources.count; i++) {
 		const struct jit_source *source = diagnosis->catalog->sources.items[i];
 		const struct program *program =
-			table_get(&diagnosis->census.programs, source->pid, 0);
+			table_get(&diagnosis->census.programs, source->mapped_by, 0);
 		struct fault damage = {SOURCE_CAUSES[source->state], source->path};
 
 		if (source->state != SOURCE_WHOLE)
@@ -258,6 +250,8 @@ struct error *diagnosis_init(struct diagnosis *diagnosis, struct session *sessio
 	for (size_t i = 0; i < census->spots.count; i++) {
 		const struct spot *spot = census->spots.items[i];
 
+		if (spot->function && strstr(spot->function, JIT_AMBIGUOUS_MARK))
+			diagnosis->problems[CAUSE_CLOCK].samples += spot->samples;
 		if (!spot->function)
 			blame(diagnosis, fault_at(diagnosis, spot), NULL,
 			      (struct harm){.frames = spot->uses, .leaves = spot->samples})

@@ -20,7 +20,7 @@ struct problem {
 	enum cause cause;
 	bool found;
 	struct harm harm;
-	uint64_t samples; /* that are lost, or have no stack */
+	uint64_t samples; /* that are lost, have no stack, or have an ambiguous name */
 	double share;	  /* the largest of these counts, as a share of its total */
 	uint32_t runtimes;
 	ARRAY(struct culprit *) culprits; /* the worst first */

@@ -9,6 +9,7 @@
 #define PYTHON_EXIT                                                                                \
 	"a forked child must end by sys.exit(); os._exit(), which multiprocessing calls, loses "   \
 	"its last records"
+#define ERLANG_STACKS "its built-in functions run on a stack of their own; -g finds their callers"
 #define NODE_FRAMES "--interpreted-frames-native-stack"
 
 const struct known_runtime known_runtimes[] = {
@@ -51,6 +52,8 @@ const struct known_runtime known_runtimes[] = {
 		.name = "Erlang",
 		.files = {"beam.smp", "beam.*.smp"},
 		.fixes[CAUSE_NO_DUMP] = "run erl with +JPperf true",
+		.fixes[CAUSE_NO_RULE] = ERLANG_STACKS,
+		.fixes[CAUSE_SHORT_COPY] = ERLANG_STACKS,
 	},
 	{
 		.name = "Julia",

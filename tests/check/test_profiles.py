@@ -134,12 +134,19 @@ def test_depth_limits(scratch: Path) -> None:
     assert list(findings_of(recording, scratch, "--max-stack", 5)) == ["depth-limit"]
 
 
+def write_later_run(path: Path) -> None:
+    dump = Dump()
+    dump.load(10**15, "later", slot(4))
+    dump.write(path.parent)
+
+
 def cut(path: Path) -> None:
     path.write_bytes(path.read_bytes()[:-20])
 
 
 @pytest.mark.parametrize("cause, damage", [
     ("dump-missing", Path.unlink), ("dump-cut-off", cut),
+    ("dump-empty", lambda path: path.write_bytes(b"")), ("dump-other-run", write_later_run),
     ("dump-unreadable", lambda path: path.write_bytes(b"no dump at all" * 9)),
     ("not-in-dump", lambda path: Dump().write(path.parent))])
 def test_faults_of_the_dump(scratch: Path, cause: str, damage: Callable[[Path], object]) -> None:
@@ -170,6 +177,25 @@ def test_code_without_a_dump_gets_its_runtimes_flag(scratch: Path, file: str, ru
     fixes = findings_of(recording, scratch)["no-dump"]["runtime_fixes"]
     assert list(fixes) == [runtime] and flag in fixes[runtime]
     assert f"for {runtime}: {fixes[runtime]}" in jitperf("check", "perf.data", cwd=scratch).stdout
+
+
+def test_text_map_names_what_a_cut_dump_lacks_but_cannot_unwind_it(scratch: Path) -> None:
+    recording = recording_of(functions(), scratch, COPIED)
+    add_samples(recording, 2, BARE, bytes(8192))
+    cut(scratch / "jit-100.dump")
+    (scratch / "perf-100.map").write_text(f"{slot(4):x} 40 bare\n")
+    findings = findings_of(recording, scratch)
+    assert [(cause, each["stacks"], each["frames"]) for cause, each in findings.items()] == [
+        ("dump-cut-off", 2, 0)]
+
+
+def test_reused_address_without_the_clock(scratch: Path) -> None:
+    dump = functions()
+    dump.load(15, "heir", slot(1))
+    recording = recording_of(dump, scratch, [Event(monotonic=False)])
+    for ip in LEAF, LEAF, ROOT:
+        recording.sample(20, ip)
+    assert findings_of(recording, scratch)["clock"]["samples"] == 2
 
 
 def test_interpreter_without_frames_for_its_functions(scratch: Path) -> None:
