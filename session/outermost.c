@@ -15,13 +15,17 @@ static const char *const LIBC_STARTS[] = {
 };
 
 static const char *const OTHER_STARTS[] = {
-	"_start",	  "_start_c",
+	"_start",
+	"_start_c",
 	"erts_beamasm:normal_exit/0",
 	"erts_beamasm:normal_exit/0-CodeInfoPrologue",
 	"start_task",
-	"runtime.goexit", "runtime.goexit.abi0",
-	"runtime.mstart", "runtime.mstart.abi0",
-	"runtime.rt0_go", "runtime.rt0_go.abi0",
+	"runtime.goexit",
+	"runtime.goexit.abi0",
+	"runtime.mstart",
+	"runtime.mstart.abi0",
+	"runtime.rt0_go",
+	"runtime.rt0_go.abi0",
 };
 
 static bool is_among(const char *name, const char *const *names, size_t count)

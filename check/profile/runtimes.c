@@ -12,13 +12,14 @@
 #define ERLANG_STACKS "its built-in functions run on a stack of their own; -g finds their callers"
 #define NODE_FRAMES "--interpreted-frames-native-stack"
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): each string has its designator */
 const struct known_runtime known_runtimes[] = {
 	{
 		.name = "Node",
 		.files = {"node", "nodejs", "libnode.so*"},
 		.fixes[CAUSE_NO_DUMP] =
-			("run node with --perf-prof --perf-prof-unwinding-info " NODE_FRAMES),
-		.fixes[CAUSE_INTERPRETED] = ("run node with " NODE_FRAMES),
+			"run node with --perf-prof --perf-prof-unwinding-info " NODE_FRAMES,
+		.fixes[CAUSE_INTERPRETED] = "run node with " NODE_FRAMES,
 		.fixes[CAUSE_DUMP_CUT_OFF] = "a kill loses the last records of --perf-prof; run "
 					     "node with -r PATH/jitdump-v8.js instead",
 		.interpreter = "Builtin*InterpreterEntryTrampoline",
@@ -37,15 +38,15 @@ const struct known_runtime known_runtimes[] = {
 		.fixes[CAUSE_INTERPRETED] = PYTHON_DUMP,
 		.fixes[CAUSE_DUMP_EMPTY] = PYTHON_EXIT,
 		.fixes[CAUSE_DUMP_CUT_OFF] = PYTHON_EXIT,
-		.fixes[CAUSE_FRAME_POINTERS] = (PYTHON_DUMP ", and record with --call-graph dwarf"),
+		.fixes[CAUSE_FRAME_POINTERS] = PYTHON_DUMP ", and record with --call-graph dwarf",
 		.interpreter = "_PyEval_EvalFrameDefault",
 		.interpreted = "py::*",
 	},
 	{
 		.name = ".NET",
 		.files = {"libcoreclr.so"},
-		.fixes[CAUSE_NO_DUMP] = ("set DOTNET_PerfMapEnabled=1 " DOTNET_STUBS),
-		.fixes[CAUSE_DUMP_CUT_OFF] = ("set " DOTNET_STUBS),
+		.fixes[CAUSE_NO_DUMP] = "set DOTNET_PerfMapEnabled=1 " DOTNET_STUBS,
+		.fixes[CAUSE_DUMP_CUT_OFF] = "set " DOTNET_STUBS,
 		.fixes[CAUSE_BINARY_MISSING] = "if it is a .dll, set DOTNET_ReadyToRun=0",
 	},
 	{
@@ -70,8 +71,8 @@ const struct known_runtime known_runtimes[] = {
 		.name = "PHP",
 		.files = {"php", "php[0-9-]*", "libphp*.so"},
 		.fixes[CAUSE_NO_DUMP] = "run php with -d opcache.jit_debug=32",
-		.fixes[CAUSE_NO_RULE] = ("nothing helps, as its functions jump to one another and "
-					 "leave no caller on the stack"),
+		.fixes[CAUSE_NO_RULE] = "nothing helps, as its functions jump to one another and "
+					"leave no caller on the stack",
 	},
 	{
 		.name = "Wasmtime",
@@ -79,6 +80,7 @@ const struct known_runtime known_runtimes[] = {
 		.fixes[CAUSE_NO_DUMP] = "run wasmtime with --profile=jitdump",
 	},
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 const size_t known_runtime_count = COUNT_OF(known_runtimes);
 
