@@ -62,8 +62,11 @@ static size_t fitting_size(struct span text, size_t columns)
 /* The length of a leading "space::", "Builtin:" or "package.", or 0. */
 static size_t qualifier_size(struct span text)
 {
+	static const char unnamed[] = "(anonymous namespace)::";
 	size_t size = 0;
 
+	if (text.size > strlen(unnamed) && !memcmp(text.data, unnamed, strlen(unnamed)))
+		return strlen(unnamed);
 	while (size < text.size && (isalnum(text.data[size]) || text.data[size] == '_'))
 		size++;
 	if (!size || size + 2 >= text.size)

@@ -35,7 +35,8 @@ void flame_label(struct buffer *out, const char *name)
 		if (found && (!path || found < path))
 			path = found;
 	}
-	if (!path || (*path == ':' && path[2] == '/') || !*path_base(path)) {
+	/* A URL stays whole, as does what has neither a file's ending nor a line. */
+	if (!path || (*path == ':' && path[2] == '/') || !strpbrk(path_base(path), ".:")) {
 		text_escape(out, name);
 		return;
 	}

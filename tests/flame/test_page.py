@@ -235,6 +235,12 @@ def test_a_deep_stack_opens_where_it_forks(browser: Browser, scratch: Path) -> N
     assert selected(browser) == "b 50.00%" and len(shown_totals(browser)) == 92
 
 
+def test_narrow_frames_leave_no_gap(browser: Browser, scratch: Path) -> None:
+    stacks = [(["wide"], 5000), *(([f"f{index}"], 1) for index in range(200))]
+    browser.open(export(jit_recording(scratch, stacks).write(scratch / "perf.data"), "html"))
+    assert colour(browser, 0.98, 1) == colour(browser, 0.5, 0) != (0, 0, 0)
+
+
 def test_a_comparison(browser: Browser, scratch: Path) -> None:
     for name, stacks in [("before", [("am", 600), ("bm", 200), ("gm", 200)]),
                          ("after", [("nm", 200), ("bm", 1200), ("am", 600)])]:

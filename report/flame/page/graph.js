@@ -7,13 +7,14 @@ const TRUNK_SHARE = 0.6;
 const BOX_TEXT = '#14171b';
 
 /** @typedef {{box: Box, x: number, width: number}} Placed */
+/** @typedef {{faded: string, quiet: string, text: string, font: string}} Theme */
 
 /**
  * A name loses its qualifiers before its end.
  * @param {string} name @param {number} room
  */
 function fitted(name, room) {
-  const qualifier = /^(\w+::?|[a-z]\w*\.)(?=..)/;
+  const qualifier = /^(\w+::?|[a-z]\w*\.|\(anonymous namespace\)::)(?=..)/;
   while (name.length > room && qualifier.test(name)) name = name.replace(qualifier, '');
   return name.length > room ? `${name.slice(0, room - 1)}…` : name;
 }
@@ -55,12 +56,6 @@ class Graph {
     this.canvas.addEventListener('keydown', (event) => {
       if (!isBrowserKey(event) && this.press(event.key)) event.preventDefault();
     });
-    // The keys go on from a frame that is in view.
-    this.canvas.addEventListener('keydown', (event) => {
-      const [first] = this.rows[Math.ceil(this.pane.scrollTop / ROW_HEIGHT)] || [];
-      const hidden = first && this.selected.depth < first.box.depth;
-      if (hidden && event.key.startsWith('Arrow')) this.selected = first.box;
-    }, {capture: true});
     this.pane.addEventListener('scroll', () => this.draw());
     new ResizeObserver(() => this.layOut()).observe(this.pane);
   }
@@ -128,7 +123,10 @@ class Graph {
    * @param {string} key
    */
   press(key) {
-    const box = this.selected;
+    // Arrows go on from a frame that is in view.
+    const [top] = this.rows[Math.round(this.pane.scrollTop / ROW_HEIGHT)] || [];
+    const passed = top && this.selected.depth < top.box.depth && key.startsWith('Arrow');
+    const box = passed ? top.box : this.selected;
     const row = this.rows[box.depth] || [];
     const column = row.findIndex((placed) => placed.box === box);
     const below = (this.rows[box.depth + 1] || []).find((placed) => placed.box.parent === box);
@@ -194,14 +192,39 @@ class Graph {
     context.font = theme.font;
     context.translate(0, -pane.scrollTop);
     const characterWidth = context.measureText('m').width;
-    for (const placed of this.rows.slice(first, first + shown).flat()) {
+    for (const placed of this.rows.slice(Math.max(0, first - 1), first + shown).flat()) {
       this.drawBox(context, placed, theme, characterWidth);
+      this.drawRest(context, placed.box, theme);
+    }
+  }
+
+  /**
+   * Children that are too narrow to draw share a bar, since a gap would read as the box's own time.
+   * @param {CanvasRenderingContext2D} context @param {Box} box @param {Theme} theme
+   */
+  drawRest(context, box, theme) {
+    if (box.depth < this.zoomed.depth) return;
+    const scale = this.pane.clientWidth / this.zoomed.size;
+    const children = box.children();
+    const first = children.findIndex((child) => child.size * scale < NARROWEST_BOX);
+    if (first < 0) return;
+    const last = children[children.length - 1];
+    const x = (children[first].start - this.zoomed.start) * scale;
+    const width = (last.start + last.size - children[first].start) * scale;
+    const y = (box.depth + 1) * ROW_HEIGHT;
+    const label = `${(children.length - first).toLocaleString('en')} narrower`;
+    context.fillStyle = theme.faded;
+    context.fillRect(x, y, width, ROW_HEIGHT - 1);
+    context.font = theme.font;
+    context.fillStyle = theme.quiet;
+    if (context.measureText(label).width + 8 < width) {
+      context.fillText(label, x + 4, y + ROW_HEIGHT / 2);
     }
   }
 
   /**
    * @param {CanvasRenderingContext2D} context @param {Placed} placed
-   * @param {{faded: string, quiet: string, text: string, font: string}} theme
+   * @param {Theme} theme
    * @param {number} characterWidth
    */
   drawBox(context, {box, x, width}, theme, characterWidth) {
