@@ -1,6 +1,6 @@
 # make            jitperf, libjitdump, the agents and the example JIT, in build/
 # make deps       install the Debian or Ubuntu packages that are missing
-# make demo       profile the example JIT and print its call tree
+# make demo       profile the example JIT, print its call tree and draw its flame graph
 # make test       every test; TESTS="-k name" picks some, SANITIZE=1 adds ASan and UBSan
 # make test-runtimes  stacks and lines in Node, CPython, Julia and others; see mk/runtimes.mk
 # make lint       formatters and static checks; make format rewrites the sources

@@ -50,7 +50,7 @@ static void end_table(struct writer *writer, const char *name, size_t rows)
 	uLongf size = compressBound(writer->numbers.size);
 	AUTO_FREE uint8_t *packed = reallocate(NULL, size, 1);
 
-	if (compress2(packed, &size, writer->numbers.data, writer->numbers.size, 3) != Z_OK) {
+	if (compress2(packed, &size, writer->numbers.data, writer->numbers.size, 1) != Z_OK) {
 		writer->failed = true;
 		size = 0;
 	}
@@ -123,7 +123,14 @@ static size_t thread_index(struct writer *writer, const struct task *task)
 	return number - 1;
 }
 
-/* Where two recordings are compared, each passes for a thread. */
+static bool has_times(const struct flame_source *source)
+{
+	return source->event->samples.count &&
+	       source->event->event->attr.sample_type & PERF_SAMPLE_TIME;
+}
+
+/* Where two recordings are compared, each passes for a thread. Weights are left out where the
+ * samples tell them. */
 static void put_stacks(struct writer *writer)
 {
 	const struct flame *flame = writer->flame;
@@ -141,6 +148,8 @@ static void put_stacks(struct writer *writer)
 			put(writer, source->node_of_stack[i]);
 			put(writer, alone ? thread_index(writer, stack->task) : side);
 			put(writer, line ? line->index + 1 : 0);
+			if (has_times(source))
+				continue;
 			put(writer, stack->weight.samples);
 			put(writer, flame_weight(source, stack->weight));
 		}
@@ -148,12 +157,12 @@ static void put_stacks(struct writer *writer)
 	end_table(writer, "stacks", rows);
 }
 
-/* Times are in microseconds, from the first sample. */
+/* Times are in microseconds, from the first sample. Stack 0 is the next that has not been seen. */
 static void put_times(struct writer *writer, const struct flame_source *source)
 {
 	const struct event_profile *event = source->event;
 	const struct profile *profile = source->profile;
-	size_t count = event->event->attr.sample_type & PERF_SAMPLE_TIME ? event->samples.count : 0;
+	size_t count = has_times(source) ? event->samples.count : 0, unseen = 0;
 	uint64_t origin = count ? event->samples.items[0].time : 0, time, weight = 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -162,7 +171,8 @@ static void put_times(struct writer *writer, const struct flame_source *source)
 	for (size_t i = 0; i < count; i++) {
 		const struct timed_sample *sample = &event->samples.items[i];
 
-		put(writer, sample->stack->index);
+		put(writer, sample->stack->index == unseen ? 0 : sample->stack->index + 1);
+		unseen += sample->stack->index == unseen;
 		put_change(writer, &time, sample->time / 1000);
 		put_change(writer, &weight, source->by_samples ? 1 : sample->period);
 	}

@@ -17,6 +17,8 @@ def demo(folder: Path, *prefix: Argument) -> str:
     result = run(*prefix, ROOT / "scripts/demo", BUILD, "a folder", cwd=folder,
                  env=private_environment(folder))
     assert "warning" not in result.stderr
+    assert all("hot_leaf" in (folder / "a folder" / name).read_text()
+               for name in ("flame.html", "flame.svg"))
     return result.stdout
 
 

@@ -194,15 +194,16 @@ class Graph {
     const characterWidth = context.measureText('m').width;
     for (const placed of this.rows.slice(Math.max(0, first - 1), first + shown).flat()) {
       this.drawBox(context, placed, theme, characterWidth);
-      this.drawRest(context, placed.box, theme);
+      this.drawRest(context, placed.box, theme, characterWidth);
     }
   }
 
   /**
    * Children that are too narrow to draw share a bar, since a gap would read as the box's own time.
    * @param {CanvasRenderingContext2D} context @param {Box} box @param {Theme} theme
+   * @param {number} characterWidth
    */
-  drawRest(context, box, theme) {
+  drawRest(context, box, theme, characterWidth) {
     if (box.depth < this.zoomed.depth) return;
     const scale = this.pane.clientWidth / this.zoomed.size;
     const children = box.children();
@@ -212,14 +213,13 @@ class Graph {
     const x = (children[first].start - this.zoomed.start) * scale;
     const width = (last.start + last.size - children[first].start) * scale;
     const y = (box.depth + 1) * ROW_HEIGHT;
-    const label = `${(children.length - first).toLocaleString('en')} narrower`;
+    const label = `${children.length - first} narrower`;
     context.fillStyle = theme.faded;
     context.fillRect(x, y, width, ROW_HEIGHT - 1);
+    if (label.length * characterWidth + 8 > width) return;
     context.font = theme.font;
     context.fillStyle = theme.quiet;
-    if (context.measureText(label).width + 8 < width) {
-      context.fillText(label, x + 4, y + ROW_HEIGHT / 2);
-    }
+    context.fillText(label, x + 4, y + ROW_HEIGHT / 2);
   }
 
   /**

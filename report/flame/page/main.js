@@ -7,7 +7,7 @@
  */
 function listThreads({threads, stacks}) {
   const weights = new Float64Array(threads.length);
-  stacks.weight.forEach((weight, stack) => { weights[stacks.thread[stack]] += weight; });
+  for (let i = 0; i < stacks.count; i++) weights[stacks.thread[i]] += stacks.weight[i];
   const whole = weights.reduce((a, b) => a + b, 0);
   /** @type {Map<number, number[]>} */
   const processes = new Map();
@@ -64,7 +64,7 @@ class Page {
     this.table = new Table((tab) => this.list(tab), (fn) => this.focusOn(fn));
     this.listen();
     this.timeline.show(this.scope);
-    this.refresh();
+    this.refresh(this.graph.tree);
     this.graph.skipTrunk();
   }
 
@@ -148,7 +148,7 @@ class Page {
     byId('graph-pane').scrollIntoView({block: 'nearest'});
   }
 
-  refresh() {
+  refresh(tree = this.tree()) {
     const legend = this.compared ? changeLegend() : tierLegend(this.sides[0]);
     const relatives = control('inverted').checked ? 'Callers' : 'Callees';
     if (this.focus >= 0) {
@@ -158,7 +158,7 @@ class Page {
     byId('legend').replaceChildren(...legend);
     byId('summary').textContent = this.summary();
     this.graph.comparison = this.comparison();
-    this.graph.show(this.tree());
+    this.graph.show(tree);
     this.table.current = this.focus;
     this.search();
   }

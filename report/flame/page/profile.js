@@ -21,6 +21,15 @@
  * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
  */
 
+/** @param {string} digits */
+function fromBase64(digits) {
+  if (Uint8Array.fromBase64) return Uint8Array.fromBase64(digits);
+  const text = atob(digits);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
+
 class Numbers {
   /** @param {Uint8Array} bytes @param {number} rows */
   constructor(bytes, rows) {
@@ -31,9 +40,7 @@ class Numbers {
 
   /** @param {Packed} packed */
   static async unpack(packed) {
-    const text = atob(packed.bytes);
-    const deflated = new Uint8Array(text.length);
-    for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
+    const deflated = fromBase64(packed.bytes);
     const source = new ReadableStream({start(controller) {
       controller.enqueue(deflated);
       controller.close();
@@ -95,9 +102,9 @@ function readNodes(numbers) {
 
 /**
  * `line` counts from 1, and is 0 where none is known.
- * @param {Numbers} numbers
+ * @param {Numbers} numbers @param {ReturnType<typeof readSamples>} timed
  */
-function readStacks(numbers) {
+function readStacks(numbers, timed) {
   const count = numbers.rows;
   const node = new Int32Array(count), thread = new Int32Array(count), line = new Int32Array(count);
   const samples = new Float64Array(count), weight = new Float64Array(count);
@@ -105,8 +112,13 @@ function readStacks(numbers) {
     node[i] = numbers.next();
     thread[i] = numbers.next();
     line[i] = numbers.next();
+    if (timed.count) continue;
     samples[i] = numbers.next();
     weight[i] = numbers.next();
+  }
+  for (let i = 0; i < timed.count; i++) {
+    samples[timed.stack[i]]++;
+    weight[timed.stack[i]] += timed.weight[i];
   }
   return {count, node, thread, line, samples, weight};
 }
@@ -120,8 +132,8 @@ function readSamples(numbers) {
   const stack = new Int32Array(count);
   const time = new Float64Array(count), weight = new Float64Array(count);
   let duration = 0;
-  for (let i = 0; i < count; i++) {
-    stack[i] = numbers.next();
+  for (let i = 0, unseen = 0; i < count; i++) {
+    stack[i] = (numbers.next() || ++unseen) - 1;
     time[i] = (i ? time[i - 1] : 0) + numbers.change();
     weight[i] = (i ? weight[i - 1] : 0) + numbers.change();
     duration = Math.max(duration, time[i]);
@@ -147,13 +159,14 @@ async function loadProfile() {
   const data = JSON.parse(byId('data').textContent || '');
   /** @type {Heading} */
   const heading = data;
+  const samples = readSamples(await Numbers.unpack(data.samples));
   return {
     ...heading,
     labels: heading.labels.map((label, fn) => label || heading.functions[fn]),
     frames: readFrames(await Numbers.unpack(data.frames)),
     nodes: readNodes(await Numbers.unpack(data.nodes)),
-    stacks: readStacks(await Numbers.unpack(data.stacks)),
-    samples: readSamples(await Numbers.unpack(data.samples)),
+    stacks: readStacks(await Numbers.unpack(data.stacks), samples),
+    samples,
     compilations: readCompilations(await Numbers.unpack(data.compilations)),
   };
 }

@@ -126,12 +126,12 @@ class Timeline {
     if (!width) return;
     // With few samples, narrow columns would show nothing but the sampling's own rhythm.
     const columns = Math.ceil(clamp(samples.count / 16, 20, width / 3));
-    const tierOfStack = stacks.node.map((node) => frames.tier[nodes.frame[node]]);
     this.weights = new Float64Array(columns * tiers.length);
     for (let i = 0; i < samples.count; i++) {
       const stack = samples.stack[i];
       if (!threads[stacks.thread[stack]]) continue;
-      this.weights[this.columnOf(samples.time[i], columns) * tiers.length + tierOfStack[stack]] +=
+      const tier = frames.tier[nodes.frame[stacks.node[stack]]];
+      this.weights[this.columnOf(samples.time[i], columns) * tiers.length + tier] +=
         samples.weight[i];
     }
     this.marks = Array.from({length: width}, () => []);

@@ -3,3 +3,7 @@
 declare var DecompressionStream: {
   new (format: 'deflate'): ReadableWritablePair<Uint8Array, Uint8Array>;
 };
+
+interface Uint8ArrayConstructor {
+  fromBase64?: (digits: string) => Uint8Array;
+}
