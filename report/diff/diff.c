@@ -42,6 +42,7 @@ static struct error *choose_events(struct flame_source *sources, struct session 
 	const struct event_profile *other =
 		counterpart(sources[AFTER].profile, sessions[AFTER], chosen);
 
+	sources[AFTER].event = sources[AFTER].profile->events;
 	if (!other)
 		return error_create(
 			"%s: it has no event '%s', as %s has; record both with the same -e",

@@ -37,10 +37,18 @@ def write_recording(folder: Path, distinct: int) -> Path:
     return recording.write(folder / "perf.data")
 
 
+def processor_time(browser: Browser) -> float:
+    """Of the process that holds the page, with all its threads."""
+    metrics = browser.call("Performance.getMetrics")["metrics"]
+    return next(float(metric["value"]) for metric in metrics if metric["name"] == "ProcessTime")
+
+
 def time_page(browser: Browser, page: Path) -> Dict[str, float]:
     """Opening lasts from the navigation's start until the whole page has been painted."""
+    start = processor_time(browser)
     browser.open(page)
-    seconds = {"open": browser.evaluate("performance.now()") / 1000}
+    seconds = {"open": browser.evaluate("performance.now()") / 1000,
+               "open, in processor time": processor_time(browser) - start}
     assert browser.text("#summary").startswith("1,000,000 samples") and not browser.faults
     for name, keys in [("invert", ["i"]), ("choose a range", ["i", "r", "ArrowRight"]),
                        ("search", ["0", "/", "7"])]:
@@ -55,11 +63,15 @@ def time_page(browser: Browser, page: Path) -> Dict[str, float]:
 
 def benchmark(bench: Bench) -> None:
     page = bench.folder / "profile.html"
+    blank = bench.folder / "blank.html"  # starts the process that then shows the page
+    blank.write_text("<p>")
     for distinct in (10_000, SAMPLES):
         recording = write_recording(bench.folder, distinct)
         times = {"export": [
             bench.seconds([JITPERF, "export", "-i", recording, "-o", page], bench.folder)]}
         with chromium() as browser:
+            browser.call("Performance.enable")
+            browser.open(blank)
             for _ in range(bench.runs):
                 for name, seconds in time_page(browser, page).items():
                     times.setdefault(name, []).append(seconds)

@@ -103,8 +103,8 @@ def test_symbols_match_callers_unless_told_not_to(scratch: Path) -> None:
     path = jit_recording(scratch, [("ab", 5), ("b", 7), ("c", 1)]).write(scratch / "perf.data")
     assert folded(path, "-S", "b") == {"jit;b": 1, "jit;b;a": 1}
     assert folded(path, "-S", "b", "--no-children", "--weight", "period") == {"jit;b": 7}
-    assert [round(boxes_of(export(path, "svg", *options))[-1].width)
-            for options in ([], ["--weight", "samples"])] == [90, 391]
+    assert [round(boxes_of(export(path, "svg", "--weight", weight))[-1].width)
+            for weight in ("period", "samples")] == [90, 391]
 
 
 def test_tiers_have_colours_and_a_legend(recordings: Recordings) -> None:
@@ -163,9 +163,9 @@ def test_the_choice_of_event(scratch: Path) -> None:
     recording.write(scratch / "perf.data")
     command = ["export", "--format", "folded"]
     for options, ending, warning in [
-            ([], " 1\n", "only 'cycles:u'"), (["-e", "cycles"], " 1\n", ""),
-            (["-e", "faults"], " 2\n", ""), (["-e", "idle"], "", "no samples")]:
-        result = jitperf(*command, *options, cwd=scratch)
+            ("", " 1\n", "only 'cycles:u'"), ("-e cycles", " 1\n", ""),
+            ("-e faults", " 2\n", ""), ("-e idle", "", "no samples")]:
+        result = jitperf(*command, *options.split(), cwd=scratch)
         assert result.stdout[-3:] == ending
         assert warning in result.stderr and bool(warning) == bool(result.stderr)
     assert "'idle', 'cycles:u', 'faults'" in jitperf(*command, "-e", "cyc", cwd=scratch,
