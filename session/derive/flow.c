@@ -156,6 +156,8 @@ static bool is_bare(const struct flow *flow, const struct state *state)
 
 static uint32_t state_after(struct flow *flow, const struct node *node)
 {
+	if (!state_is_changed_by(&node->instruction, flow_state(flow, node)))
+		return node->state;
 	struct state state = *flow_state(flow, node);
 
 	if (node->instruction.control == CONTROL_CALL && flow->bare_call_builds_frame &&
@@ -233,21 +235,25 @@ static void weigh_return(const struct flow *flow, const struct state *state,
 	evidence->misreturns = true;
 }
 
-static void weigh_columns(const struct flow *flow, const struct node *node,
-			  struct evidence *evidence)
+static void weigh_pop(const struct convention *convention, const struct effect *effects,
+		      struct value sp, struct evidence *evidence)
 {
-	const struct convention *convention = &flow->convention;
-	const struct effect *effects = node->instruction.effects;
-	const struct state *state = flow_state(flow, node);
-	struct value sp = state->registers[convention->sp];
-	bool pops = effects[0].kind == EFFECT_LOAD && effects[1].kind == EFFECT_SET &&
-		    sp.origin == ORIGIN_CFA && sp.offset >= -STACK_WORD;
-
+	if (sp.origin != ORIGIN_CFA || sp.offset < -STACK_WORD || effects[0].kind != EFFECT_LOAD ||
+	    effects[1].kind != EFFECT_SET)
+		return;
 	for (unsigned column = RETURN_COLUMN + 1; column < convention->column_count; column++) {
-		if (pops && effects[0].value == convention->columns[column])
+		if (effects[0].value == convention->columns[column])
 			evidence->popped[column] = sp;
-		evidence->loses_register |= state_has_lost(convention, state, column);
 	}
+}
+
+static void weigh_state(const struct convention *convention, const struct state *state,
+			struct evidence *evidence)
+{
+	evidence->has_record |= state_has_record(convention, state);
+	for (unsigned column = RETURN_COLUMN + 1;
+	     column < convention->column_count && !evidence->loses_register; column++)
+		evidence->loses_register = state_has_lost(convention, state, column);
 }
 
 static void weigh(const struct flow *flow, const struct node *node, struct evidence *evidence)
@@ -262,16 +268,29 @@ static void weigh(const struct flow *flow, const struct node *node, struct evide
 	evidence->branches_early |=
 		(control == CONTROL_BRANCH || control == CONTROL_BRANCH_UNEQUAL) &&
 		!state->has_called;
-	evidence->has_record |= state_has_record(convention, state);
 	evidence->borrows_frame |=
 		node->instruction.uses_frame &&
 		same_value(state->registers[convention->fp], callers_value(convention->fp_column));
-	weigh_columns(flow, node, evidence);
+	weigh_pop(convention, node->instruction.effects, sp, evidence);
 	if (control == CONTROL_RETURN)
 		weigh_return(flow, state, evidence);
 	if (control == CONTROL_CALL && sp.origin == ORIGIN_CFA) {
 		evidence->calls_bare |= is_bare(flow, state);
 		evidence->calls_askew |= sp.offset % flow->decoder->call_alignment != 0;
+	}
+}
+
+static void weigh_walk(const struct flow *flow, struct evidence *evidence)
+{
+	uint32_t weighed = UNREACHED;
+
+	for (size_t i = 0; i < flow->reached.count; i++) {
+		const struct node *node = flow_reached(flow, flow->reached.items[i]);
+
+		if (node->state != weighed)
+			weigh_state(&flow->convention, flow_state(flow, node), evidence);
+		weighed = node->state;
+		weigh(flow, node, evidence);
 	}
 }
 
@@ -295,8 +314,7 @@ struct evidence flow_walk(struct flow *flow, uint32_t offset, const struct state
 		queued->is_queued = false;
 		step(flow, &node, &evidence);
 	}
-	for (size_t i = 0; i < flow->reached.count; i++)
-		weigh(flow, flow_reached(flow, flow->reached.items[i]), &evidence);
+	weigh_walk(flow, &evidence);
 	return evidence;
 }
 

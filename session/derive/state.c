@@ -165,6 +165,24 @@ static void forget_popped(struct state *state, struct value before, struct value
 		state->link_slot = state->link = unknown;
 }
 
+static bool is_idle(const struct effect *effect, const struct value *registers)
+{
+	if (effect->kind == EFFECT_SET || effect->kind == EFFECT_LOAD)
+		return !registers[effect->base].origin && !registers[effect->value].origin;
+	return !effect->kind || (effect->kind == EFFECT_STORE && !registers[effect->base].origin);
+}
+
+bool state_is_changed_by(const struct instruction *instruction, const struct state *state)
+{
+	for (uint32_t left = instruction->clobbers; left; left &= left - 1) {
+		if (state->registers[__builtin_ctz(left)].origin)
+			return true;
+	}
+	return instruction->control == CONTROL_CALL || state->compared ||
+	       !is_idle(&instruction->effects[0], state->registers) ||
+	       !is_idle(&instruction->effects[1], state->registers);
+}
+
 void state_apply(const struct convention *convention, const struct instruction *instruction,
 		 struct state *state)
 {
@@ -277,20 +295,22 @@ static struct place place_of_slot(const struct convention *convention, const str
 	return (struct place){PLACE_AT_REGISTER, base, slot.offset - state->registers[base].offset};
 }
 
-static struct place place_of_column(const struct convention *convention, const struct state *state,
-				    unsigned column)
+/* A slot comes first, then the register itself, then any other. */
+static void place_columns(const struct convention *convention, const struct state *state,
+			  struct place *places)
 {
-	struct place place = place_of_slot(convention, state, state->slots[column]);
-
-	if (place.kind != PLACE_LOST)
-		return place;
-	if (column != RETURN_COLUMN && holds(convention, state, column))
-		return (struct place){.kind = PLACE_SAME};
-	for (unsigned number = 0; number < STATE_REGISTERS; number++) {
-		if (same_value(state->registers[number], callers_value(column)))
-			return (struct place){PLACE_REGISTER, number, 0};
+	for (unsigned column = 0; column < convention->column_count; column++) {
+		places[column] = place_of_slot(convention, state, state->slots[column]);
+		if (places[column].kind == PLACE_LOST && column != RETURN_COLUMN &&
+		    holds(convention, state, column))
+			places[column].kind = PLACE_SAME;
 	}
-	return place;
+	for (unsigned number = 0; number < STATE_REGISTERS; number++) {
+		struct value value = state->registers[number];
+
+		if (value.origin == ORIGIN_CALLER && places[value.offset].kind == PLACE_LOST)
+			places[value.offset] = (struct place){PLACE_REGISTER, number, 0};
+	}
 }
 
 struct derived_rule state_rule(const struct convention *convention, const struct state *state)
@@ -303,8 +323,7 @@ struct derived_rule state_rule(const struct convention *convention, const struct
 		rule.cfa_addend = -state->link.offset;
 	else if (base != NO_REGISTER)
 		rule.cfa = (struct place){PLACE_REGISTER, base, -state->registers[base].offset};
-	for (unsigned column = 0; column < convention->column_count; column++)
-		rule.columns[column] = place_of_column(convention, state, column);
+	place_columns(convention, state, rule.columns);
 	if (rule.cfa.kind == PLACE_LOST || rule.columns[RETURN_COLUMN].kind == PLACE_LOST ||
 	    (rule.cfa.kind == PLACE_REGISTER && base == convention->sp && sp.offset > 0))
 		return (struct derived_rule){.cfa.kind = PLACE_LOST};

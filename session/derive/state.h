@@ -64,6 +64,8 @@ struct state state_in_built_frame(const struct convention *convention);
 /* Keeps what holds throughout a function's body, wherever in it the state was. */
 void state_generalize(const struct convention *convention, struct state *state);
 
+/* False only if applying the instruction would change nothing. */
+bool state_is_changed_by(const struct instruction *instruction, const struct state *state);
 void state_apply(const struct convention *convention, const struct instruction *instruction,
 		 struct state *state);
 /* Keeps in `state` what holds in both. */

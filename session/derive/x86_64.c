@@ -2,7 +2,8 @@
 #include <Zydis/Zydis.h>
 #include <elf.h>
 
-#include "session/derive/instruction.h"
+#include "base/cursor.h"
+#include "session/derive/memo.h"
 
 enum {
 	RAX = 0,
@@ -190,8 +191,8 @@ static void describe_data_flow(const struct decoded *in, struct instruction *out
 		describe_writes(in, out);
 }
 
-/* Compilers index a table of addresses, or add an entry to its table's address just before. */
-static bool is_table_jump(const ZydisDecodedInstruction *is, struct span code, size_t offset)
+/* Compilers add an entry of a relative table to the table's address just before they jump. */
+static bool follows_addition(struct span code, size_t offset)
 {
 	enum {
 		REX_W = 0x48,
@@ -200,8 +201,6 @@ static bool is_table_jump(const ZydisDecodedInstruction *is, struct span code, s
 		REGISTERS = 3
 	};
 
-	if (is->raw.modrm.mod != REGISTERS)
-		return is->attributes & ZYDIS_ATTRIB_HAS_SIB && is->raw.sib.scale == 3;
 	if (offset < 3)
 		return false;
 	const uint8_t *before = code.data + offset - 3;
@@ -220,7 +219,7 @@ static bool is_implausible(const ZydisDecodedInstruction *is)
 	       (is->meta.category == ZYDIS_CATEGORY_RET && is->mnemonic != ZYDIS_MNEMONIC_RET);
 }
 
-static enum control control_of(const ZydisDecodedInstruction *is, struct span code, size_t offset)
+static enum control control_of(const ZydisDecodedInstruction *is)
 {
 	switch (is->mnemonic) {
 	case ZYDIS_MNEMONIC_NOP:
@@ -246,32 +245,65 @@ static enum control control_of(const ZydisDecodedInstruction *is, struct span co
 		return is->raw.imm[0].is_relative ? CONTROL_BRANCH : CONTROL_NEXT;
 	if (is->raw.imm[0].is_relative)
 		return CONTROL_JUMP;
-	return is_table_jump(is, code, offset) ? CONTROL_TABLE : CONTROL_INDIRECT;
+	return is->attributes & ZYDIS_ATTRIB_HAS_SIB && is->raw.sib.scale == 3 ? CONTROL_TABLE
+									       : CONTROL_INDIRECT;
+}
+
+/* What follows the decisive bytes is a target, or a number that is of no interest. */
+static size_t decode_afresh(struct span code, struct instruction *out)
+{
+	ZydisDecoderContext context;
+	ZydisDecoder decoder;
+	struct decoded in;
+
+	*out = (struct instruction){.length = 1};
+	if (!decode_head(code, &decoder, &context, &in.is))
+		return 0;
+	out->length = in.is.length;
+	out->control = control_of(&in.is);
+	out->has_target = in.is.raw.imm[0].is_relative;
+	if (out->control == CONTROL_NEXT) {
+		if (ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder, &context, &in.is, in.operands,
+							    in.is.operand_count)))
+			describe_data_flow(&in, out);
+		else
+			out->control = CONTROL_INVALID;
+	}
+	if (out->has_target)
+		return in.is.raw.imm[0].offset;
+	if (in.is.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+		return in.is.length;
+	if (in.is.raw.disp.size && !out->effects[0].kind)
+		return in.is.raw.disp.offset;
+	if (in.is.raw.imm[0].size && in.is.mnemonic != ZYDIS_MNEMONIC_ADD &&
+	    in.is.mnemonic != ZYDIS_MNEMONIC_SUB && in.is.mnemonic != ZYDIS_MNEMONIC_AND)
+		return in.is.raw.imm[0].offset;
+	return in.is.length;
+}
+
+static int32_t target_in(const uint8_t *bytes, size_t size)
+{
+	struct cursor in = cursor_over((struct span){bytes, size}, HOST_IS_BIG_ENDIAN);
+
+	return size == 1   ? (int8_t)cursor_u8(&in)
+	       : size == 2 ? (int16_t)cursor_u16(&in)
+			   : (int32_t)cursor_u32(&in);
 }
 
 static struct instruction decode(struct span code, size_t offset)
 {
 	struct span rest = {code.data + offset, code.size - offset};
 	struct instruction out = {.length = 1};
-	ZydisDecoderContext context;
-	ZydisDecoder decoder;
-	struct decoded in;
 
 	/* Two zeros are an instruction, but only code that was never filled in has it. */
-	if ((rest.size > 1 && !rest.data[0] && !rest.data[1]) ||
-	    !decode_head(rest, &decoder, &context, &in.is))
+	if (rest.size > 1 && !rest.data[0] && !rest.data[1])
 		return out;
-	out.length = in.is.length;
-	out.control = control_of(&in.is, code, offset);
-	out.has_target = in.is.raw.imm[0].is_relative;
-	out.target = out.has_target ? (int32_t)in.is.raw.imm[0].value.s : 0;
-	if (out.control != CONTROL_NEXT)
-		return out;
-	if (ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder, &context, &in.is, in.operands,
-						    in.is.operand_count)))
-		describe_data_flow(&in, &out);
-	else
-		out.control = CONTROL_INVALID;
+	size_t decisive = decode_remembering(rest, decode_afresh, &out);
+
+	if (out.has_target)
+		out.target = target_in(rest.data + decisive, out.length - decisive);
+	if (out.control == CONTROL_INDIRECT && follows_addition(code, offset))
+		out.control = CONTROL_TABLE;
 	return out;
 }
 
