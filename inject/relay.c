@@ -46,6 +46,7 @@ static void write_file(struct relay *relay, const struct process *process,
 	struct jit_code *code = function->code;
 
 	*file = (struct relayed_file){0};
+	jit_function_derive_rules(code->function);
 	if (tables_size(code) && injection->options->layout != LAYOUT_ADJACENT)
 		file->tables = pools_place(&relay->pools, process, function,
 					   address_limit(injection), &file->ground);

@@ -82,6 +82,7 @@ static void meet_function(void *context, struct process *process, const struct m
 	if (dso->checked.mapping == function && dso->checked_state == state &&
 	    address >= dso->checked.start && address < dso->checked.end)
 		return;
+	jit_function_derive_rules(dso->code->function);
 	dso->checked = *range_map_first(&process->functions, address, address + 1);
 	dso->checked_state = state;
 	check_covers(survey, dso, process, dso->checked);

@@ -85,7 +85,7 @@ void jit_catalog_list(struct jit_catalog *catalog, struct jit_source *source)
 	if (catalog->options->code_folder)
 		source->folder = catalog->options->code_folder;
 	if (catalog->has_stacks)
-		jit_dump_derive_rules(source->dump);
+		jit_dump_allow_derived_rules(source->dump);
 	list_codes(catalog, source);
 }
 

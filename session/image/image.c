@@ -261,6 +261,8 @@ bool image_known_id(struct image *image, struct build_id *id)
 static struct binary *generate_without_lines(struct image *image)
 {
 	struct image_context *context = &image->store->context;
+
+	jit_function_derive_rules(image->function);
 	struct genelf_function function = {
 		.target = context->machine.target,
 		.name = image->function->name,
@@ -403,6 +405,8 @@ static bool is_jit_code(const struct image *image, uint64_t position, uint64_t s
 static struct eh_tables jit_tables(const struct image *image)
 {
 	struct target target = image->store->context.machine.target;
+
+	jit_function_derive_rules(image->function);
 	struct span both = jit_function_eh_frame(image->function);
 	size_t size = both.size ? eh_frame_measure(both, target.swap).frames_size : 0;
 
@@ -435,6 +439,8 @@ Dwarf_Frame *image_cfi_frame(struct image *image, uint64_t position)
 {
 	uint64_t address;
 
+	if (image->kind == IMAGE_JIT)
+		jit_function_derive_rules(image->function);
 	if (image->kind == IMAGE_JIT && !jit_function_eh_frame(image->function).size)
 		return NULL;
 	return locate(image, binary_of(image), position, &address)

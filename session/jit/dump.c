@@ -10,7 +10,7 @@ enum {
 
 struct jit_details {
 	struct genelf_function description;
-	bool has_sources;
+	bool has_sources, has_derived_rules;
 };
 
 static int compare_functions(const void *left, const void *right)
@@ -157,7 +157,7 @@ struct jit_function *jit_dump_functions(struct jit_dump *dump, size_t *count)
 	return dump->functions.items;
 }
 
-void jit_dump_derive_rules(struct jit_dump *dump)
+void jit_dump_allow_derived_rules(struct jit_dump *dump)
 {
 	dump->derives_rules = derive_supports(dump->target.arch);
 }
@@ -179,17 +179,6 @@ struct span jit_function_code(const struct jit_function *function)
 	return function->code;
 }
 
-static struct span whole_eh_frame(const struct jit_function *function)
-{
-	struct jit_dump *dump = function->dump;
-	struct span supplied = jit_decode_unwinding(function);
-	struct buffer *tables = &dump->scratch;
-
-	if (!dump->derives_rules || !derive_tables(dump->target, function->code, supplied, tables))
-		return supplied;
-	return (struct span){arena_copy(&dump->arena, tables->data, tables->size), tables->size};
-}
-
 static struct jit_details *details_of(struct jit_function *function)
 {
 	if (!function->details) {
@@ -200,15 +189,30 @@ static struct jit_details *details_of(struct jit_function *function)
 			.name = function->name,
 			.address = function->address,
 			.code = jit_function_code(function),
-			.eh_frame = whole_eh_frame(function),
+			.eh_frame = jit_decode_unwinding(function),
 		};
 	}
 	return function->details;
 }
 
+void jit_function_derive_rules(struct jit_function *function)
+{
+	struct jit_dump *dump = function->dump;
+	struct buffer *tables = &dump->scratch;
+
+	if (!dump->derives_rules || details_of(function)->has_derived_rules)
+		return;
+	struct span *eh_frame = &function->details->description.eh_frame;
+
+	function->details->has_derived_rules = true;
+	if (derive_tables(dump->target, jit_function_code(function), *eh_frame, tables))
+		*eh_frame = (struct span){arena_copy(&dump->arena, tables->data, tables->size),
+					  tables->size};
+}
+
 struct span jit_function_eh_frame(struct jit_function *function)
 {
-	if (!function->unwinding_offset && !function->dump->derives_rules)
+	if (!function->unwinding_offset && !function->details)
 		return (struct span){0};
 	return details_of(function)->description.eh_frame;
 }

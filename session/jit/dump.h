@@ -68,9 +68,8 @@ unsigned jit_dump_line_bias(struct jit_dump *dump);
 /* For a runtime that reports code late, moves the times back towards when the code first ran.
  * Call it once, before asking for the functions. */
 void jit_dump_allow_for_delay(struct jit_dump *dump);
-/* Has rules derived from the code wherever a function's unwinding data is silent. Call it before
- * asking about any function. */
-void jit_dump_derive_rules(struct jit_dump *dump);
+/* Without this, jit_function_derive_rules() does nothing. */
+void jit_dump_allow_derived_rules(struct jit_dump *dump);
 /* By time, then by position in the file. */
 struct jit_function *jit_dump_functions(struct jit_dump *dump, size_t *count);
 
@@ -80,7 +79,9 @@ struct span jit_function_code(const struct jit_function *function);
  * warning for each dump. Decoded on first use, so one thread at a time may ask about a dump's
  * functions; lives as long as the dump. */
 struct span jit_function_eh_frame(struct jit_function *function);
-/* The same with lines and inlined calls too. */
+/* Adds rules derived from the code to that data, wherever it is silent. */
+void jit_function_derive_rules(struct jit_function *function);
+/* The unwinding data with lines and inlined calls too. */
 const struct genelf_function *jit_function_describe(struct jit_function *function);
 
 bool jit_function_has_inlines(const struct jit_function *function);

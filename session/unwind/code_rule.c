@@ -122,13 +122,13 @@ const struct rule *rule_from_code(struct rule_store *store, struct image *image,
 bool code_denies_return(const struct arch *arch, struct image *image, uint64_t position)
 {
 	uint8_t before[DERIVE_CALL_BYTES], after[DERIVE_CALL_BYTES];
-	struct span ahead = {after, 0};
+	struct span ahead = {after, image_is_generated(image) ? sizeof(after) : 0};
 	uint64_t last;
 
 	if (!image_address(image, position, &last) ||
 	    !image_read(image, last + 1 - sizeof(before), before, sizeof(before)))
 		return false;
-	if (image_is_generated(image) && image_read(image, last + 1, after, sizeof(after)))
-		ahead.size = sizeof(after);
+	while (ahead.size && !image_read(image, last + 1, after, ahead.size))
+		ahead.size--;
 	return !derive_may_return_to(arch, (struct span){before, sizeof(before)}, ahead);
 }
