@@ -85,7 +85,7 @@ struct span jit_decode_unwinding(const struct jit_function *function)
 		jit_dump_warn(
 			dump, DAMAGE_UNWINDING,
 			"%s: the unwinding data of %s at offset %zu is malformed (%s), so such "
-			"functions are unwound by their frame pointer; report this to the "
+			"functions are unwound as if they had none; report this to the "
 			"runtime's authors",
 			dump->path, function->name, record.offset, err->message);
 	error_destroy(err);
