@@ -186,7 +186,7 @@ static bool may_return(const char *before, const char *after)
 
 static void a_return_address_follows_a_call(void **state)
 {
-	static const char *const calls[] = {"90" CALL,	   "41ffd3",	   "ff5008",
+	static const char *const calls[] = {CALL,	   "41ffd3",	   "ff5008",
 					    "42ff14e0",	   "ff1500100000", "ff942400100000",
 					    "000000000000" /* not known */};
 
