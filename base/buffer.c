@@ -72,3 +72,27 @@ void buffer_printf(struct buffer *out, const char *format, ...)
 		wanted = (size_t)length + 1;
 	}
 }
+
+static size_t count_digits(uint64_t value, unsigned base)
+{
+	size_t count = 1;
+
+	if (base == 16)
+		return (64 - __builtin_clzll(value | 1) + 3) / 4;
+	for (uint64_t limit = 10; count < 20 && value >= limit; limit *= 10)
+		count++;
+	return count;
+}
+
+void put_number(struct buffer *out, uint64_t value, unsigned base, size_t width, char fill)
+{
+	size_t size = max_u64(count_digits(value, base), width);
+	uint8_t *first = buffer_extend(out, size), *at = first + size;
+
+	do {
+		*--at = base == 16 ? "0123456789abcdef"[value % 16] : '0' + (int)(value % 10);
+		value = base == 16 ? value / 16 : value / 10;
+	} while (value);
+	while (at > first)
+		*--at = fill;
+}

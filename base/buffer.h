@@ -61,4 +61,7 @@ void buffer_sleb(struct buffer *out, int64_t value);
 void buffer_string(struct buffer *out, const char *text); /* with its terminator */
 void buffer_printf(struct buffer *out, const char *format, ...) PRINTF(2, 3);
 
+/* As printf's "%*u" and "%0*x" and their kin, for paths that run often. `base` is 10 or 16. */
+void put_number(struct buffer *out, uint64_t value, unsigned base, size_t width, char fill);
+
 #endif

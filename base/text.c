@@ -36,6 +36,8 @@ void text_escape(struct buffer *out, const char *text)
 	const uint8_t *start = (const uint8_t *)text;
 
 	for (const uint8_t *at = start;;) {
+		while (*at >= ' ' && *at <= '~')
+			at++;
 		size_t length = printable_length(at);
 
 		at += length;
@@ -57,17 +59,24 @@ static bool opens_markup(const uint8_t *text, size_t size)
 
 void text_quote_json(struct buffer *out, const char *text)
 {
-	AUTO(buffer_deinit) struct buffer escaped = {0};
+	AUTO(buffer_deinit) struct buffer rest = {0};
 
-	text_escape(&escaped, text);
 	buffer_text(out, "\"");
-	for (size_t i = 0; i < escaped.size; i++) {
-		if (escaped.data[i] == '"' || escaped.data[i] == '\\')
+	size_t at = out->size;
+
+	text_escape(out, text);
+	while (at < out->size && out->data[at] != '"' && out->data[at] != '\\' &&
+	       !opens_markup(out->data + at, out->size - at))
+		at++;
+	buffer_bytes(&rest, out->data + at, out->size - at);
+	out->size = at;
+	for (size_t i = 0; i < rest.size; i++) {
+		if (rest.data[i] == '"' || rest.data[i] == '\\')
 			buffer_text(out, "\\");
-		if (opens_markup(escaped.data + i, escaped.size - i))
+		if (opens_markup(rest.data + i, rest.size - i))
 			buffer_text(out, "\\u003c");
 		else
-			buffer_bytes(out, &escaped.data[i], 1);
+			buffer_bytes(out, &rest.data[i], 1);
 	}
 	buffer_text(out, "\"");
 }

@@ -300,11 +300,6 @@ static void finish_event(struct profile *profile, struct event_profile *event)
 					       stack_frame(profile->places.walker, &stack->locus));
 		weight_add(&stack->innermost->total, stack->weight);
 		weight_add(&event->total, stack->weight);
-		stack->depth = 0;
-		stack->places = arena_allocate(&profile->arena,
-					       stack->innermost->depth * sizeof(*stack->places));
-		for (const struct call *call = stack->innermost; call->depth; call = call->caller)
-			stack->places[stack->depth++] = call->place;
 	}
 	for (size_t i = event->calls.count; i--;) {
 		struct call *call = event->calls.items[i];

@@ -86,8 +86,9 @@ static struct made_code *code_at(const struct jit_census *census, const struct p
 /* The function on whose behalf the stack's innermost frames ran, if they tell. */
 static struct place *find_owner(struct places *places, const struct profile_stack *stack)
 {
-	for (size_t i = 0; i < max_u64(stack->depth, 1); i++) {
-		struct place *place = i ? stack->places[i] : stack->leaf;
+	for (const struct call *call = stack->innermost;
+	     call == stack->innermost || (call && call->depth); call = call->caller) {
+		struct place *place = call == stack->innermost ? stack->leaf : call->place;
 		const struct code_name *name = place_holder_name(places, place);
 
 		if (!name || place->frame->kernel || name->kind.tier > TIER_STUB ||

@@ -45,22 +45,4 @@ static inline void pad_before(struct buffer *out, size_t start, size_t width)
 	memset(out->data + start, ' ', width - length);
 }
 
-/* As printf's "%*u" and "%0*x" and their kin, for paths that run once for each sample. */
-static inline void put_number(struct buffer *out, uint64_t value, unsigned base, size_t width,
-			      char fill)
-{
-	char digits[20];
-	size_t first = sizeof(digits);
-
-	do {
-		digits[--first] = "0123456789abcdef"[value % base];
-		value /= base;
-	} while (value);
-	size_t length = sizeof(digits) - first;
-
-	if (length < width)
-		buffer_fill(out, fill, width - length);
-	buffer_bytes(out, digits + first, length);
-}
-
 #endif

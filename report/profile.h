@@ -61,11 +61,7 @@ struct call {
 struct profile_stack {
 	union {
 		struct locus locus; /* of the leaf, only while the profile is being made */
-		struct {
-			struct place *leaf;
-			size_t depth;
-			struct place **places; /* innermost first */
-		};
+		struct place *leaf;
 	};
 	const struct task *task;    /* equal tasks are equal pointers */
 	struct call *innermost;	    /* the root, if stacks were not recorded or not asked for */

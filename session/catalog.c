@@ -1,9 +1,7 @@
 #include "session/catalog.h"
 
-#include <fnmatch.h>
-#include <inttypes.h>
-
 #define DSO_PREFIX "jitted-"
+#define DSO_SUFFIX ".so"
 
 void jit_catalog_deinit(struct jit_catalog *catalog)
 {
@@ -16,17 +14,32 @@ void jit_catalog_deinit(struct jit_catalog *catalog)
 	interner_deinit(&catalog->by_marker);
 	table_deinit(&catalog->by_file);
 	table_deinit(&catalog->by_index);
+	table_deinit(&catalog->highest);
 	arena_deinit(&catalog->arena);
 }
 
+static void index_code(struct jit_catalog *catalog, struct jit_code *code)
+{
+	table_put(&catalog->by_index, code->function->pid, code->function->index, code);
+}
+
+/* As long as indexes ascend, as they do in most dumps, none needs to be looked up. */
 void jit_catalog_rename(struct jit_catalog *catalog, struct jit_code *code)
 {
 	const struct jit_function *function = code->function;
+	const struct jit_code *highest = table_get(&catalog->highest, function->pid, 0);
+
+	if (!highest || function->index > highest->function->index) {
+		table_put(&catalog->highest, function->pid, 0, code);
+		return;
+	}
+	while (catalog->indexed < catalog->codes.count)
+		index_code(catalog, catalog->codes.items[catalog->indexed++]);
 	const struct jit_code *latest =
 		table_get(&catalog->by_index, function->pid, function->index);
 
 	code->repeats = latest ? latest->repeats + 1 : 0;
-	table_put(&catalog->by_index, function->pid, function->index, code);
+	index_code(catalog, code);
 }
 
 static void list_codes(struct jit_catalog *catalog, struct jit_source *source)
@@ -134,14 +147,21 @@ void jit_catalog_fill(struct jit_catalog *catalog, struct jit_source *source,
 void jit_code_path(const struct jit_code *code, const char *folder, struct buffer *out)
 {
 	buffer_text(out, folder);
-	buffer_printf(out, "/" DSO_PREFIX "%" PRIu32 "-%" PRIu64, code->function->pid,
-		      code->function->index);
-	if (code->repeats)
-		buffer_printf(out, "-%" PRIu32, code->repeats);
-	buffer_string(out, ".so");
+	buffer_text(out, "/" DSO_PREFIX);
+	put_number(out, code->function->pid, 10, 0, 0);
+	buffer_text(out, "-");
+	put_number(out, code->function->index, 10, 0, 0);
+	if (code->repeats) {
+		buffer_text(out, "-");
+		put_number(out, code->repeats, 10, 0, 0);
+	}
+	buffer_string(out, DSO_SUFFIX);
 }
 
 bool is_jit_code_path(const char *path)
 {
-	return !fnmatch(DSO_PREFIX "*.so", path_base(path), 0);
+	const char *name = path_base(path);
+
+	return !strncmp(name, DSO_PREFIX, strlen(DSO_PREFIX)) &&
+	       !strcmp(name + strlen(name) - strlen(DSO_SUFFIX), DSO_SUFFIX);
 }

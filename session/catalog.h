@@ -55,6 +55,8 @@ struct jit_catalog {
 	ARRAY(struct jit_code *) codes;
 	struct interner by_marker;
 	struct table by_file, by_index;
+	struct table highest; /* by pid: the code with the highest index */
+	size_t indexed;	      /* the codes that are in `by_index` */
 	struct arena arena;
 };
 

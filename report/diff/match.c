@@ -109,8 +109,8 @@ static void note_all(struct matcher *matcher, enum side side, const struct flame
 	for (size_t i = 0; i < source->event->stacks.count; i++) {
 		const struct profile_stack *stack = source->event->stacks.items[i];
 
-		for (size_t j = 0; j <= stack->depth; j++) {
-			struct place *place = j < stack->depth ? stack->places[j] : stack->leaf;
+		for (const struct call *call = stack->innermost; call; call = call->caller) {
+			struct place *place = call->depth ? call->place : stack->leaf;
 
 			if (!seen[place->id])
 				note(matcher, side, flame_function(places, place));

@@ -57,8 +57,8 @@ static void count_side(struct changes *changes, const struct flame *flame, enum 
 		const struct profile_stack *stack = source->event->stacks.items[i];
 
 		count_place(changes, flame, side, stack, stack->leaf);
-		for (size_t j = 0; j < stack->depth; j++)
-			count_place(changes, flame, side, stack, stack->places[j]);
+		for (const struct call *call = stack->innermost; call->depth; call = call->caller)
+			count_place(changes, flame, side, stack, call->place);
 	}
 	for (size_t i = 0; whole && i < changes->rows.count; i++) {
 		struct change *row = changes->rows.items[i];

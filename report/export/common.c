@@ -21,19 +21,21 @@ bool export_same_function(struct places *places, const struct frame *leaf,
 void export_chain(struct places *places, const struct profile_stack *stack, place_array *chain)
 {
 	const struct frame *leaf = stack->leaf->frame;
-	size_t next = 0;
+	const struct call *call = stack->innermost;
 
 	chain->count = 0;
-	if (!stack->depth || stack->places[0]->frame != leaf) {
+	if (!export_begins_at_leaf(stack)) {
 		const struct place_list *list = places_of_call(places, leaf);
 
 		for (size_t i = 0; i < list->count; i++)
 			array_push(chain, &list->items[i]);
-		if (stack->depth && export_same_function(places, leaf, stack->places[0]->frame))
-			next = places_of_call(places, stack->places[0]->frame)->count;
+		if (call->depth && export_same_function(places, leaf, call->place->frame)) {
+			for (size_t i = places_of_call(places, call->place->frame)->count; i--;)
+				call = call->caller;
+		}
 	}
-	while (next < stack->depth)
-		array_push(chain, stack->places[next++]);
+	for (; call->depth; call = call->caller)
+		array_push(chain, call->place);
 }
 
 const char *export_function(struct places *places, struct place *place)

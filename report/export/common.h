@@ -10,6 +10,11 @@
 /* Innermost first. */
 typedef ARRAY(struct place *) place_array;
 
+static inline bool export_begins_at_leaf(const struct profile_stack *stack)
+{
+	return stack->innermost->depth && stack->innermost->place->frame == stack->leaf->frame;
+}
+
 /* The places of a stack, beginning with those of the sampled instruction. A recorded chain may
  * begin elsewhere, as with precise events. */
 void export_chain(struct places *places, const struct profile_stack *stack, place_array *chain);

@@ -54,11 +54,14 @@ static void add_stack(struct folder *folder, const struct profile_stack *stack, 
 {
 	folder->path.count = 0;
 	array_push(&folder->path, word_of(folder, stack->task->comm));
-	for (size_t i = stack->depth ? stack->depth : 1; i--;) {
-		struct place *place = stack->depth ? stack->places[i] : stack->leaf;
-
-		array_push(&folder->path, word_of(folder, place_function(folder->places, place)));
-	}
+	if (!stack->innermost->depth)
+		array_push(&folder->path,
+			   word_of(folder, place_function(folder->places, stack->leaf)));
+	while (folder->path.count <= stack->innermost->depth)
+		array_push(&folder->path, NULL);
+	for (const struct call *call = stack->innermost; call->depth; call = call->caller)
+		folder->path.items[call->depth] =
+			word_of(folder, place_function(folder->places, call->place));
 	struct interned *entry = intern(&folder->paths, folder->path.items,
 					folder->path.count * sizeof(*folder->path.items));
 	struct line *line = entry->value;

@@ -60,11 +60,13 @@ const char *flame_colour(enum tier tier)
 
 struct flame_path flame_path_of(struct places *places, const struct profile_stack *stack)
 {
-	bool begins_at_leaf = stack->depth && (stack->places[0] == stack->leaf ||
-					       flame_function(places, stack->places[0]) ==
-						       flame_function(places, stack->leaf));
+	const struct call *call = stack->innermost;
 
-	return (struct flame_path){stack, stack->depth + !begins_at_leaf};
+	if (call->depth &&
+	    (call->place == stack->leaf ||
+	     flame_function(places, call->place) == flame_function(places, stack->leaf)))
+		return (struct flame_path){call->place, call->caller};
+	return (struct flame_path){stack->leaf, call};
 }
 
 static void note_frame(struct flame *flame, struct flame_source *source, struct place *place)
@@ -94,12 +96,11 @@ static void note_frames(struct flame *flame, struct flame_source *source)
 	const struct profile *profile = source->profile;
 
 	source->frame_of_place = allocate(profile->places.count, sizeof(*source->frame_of_place));
-	for (size_t i = 0; i < source->event->stacks.count; i++) {
-		const struct profile_stack *stack = source->event->stacks.items[i];
-
-		note_frame(flame, source, stack->leaf);
-		for (size_t j = 0; j < stack->depth; j++)
-			note_frame(flame, source, stack->places[j]);
+	for (size_t i = 0; i < source->event->stacks.count; i++)
+		note_frame(flame, source, source->event->stacks.items[i]->leaf);
+	for (size_t i = 0; i < source->event->calls.count; i++) {
+		if (source->event->calls.items[i]->depth)
+			note_frame(flame, source, source->event->calls.items[i]->place);
 	}
 	for (size_t i = 0; i < profile->compilations.count; i++)
 		note_frame(flame, source, profile->compilations.items[i].place);
@@ -138,20 +139,21 @@ static bool is_function(struct places *places, struct place *place, const char *
 
 static struct trail *trail_of(struct arena *arena, const struct flame_source *source, size_t index)
 {
-	struct flame_path path =
-		flame_path_of(&source->profile->places, source->event->stacks.items[index]);
+	struct places *places = &source->profile->places;
+	struct flame_path path = flame_path_of(places, source->event->stacks.items[index]);
+	size_t depth = path.callers->depth + 1, first = source->root ? depth : 0;
 	struct trail *trail =
-		arena_allocate(arena, sizeof(*trail) + path.depth * sizeof(*trail->frames));
-	size_t level = path.depth;
+		arena_allocate(arena, sizeof(*trail) + depth * sizeof(*trail->frames));
 
+	for (size_t i = depth; i--;
+	     path = (struct flame_path){path.callers->place, path.callers->caller}) {
+		trail->frames[i] = source->frame_of_place[path.innermost->id]->index;
+		if (source->root && is_function(places, path.innermost, source->root))
+			first = i;
+	}
 	trail->node = &source->node_of_stack[index];
-	while (source->root && level &&
-	       !is_function(&source->profile->places, flame_path_place(path, level - 1),
-			    source->root))
-		level--;
-	while (level--)
-		trail->frames[trail->depth++] =
-			source->frame_of_place[flame_path_place(path, level)->id]->index;
+	trail->depth = depth - first;
+	memmove(trail->frames, trail->frames + first, trail->depth * sizeof(*trail->frames));
 	return trail;
 }
 

@@ -59,18 +59,11 @@ const char *flame_colour(enum tier tier);
 /* A stack's frames, innermost first. The sampled instruction comes first even if the recorded
  * chain begins elsewhere, so that it has the samples that `report` gives it. */
 struct flame_path {
-	const struct profile_stack *stack;
-	size_t depth;
+	struct place *innermost;
+	const struct call *callers;
 };
 
 struct flame_path flame_path_of(struct places *places, const struct profile_stack *stack);
-
-static inline struct place *flame_path_place(struct flame_path path, size_t level)
-{
-	size_t added = path.depth - path.stack->depth;
-
-	return level < added ? path.stack->leaf : path.stack->places[level - added];
-}
 
 static inline uint64_t flame_weight(const struct flame_source *source, struct weight weight)
 {

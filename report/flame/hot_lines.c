@@ -13,7 +13,7 @@ void hot_lines_deinit(struct hot_lines *lines)
 const struct hot_line *hot_lines_add(struct hot_lines *lines, const struct flame_source *source,
 				     const struct profile_stack *stack)
 {
-	struct place *place = flame_path_place(flame_path_of(&source->profile->places, stack), 0);
+	struct place *place = flame_path_of(&source->profile->places, stack).innermost;
 	const struct source *where = place_source(place);
 
 	if (!where || !where->line)

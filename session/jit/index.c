@@ -6,12 +6,12 @@
 #include "session/jit/internal.h"
 
 /* Tables here hold offsets and positions, plus one so that 0 can be stored. */
-static void put_number(struct table *table, uint64_t a, uint64_t b, size_t number)
+static void store_number(struct table *table, uint64_t a, uint64_t b, size_t number)
 {
 	table_put(table, a, b, (void *)(uintptr_t)(number + 1));
 }
 
-static bool get_number(const struct table *table, uint64_t a, uint64_t b, size_t *number)
+static bool find_number(const struct table *table, uint64_t a, uint64_t b, size_t *number)
 {
 	uintptr_t value = (uintptr_t)table_get(table, a, b);
 
@@ -28,8 +28,8 @@ static void note_debug(struct indexer *indexer, const struct jit_record *record)
 	if (!record->debug.entry_count)
 		return;
 	if (indexer->debug_offset && indexer->debug_address != record->debug.address)
-		put_number(&indexer->earlier_debug, indexer->debug_address, 0,
-			   indexer->debug_offset);
+		store_number(&indexer->earlier_debug, indexer->debug_address, 0,
+			     indexer->debug_offset);
 	indexer->debug_offset = record->offset;
 	indexer->debug_address = record->debug.address;
 }
@@ -38,8 +38,8 @@ static size_t take_debug(struct indexer *indexer, uint64_t address)
 {
 	size_t offset = 0;
 
-	if (get_number(&indexer->earlier_debug, address, 0, &offset))
-		put_number(&indexer->earlier_debug, address, 0, 0);
+	if (find_number(&indexer->earlier_debug, address, 0, &offset))
+		store_number(&indexer->earlier_debug, address, 0, 0);
 	if (indexer->debug_offset && indexer->debug_address == address) {
 		offset = indexer->debug_offset;
 		indexer->debug_offset = 0;
@@ -123,14 +123,14 @@ static const struct jit_function *find_moved(struct indexer *indexer, const stru
 	size_t i;
 
 	for (i = indexer->placed_count; i < indexer->dump->functions.count; i++) {
-		put_number(&indexer->placed, functions[i].index, functions[i].address, i);
-		put_number(&indexer->placed, functions[i].index, ANY, i);
-		put_number(&indexer->placed, ANY, functions[i].address, i);
+		store_number(&indexer->placed, functions[i].index, functions[i].address, i);
+		store_number(&indexer->placed, functions[i].index, ANY, i);
+		store_number(&indexer->placed, ANY, functions[i].address, i);
 	}
 	indexer->placed_count = i;
-	if (get_number(&indexer->placed, move->index, move->old_address, &i) ||
-	    get_number(&indexer->placed, move->index, ANY, &i) ||
-	    get_number(&indexer->placed, ANY, move->old_address, &i))
+	if (find_number(&indexer->placed, move->index, move->old_address, &i) ||
+	    find_number(&indexer->placed, move->index, ANY, &i) ||
+	    find_number(&indexer->placed, ANY, move->old_address, &i))
 		return &functions[i];
 	return NULL;
 }

@@ -1,18 +1,37 @@
-/* A treap whose nodes count their owners. Functions that take a tree take over that reference. */
+/* A B-tree whose nodes count their owners. Nodes are not merged: they go when they are empty, so
+ * the height follows the number of ranges that were ever there. Functions that take a node take
+ * over that reference. */
 #include "session/space/range_map.h"
 
-#include "base/table.h"
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+#define WIDTH 16
 
 struct range_node {
-	struct range range;
-	struct range_node *low, *high;
-	uint32_t priority, owners;
+	uint32_t owners;
+	uint16_t count;
+	bool is_leaf;
+	/* Ascending. A branch's bounds are those of all that is below it. */
+	union entry {
+		struct range range;
+		struct {
+			uint64_t start, end;
+			struct range_node *child;
+		};
+	} entries[WIDTH];
 };
 
-static struct range_node *retain(struct range_node *node)
+static struct range_node *create(bool is_leaf, const union entry *entries, size_t count)
 {
-	if (node)
-		node->owners++;
+	struct range_node *node = reallocate(NULL, 1, sizeof(*node));
+
+	node->owners = 1;
+	node->count = count;
+	node->is_leaf = is_leaf;
+	memcpy(node->entries, entries, count * sizeof(*entries));
 	return node;
 }
 
@@ -20,8 +39,8 @@ static void release(struct range_node *node)
 {
 	if (!node || --node->owners)
 		return;
-	release(node->low);
-	release(node->high);
+	for (size_t i = 0; !node->is_leaf && i < node->count; i++)
+		release(node->entries[i].child);
 	free(node);
 }
 
@@ -30,62 +49,109 @@ static struct range_node *unshare(struct range_node *node)
 {
 	if (node->owners == 1)
 		return node;
-	struct range_node *copy = allocate(1, sizeof(*copy));
-
-	*copy = (struct range_node){node->range, retain(node->low), retain(node->high),
-				    node->priority, 1};
 	node->owners--;
-	return copy;
+	for (size_t i = 0; !node->is_leaf && i < node->count; i++)
+		node->entries[i].child->owners++;
+	return create(node->is_leaf, node->entries, node->count);
 }
 
-/* Parts the ranges that start below `address` from the others. */
-static void split(struct range_node *node, uint64_t address, struct range_node **low,
-		  struct range_node **high)
+static union entry branch_to(struct range_node *child)
 {
-	while (node) {
-		node = unshare(node);
-		if (node->range.start < address) {
-			*low = node;
-			low = &node->high;
-			node = node->high;
-		} else {
-			*high = node;
-			high = &node->low;
-			node = node->low;
+	return (union entry){.start = child->entries[0].start,
+			     .end = child->entries[child->count - 1].end,
+			     .child = child};
+}
+
+/* The first entry that ends after the address, or the count. */
+static size_t position_of(const struct range_node *node, uint64_t address)
+{
+	size_t before = 0;
+
+	for (size_t i = 0; i < node->count; i++)
+		before += node->entries[i].end <= address;
+	return before;
+}
+
+/* No range may reach out on both sides. Only a root can be left empty. */
+static struct range_node *cut(struct range_node *node, uint64_t start, uint64_t end)
+{
+	size_t kept = position_of(node, start);
+
+	node = unshare(node);
+	for (size_t i = kept; i < node->count; i++) {
+		union entry entry = node->entries[i];
+
+		if (entry.start >= start && entry.end <= end) {
+			release(node->is_leaf ? NULL : entry.child);
+			continue;
+		}
+		if (entry.start < end && !node->is_leaf)
+			entry = branch_to(cut(entry.child, start, end));
+		else if (entry.start < start)
+			entry.end = start;
+		else if (entry.start < end)
+			entry.start = end;
+		node->entries[kept++] = entry;
+	}
+	node->count = kept;
+	return node;
+}
+
+/* Gives the node that has taken the upper entries, if there was no room. */
+static struct range_node *add_entry(struct range_node *node, size_t at, union entry entry)
+{
+	struct range_node *upper = NULL;
+
+	if (node->count == WIDTH) {
+		/* Addresses that ascend then leave nodes nearly full. */
+		node->count = at == WIDTH ? WIDTH - 2 : WIDTH / 2;
+		upper = create(node->is_leaf, node->entries + node->count, WIDTH - node->count);
+		if (at > node->count) {
+			at -= node->count;
+			node = upper;
 		}
 	}
-	*low = *high = NULL;
+	memmove(node->entries + at + 1, node->entries + at, (node->count++ - at) * sizeof(entry));
+	node->entries[at] = entry;
+	return upper;
 }
 
-static struct range_node *join(struct range_node *low, struct range_node *high)
+/* The range overlaps none, and the node is not shared. Gives what add_entry() does. */
+static struct range_node *insert(struct range_node *node, struct range range)
 {
-	if (!low || !high)
-		return low ? low : high;
-	if (low->priority > high->priority) {
-		low = unshare(low);
-		low->high = join(low->high, high);
-		return low;
+	size_t at = position_of(node, range.start);
+
+	if (node->is_leaf)
+		return add_entry(node, at, (union entry){.range = range});
+	at -= at == node->count;
+	struct range_node *child = unshare(node->entries[at].child);
+	struct range_node *upper = insert(child, range);
+
+	node->entries[at] = branch_to(child);
+	return upper ? add_entry(node, at + 1, branch_to(upper)) : NULL;
+}
+
+static void add_range(struct range_map *map, struct range range)
+{
+	if (!range.mapping)
+		return;
+	if (!map->root) {
+		map->root = create(true, &(union entry){.range = range}, 1);
+		return;
 	}
-	high = unshare(high);
-	high->low = join(low, high->low);
-	return high;
-}
+	map->root = unshare(map->root);
+	struct range_node *upper = insert(map->root, range);
 
-static struct range_node *append(struct range_node *tree, struct range range)
-{
-	if (!range.mapping || range.start >= range.end)
-		return tree;
-	struct range_node *node = allocate(1, sizeof(*node));
-
-	node->range = range;
-	node->priority = hash_pair(hash_pair(range.start, 0), 0);
-	node->owners = 1;
-	return join(tree, node);
+	if (upper)
+		map->root =
+			create(false, (union entry[]){branch_to(map->root), branch_to(upper)}, 2);
 }
 
 struct range_map range_map_copy(const struct range_map *map)
 {
-	return (struct range_map){retain(map->root)};
+	if (map->root)
+		map->root->owners++;
+	return *map;
 }
 
 void range_map_deinit(struct range_map *map)
@@ -96,41 +162,30 @@ void range_map_deinit(struct range_map *map)
 
 void range_map_set(struct range_map *map, struct range range)
 {
-	if (range.start >= range.end)
-		return;
 	const struct range *first = range_map_first(map, range.start, range.end);
+	struct range after = {0};
 
-	if (!first && !range.mapping)
-		return;
-	const struct range *last = first ? range_map_first(map, range.end - 1, range.end) : NULL;
-	struct range before = {range.start, range.start, NULL}, after = {0};
-	struct range_node *low, *covered, *high;
-
-	if (first && first->start < range.start)
-		before = (struct range){first->start, range.start, first->mapping};
-	if (last)
-		after = (struct range){range.end, last->end, last->mapping};
-	split(map->root, before.start, &low, &high);
-	if (first) {
-		split(high, range.end, &covered, &high);
-		release(covered);
-	}
-	map->root = join(append(append(append(low, before), range), after), high);
+	if (first && first->start < range.start && first->end > range.end)
+		after = (struct range){range.end, first->end, first->mapping};
+	if (first)
+		map->root = cut(map->root, range.start, max_u64(range.end, after.end));
+	if (first && !map->root->count)
+		range_map_deinit(map);
+	add_range(map, after);
+	if (range.start < range.end)
+		add_range(map, range);
 }
 
 const struct range *range_map_first(const struct range_map *map, uint64_t start, uint64_t end)
 {
-	const struct range *found = NULL;
+	for (const struct range_node *node = start < end ? map->root : NULL; node;) {
+		size_t at = position_of(node, start);
 
-	for (const struct range_node *node = map->root; node;) {
-		if (node->range.end <= start) {
-			node = node->high;
-			continue;
-		}
-		found = &node->range;
-		if (found->start <= start)
+		if (at == node->count || node->entries[at].start >= end)
 			break;
-		node = node->low;
+		if (node->is_leaf)
+			return &node->entries[at].range;
+		node = node->entries[at].child;
 	}
-	return found && found->start < end && start < end ? found : NULL;
+	return NULL;
 }

@@ -70,7 +70,7 @@ const struct mapping *process_mapping_at(struct process *process, uint64_t addre
 	return NULL;
 }
 
-/* These tests are of libdw's way; tests/unwind compares the other with it. */
+/* These tests are of libdw's way; cfi_row_test.c compares the other with it. */
 bool image_cfi_row(struct image *image, uint64_t position, struct cfi_row *row)
 {
 	(void)image, (void)position, (void)row;

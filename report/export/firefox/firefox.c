@@ -11,6 +11,7 @@
 /* What one thread did. */
 struct track {
 	const struct task *task; /* that of its last sample */
+	bool is_tangled;	 /* its stacks are not just those of one tree of calls */
 	ARRAY(const struct timed_sample *) samples;
 	ARRAY(const struct compilation *) compilations;
 };
@@ -27,6 +28,7 @@ struct firefox {
 		struct track *track;
 		int64_t row; /* -1 until its thread's tables have it */
 	} * stacks;
+	uint32_t *call_rows;
 	struct arena arena;
 };
 
@@ -38,6 +40,7 @@ static void firefox_deinit(struct firefox *firefox)
 	}
 	free(firefox->tracks.items);
 	free(firefox->stacks);
+	free(firefox->call_rows);
 	libs_deinit(&firefox->libs);
 	table_deinit(&firefox->by_thread);
 	table_deinit(&firefox->by_process);
@@ -69,14 +72,22 @@ static void sort_samples(struct firefox *firefox)
 	const struct event_profile *event = firefox->job->event;
 
 	firefox->stacks = allocate(event->stacks.count + 1, sizeof(*firefox->stacks));
-	for (size_t i = 0; i < event->stacks.count; i++)
-		firefox->stacks[i] =
-			(struct known_stack){track_of(firefox, event->stacks.items[i]->task), -1};
+	firefox->call_rows = allocate(event->calls.count, sizeof(*firefox->call_rows));
+	for (size_t i = 0; i < event->stacks.count; i++) {
+		const struct profile_stack *stack = event->stacks.items[i];
+		struct track *track = track_of(firefox, stack->task);
+
+		track->is_tangled |= !export_begins_at_leaf(stack) ||
+				     (track->task && track->task != stack->task);
+		track->task = stack->task;
+		firefox->stacks[i] = (struct known_stack){track, -1};
+	}
 	for (size_t i = 0; i < event->samples.count; i++) {
 		const struct timed_sample *sample = &event->samples.items[i];
 		struct track *track = firefox->stacks[sample->stack->index].track;
 
-		track->task = sample->stack->task;
+		if (track->is_tangled)
+			track->task = sample->stack->task;
 		array_push(&track->samples, sample);
 		note_time(firefox, sample->time);
 	}
@@ -142,7 +153,9 @@ static struct error *write_samples(struct firefox *firefox, const struct track *
 
 static struct error *write_thread(struct firefox *firefox, const struct track *track)
 {
-	AUTO(thread_tables_deinit) struct thread_tables tables = {.libs = &firefox->libs};
+	AUTO(thread_tables_deinit)
+	struct thread_tables tables = {.libs = &firefox->libs,
+				       .call_rows = track->is_tangled ? NULL : firefox->call_rows};
 	const struct task *task = track->task;
 	struct buffer *out = &firefox->job->text;
 

@@ -11,6 +11,11 @@ enum {
 };
 
 enum {
+	FRAME_TIER = 2,
+	FRAME_WIDTH = 6
+};
+
+enum {
 	MARKER_TITLE,
 	MARKER_TIME,
 	MARKER_TIER,
@@ -45,7 +50,7 @@ void thread_tables_deinit(struct thread_tables *tables)
 		table_deinit(indexes[i]);
 	free(tables->strings.items);
 	free(tables->chain.items);
-	free(tables->last.items);
+	free(tables->new_calls.items);
 }
 
 /* `text` outlives the tables, and equal texts are equal pointers as a rule. */
@@ -139,35 +144,49 @@ static int64_t frame_row(struct thread_tables *tables, struct place *place)
 	return index_put(&tables->frame_rows, place->id, 0, add_frame(tables, place, real, &at));
 }
 
-static int64_t stack_row(struct thread_tables *tables, int64_t prefix, struct place *place)
+static int64_t add_stack_row(struct thread_tables *tables, int64_t prefix, struct place *place)
 {
-	int64_t row = index_get(&tables->stack_rows, prefix, place->id);
-
-	if (row >= 0)
-		return row;
 	int64_t frame = frame_row(tables, place);
 
-	row = grid_add(&tables->stacks, prefix, frame, place_tier(tables->libs->places, place));
-	return index_put(&tables->stack_rows, prefix, place->id, row);
+	return grid_add(&tables->stacks, prefix, frame,
+			grid_row(&tables->frames, frame, FRAME_WIDTH)[FRAME_TIER]);
 }
 
-/* A thread's stacks mostly begin as the one before did, and that part needs no look-ups. */
-int64_t thread_tables_add_stack(struct thread_tables *tables, const struct profile_stack *stack)
+static int64_t row_of_chain(struct thread_tables *tables, const struct profile_stack *stack)
 {
-	export_chain(tables->libs->places, stack, &tables->chain);
-	size_t left = tables->chain.count, shared = 0;
 	int64_t row = GRID_NULL;
 
-	for (; left && shared < tables->last.count &&
-	       tables->last.items[shared].place == tables->chain.items[left - 1];
-	     left--)
-		row = tables->last.items[shared++].stack;
-	tables->last.count = shared;
-	while (left--) {
-		row = stack_row(tables, row, tables->chain.items[left]);
-		array_push(&tables->last, ((struct step){tables->chain.items[left], row}));
+	export_chain(tables->libs->places, stack, &tables->chain);
+	for (size_t i = tables->chain.count; i--;) {
+		struct place *place = tables->chain.items[i];
+		int64_t prefix = row;
+
+		row = index_get(&tables->stack_rows, prefix, place->id);
+		if (row < 0)
+			row = index_put(&tables->stack_rows, prefix, place->id,
+					add_stack_row(tables, prefix, place));
 	}
 	return row;
+}
+
+static int64_t row_of_call(struct thread_tables *tables, const struct call *call)
+{
+	for (; call->depth && !tables->call_rows[call->id]; call = call->caller)
+		array_push(&tables->new_calls, call);
+	int64_t row = call->depth ? tables->call_rows[call->id] - 1 : GRID_NULL;
+
+	while (tables->new_calls.count) {
+		call = tables->new_calls.items[--tables->new_calls.count];
+		row = add_stack_row(tables, row, call->place);
+		tables->call_rows[call->id] = row + 1;
+	}
+	return row;
+}
+
+int64_t thread_tables_add_stack(struct thread_tables *tables, const struct profile_stack *stack)
+{
+	return tables->call_rows ? row_of_call(tables, stack->innermost)
+				 : row_of_chain(tables, stack);
 }
 
 void thread_tables_add_marker(struct thread_tables *tables, const struct compilation *compilation,
@@ -251,7 +270,7 @@ static const struct column symbol_columns[] = {
 static const struct column frame_columns[] = {
 	{"address", .cell = 0},
 	{"inlineDepth", .cell = 1},
-	{"category", .cell = 2},
+	{"category", .cell = FRAME_TIER},
 	{"subcategory", .constant = "0"},
 	{"func", .cell = 3},
 	{"nativeSymbol", .cell = 4},

@@ -5,22 +5,20 @@
 #include "report/export/firefox/grid.h"
 #include "report/export/firefox/libs.h"
 
-/* A frame of the stack that was added last. */
-struct step {
-	const struct place *place;
-	int64_t stack;
-};
-
-/* All zeros but for `libs` is an empty set. */
+/* All zeros but for the first fields is an empty set. */
 struct thread_tables {
 	struct libs *libs;
+	/* By the event's calls, one more than the stack row, if it has one. It is NULL unless the
+	 * thread's stacks are those of one tree of calls, and begin at their leaves. */
+	uint32_t *call_rows;
+
 	ARRAY(const char *) strings;
 	struct grid resources, functions, symbols, frames, stacks, markers;
 
 	/* From what a row stands for to its index. */
 	struct table string_rows, resource_rows, function_rows, symbol_rows, frame_rows, stack_rows;
 	place_array chain;
-	ARRAY(struct step) last; /* outermost first */
+	ARRAY(const struct call *) new_calls;
 };
 
 void thread_tables_deinit(struct thread_tables *tables);
