@@ -1,15 +1,13 @@
 """inject and script beside perf's, on Node compiling 2,000 functions, dwarf stacks at 2 kHz"""
 
 from bench.harness import Bench, print_ratio, print_times
-from support import synth
-from support.perf import JITPERF, find_perf, node, record
-from support.readback import Contents
+from bench.inputs import describe, record_churn
+from support.perf import JITPERF, find_perf
 
 
 def benchmark(bench: Bench) -> None:
-    recording = record(*node("churn.js", 2000), cwd=bench.folder, event="cpu-clock", frequency=2000)
-    samples = sum(each.kind == synth.SAMPLE for each in Contents(recording).records)
-    print(f"  {samples} samples in {recording.stat().st_size >> 20} MiB")
+    recording = record_churn(bench.folder, 2000, 2000)
+    describe("churn", recording)
     inject = ["inject", "--jit", "-i", str(recording), "-o", "injected.data"]
     script = ["script", "--no-inline", "-i"]
     times = bench.measure(

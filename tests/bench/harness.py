@@ -7,7 +7,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Dict, List, Mapping, Sequence
+from typing import Dict, List, Mapping, Optional, Sequence
 
 from support.perf import private_environment
 from support.tools import Argument
@@ -32,6 +32,12 @@ class Bench:
             raise SystemExit(f"{' '.join(result.args)} failed:\n{result.stderr}")
         return elapsed
 
+    def peak(self, command: Command) -> float:
+        """Resident memory in MiB. GNU time starts the command, since a child of this process
+        would begin with its peak."""
+        self.seconds(["/usr/bin/time", "-f", "%M", "-o", "peak", *command], self.folder)
+        return int((self.folder / "peak").read_text()) / 1024
+
     def measure(self, *groups: Mapping[str, Command]) -> Times:
         """The groups take turns, so that a busy machine slows all alike. The commands of a group
         run in order in a fresh folder, which holds their build-id cache; the DSOs that they
@@ -52,12 +58,21 @@ def print_times(times: Times) -> None:
         print(f"  {name:44}{statistics.median(values):9.3f}{min(values):9.3f}{max(values):9.3f}")
 
 
-def print_ratio(name: str, theirs: Sequence[float], ours: Sequence[float], target: float) -> None:
+def print_ratio(name: str, theirs: Sequence[float], ours: Sequence[float],
+                target: Optional[float]) -> None:
     """The spread is that of the ratios within each turn."""
     ratios = [their / our for their, our in zip(theirs, ours)]
     ratio = statistics.median(ratios)
+    verdict = f"   target {target:g}x: {'met' if ratio >= target else 'MISSED'}" if target else ""
+    print(f"  {name:44}{ratio:8.1f}x{min(ratios):8.1f}x{max(ratios):8.1f}x{verdict}")
+
+
+def print_limit(name: str, base: Sequence[float], ours: Sequence[float], most: float) -> None:
+    """How many times as long as `base` we take."""
+    ratios = [our / their for their, our in zip(base, ours)]
+    ratio = statistics.median(ratios)
     print(f"  {name:44}{ratio:8.1f}x{min(ratios):8.1f}x{max(ratios):8.1f}x"
-          f"   target {target:g}x: {'met' if ratio >= target else 'MISSED'}")
+          f"   at most {most:g}x: {'met' if ratio <= most else 'MISSED'}")
 
 
 def print_overhead(name: str, alone: Sequence[float], ours: Sequence[float], target: float) -> None:
