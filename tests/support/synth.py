@@ -23,6 +23,7 @@ FINISHED_ROUND, TIME_CONV, COMPRESSED = 68, 79, 81
 # Bits of sample_type
 (IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCH_STACK, REGS_USER,
  STACK_USER, WEIGHT, DATA_SRC, IDENTIFIER) = (1 << bit for bit in range(17))
+PHYS_ADDR, DATA_PAGE_SIZE, CODE_PAGE_SIZE, WEIGHT_STRUCT = 1 << 19, 1 << 22, 1 << 23, 1 << 24
 BASIC = IP | TID | TIME | PERIOD
 DWARF = BASIC | CALLCHAIN | REGS_USER | STACK_USER
 # Features
@@ -68,6 +69,7 @@ class Event:
     period: int = 1000
     monotonic: bool = True
     sample_id_all: bool = True
+    branch_type: int = 8
 
 
 def padded(text: Union[str, Path], multiple: int = 8) -> bytes:
@@ -132,11 +134,13 @@ class Recording:
         self.mmap(time, 0x7000_0000, 0x1000, dump, pid=pid)
 
     def sample(self, time: int, ip: int, pid: int = PID, tid: Optional[int] = None,
-               chain: Optional[Sequence[int]] = None, branches: Sequence[Tuple[int, int]] = (),
+               chain: Optional[Sequence[int]] = None, branches: Sequence[Sequence[int]] = (),
                registers: Optional[Mapping[int, int]] = None, stack: bytes = b"", event: int = 0,
-               cpu: int = 0, period: Optional[int] = None, mode: int = USER) -> None:
+               cpu: int = 0, period: Optional[int] = None, mode: int = USER, addr: int = 0,
+               weight: int = 0, data_src: int = 0, phys_addr: int = 0) -> None:
         """`chain` starts with `ip`, and gets a context marker unless it has one. `registers`
-        go by perf's numbers; the pc is `ip` unless given."""
+        go by perf's numbers; the pc is `ip` unless given. A branch is from, to and perhaps
+        the word of flags."""
         if chain is None:
             chain = [] if self.events[event].sample_type & STACK_USER else [ip]
         if chain and chain[0] not in (CONTEXT_KERNEL, CONTEXT_USER):
@@ -145,16 +149,20 @@ class Recording:
         self.add(SAMPLE, self.select(event, [
             (IDENTIFIER, identifier), (IP, self.pack("Q", ip)),
             (TID, self.pack("II", pid, pid if tid is None else tid)), (TIME, self.pack("Q", time)),
-            (ADDR, bytes(8)), (ID, identifier), (STREAM_ID, identifier),
+            (ADDR, self.pack("Q", addr)), (ID, identifier), (STREAM_ID, identifier),
             (CPU, self.pack("II", cpu, 0)),
             (PERIOD, self.pack("Q", self.events[event].period if period is None else period)),
             (READ, self.pack("Q", time)),
             (CALLCHAIN, self.pack(f"{len(chain) + 1}Q", len(chain), *chain)),
             (RAW, self.pack("I", 12) + bytes(12)),
             (BRANCH_STACK, self.pack("Q", len(branches)) +
-             b"".join(self.pack("QQQ", source, target, 0) for source, target in branches)),
+             bytes(8 if self.events[event].branch_type & 1 << 17 else 0) +
+             b"".join(self.pack("QQQ", *(*branch, 0)[:3]) for branch in branches)),
             (REGS_USER, self.pack_registers({self.arch.pc: ip, **(registers or {})})),
-            (STACK_USER, self.pack_stack(stack)), (WEIGHT, bytes(8)), (DATA_SRC, bytes(8))]), mode)
+            (STACK_USER, self.pack_stack(stack)), (WEIGHT | WEIGHT_STRUCT, self.pack("Q", weight)),
+            (DATA_SRC, self.pack("Q", data_src)), (PHYS_ADDR, self.pack("Q", phys_addr)),
+            (DATA_PAGE_SIZE, self.pack("Q", 4096)), (CODE_PAGE_SIZE, self.pack("Q", 2 << 20))]),
+            mode)
 
     def pack_registers(self, registers: Mapping[int, int]) -> bytes:
         values = [registers.get(bit, 0) for bit in range(64) if self.arch.register_mask >> bit & 1]
@@ -193,7 +201,8 @@ class Recording:
         flags = sum(1 << (bit if self.arch.order == "<" else 63 - bit) for bit in bits)
         return self.pack(
             "IIQQQQQ24xQQIi", event.type, ATTR_SIZE, event.config, event.period,
-            event.sample_type, 0, flags, 8 if event.sample_type & BRANCH_STACK else 0,
+            event.sample_type, 0, flags,
+            event.branch_type if event.sample_type & BRANCH_STACK else 0,
             self.arch.register_mask if event.sample_type & REGS_USER else 0,
             8192 if event.sample_type & STACK_USER else 0, event.monotonic).ljust(ATTR_SIZE, b"\0")
 
