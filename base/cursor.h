@@ -118,4 +118,13 @@ static inline struct cursor cursor_slice(const struct cursor *in, uint64_t offse
 	return slice;
 }
 
+/* A C bit field of a word that was read from `in`: big-endian machines fill it from the top. */
+static inline uint64_t bit_field(const struct cursor *in, uint64_t word, unsigned first,
+				 unsigned width)
+{
+	unsigned shift = in->swap != HOST_IS_BIG_ENDIAN ? 64 - first - width : first;
+
+	return word >> shift & ((UINT64_C(1) << width) - 1);
+}
+
 #endif

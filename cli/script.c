@@ -11,9 +11,11 @@ static struct error *parse_fields(const char *text)
 static const struct option options[] = {
 	{"fields",
 	 "comm, pid, tid, cpu, time, period, event, trace,\n"
-	 "ip, sym, symoff, dso, srcline; +FIELD and -FIELD\n"
-	 "change the default; hw:, sw: or trace: in front\n"
-	 "limits the list to such events",
+	 "ip, sym, symoff, dso, srcline, brstack, brstacksym,\n"
+	 "brstackoff, addr, data_src, weight, ins_lat,\n"
+	 "phys_addr, data_page_size, code_page_size;\n"
+	 "+FIELD and -FIELD change the default; hw:, sw: or\n"
+	 "trace: in front limits the list to such events",
 	 'F', "FIELD,...", .parse = parse_fields},
 	{"hide-call-graph", "one line for each sample, without its stack", 'G',
 	 .flag = &settings.hide_stacks},

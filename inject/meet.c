@@ -63,6 +63,8 @@ void meet_sample(struct meeter *meeter, const struct sample *sample, struct proc
 	if (!process->functions.root)
 		return;
 	meet_code(meeter, process, sample->ip);
+	if (sample->addr)
+		meet_word(meeter, process, sample->addr);
 	while (cursor_left(&chain))
 		meet_code(meeter, process, cursor_u64(&chain));
 	while (cursor_left(&branches)) {

@@ -30,13 +30,4 @@ void decode_name(struct buffer *out, const char *names, uint64_t number);
 /* The names of the set bits as "A|B", with any that have no name as one number. */
 void decode_flags(struct buffer *out, const char *names, uint64_t bits);
 
-/* A C bit field of a word that was read from `in`: big-endian machines fill it from the top. */
-static inline uint64_t bit_field(const struct cursor *in, uint64_t word, unsigned first,
-				 unsigned width)
-{
-	unsigned shift = in->swap != HOST_IS_BIG_ENDIAN ? 64 - first - width : first;
-
-	return word >> shift & ((UINT64_C(1) << width) - 1);
-}
-
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/filter.h"
+#include "report/script_extras.h"
 #include "report/trace_text.h"
 
 #define NANOSECONDS 1000000000
@@ -18,6 +19,8 @@ struct event_format {
 struct script {
 	const struct script_options *options;
 	struct output *out;
+	const struct recording *recording;
+	size_t source_width;
 	struct places places;
 	struct trace_text *trace;     /* NULL if no event shows its fields */
 	struct event_format *formats; /* by event */
@@ -95,7 +98,7 @@ static void format_call(struct script *script, const struct frame *frame, unsign
 static void print_frame(struct script *script, const struct frame *frame,
 			const struct event_format *format)
 {
-	uint64_t variant = format->fields << 1 | format->stacks;
+	uint64_t variant = (uint64_t)format->fields << 1 | format->stacks;
 	struct span *text = table_get(&script->frame_texts, frame->id, variant);
 
 	if (!text) {
@@ -202,6 +205,20 @@ static struct error *end_sample(struct script *script)
 	return err ? err : output_flush_if_full(script->out);
 }
 
+static void print_extras(struct script *script, const struct sample *sample,
+			 const struct thread *thread, void (*print)(const struct script_line *line))
+{
+	print(&(struct script_line){
+		.out = &script->out->text,
+		.places = &script->places,
+		.recording = script->recording,
+		.sample = sample,
+		.thread = thread,
+		.fields = script->formats[sample->event->index].fields,
+		.source_width = &script->source_width,
+	});
+}
+
 static struct error *print_sample(void *context, const struct sample *sample, struct thread *thread)
 {
 	struct script *script = context;
@@ -214,6 +231,8 @@ static struct error *print_sample(void *context, const struct sample *sample, st
 	/* A counter's sample has only its leader's raw data. */
 	if ((format->fields & FIELD_TRACE) && sample_attr(sample) == &sample->event->attr)
 		trace_text_request(script->trace, sample, out->size);
+	if (format->fields >= FIRST_EXTRA_FIELD)
+		print_extras(script, sample, thread, script_extras_before_ip);
 	if (format->stacks) {
 		struct stack stack = stack_walk(script->places.walker, sample, thread);
 
@@ -227,6 +246,8 @@ static struct error *print_sample(void *context, const struct sample *sample, st
 			print_frame(script, stack_leaf(script->places.walker, sample, thread),
 				    format);
 	}
+	if (format->fields >= FIRST_EXTRA_FIELD)
+		print_extras(script, sample, thread, script_extras_after_ip);
 	return end_sample(script);
 }
 
@@ -263,6 +284,7 @@ struct error *script_print(struct session *session, const struct stack_options *
 	struct error *err = choose_formats(&script, recording);
 	unsigned shown = 0;
 
+	script.recording = recording;
 	if (!err)
 		err = places_init(&script.places, session, stacks);
 	if (err)
@@ -274,7 +296,8 @@ struct error *script_print(struct session *session, const struct stack_options *
 	struct sample_reader reader = {
 		.context = &script,
 		.take = print_sample,
-		.nameless = !(shown & FIELD_IP) || !(shown & (FIELD_SYM | FIELD_SRCLINE)),
+		.nameless = !(shown & FIELD_BRSTACKSYM) && (!(shown & (FIELD_IP | FIELD_ADDR)) ||
+							    !(shown & (FIELD_SYM | FIELD_SRCLINE))),
 	};
 
 	err = filter_run(session, &script.places, &reader);

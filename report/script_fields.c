@@ -5,11 +5,14 @@
 #define LOCATION_FIELDS (FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO)
 #define TRACEPOINT_FIELDS (FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT)
 #define DEFAULT_FIELDS (TRACEPOINT_FIELDS | FIELD_PERIOD | LOCATION_FIELDS)
+#define MEMORY_FIELDS                                                                              \
+	(FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT | FIELD_PHYS_ADDR |            \
+	 FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE)
 
 static const struct field {
 	const char *name;
 	unsigned bit;
-	uint64_t needs; /* in the event's sample_type */
+	uint64_t needs; /* any of these in the event's sample_type */
 	const char *remedy;
 } all_fields[] = {
 	{"comm", FIELD_COMM, PERF_SAMPLE_TID, ""},
@@ -25,6 +28,20 @@ static const struct field {
 	{"symoff", FIELD_SYMOFF, 0, ""},
 	{"dso", FIELD_DSO, 0, ""},
 	{"srcline", FIELD_SRCLINE, 0, ""},
+	{"addr", FIELD_ADDR, PERF_SAMPLE_ADDR, "record with --data, or "},
+	{"data_src", FIELD_DATA_SRC, PERF_SAMPLE_DATA_SRC, "record with --data, or "},
+	{"weight", FIELD_WEIGHT, PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT,
+	 "record with --weight, or "},
+	{"ins_lat", FIELD_INS_LAT, PERF_SAMPLE_WEIGHT_STRUCT, "record with --weight, or "},
+	{"phys_addr", FIELD_PHYS_ADDR, PERF_SAMPLE_PHYS_ADDR, "record with --phys-data, or "},
+	{"data_page_size", FIELD_DATA_PAGE_SIZE, PERF_SAMPLE_DATA_PAGE_SIZE,
+	 "record with --data-page-size, or "},
+	{"code_page_size", FIELD_CODE_PAGE_SIZE, PERF_SAMPLE_CODE_PAGE_SIZE,
+	 "record with --code-page-size, or "},
+	/* An event without branches has an empty list of them. */
+	{"brstack", FIELD_BRSTACK, 0, ""},
+	{"brstacksym", FIELD_BRSTACKSYM, 0, ""},
+	{"brstackoff", FIELD_BRSTACKOFF, 0, ""},
 };
 
 static const char *const kind_prefixes[EVENT_KINDS] = {
@@ -40,9 +57,14 @@ static struct error *find_field(const char *name, unsigned *bit)
 		if (!strcmp(name, all_fields[i].name))
 			return NULL;
 	}
-	return error_create("the field '%s' is not supported; choose from comm, pid, tid, cpu, "
-			    "time, period, event, trace, ip, sym, symoff, dso and srcline",
-			    name);
+	AUTO(buffer_deinit) struct buffer names = {0};
+
+	for (size_t i = 0; i < COUNT_OF(all_fields); i++) {
+		buffer_text(&names, !i ? "" : i + 1 < COUNT_OF(all_fields) ? ", " : " and ");
+		buffer_text(&names, all_fields[i].name);
+	}
+	return error_create("the field '%s' is not supported; choose from %.*s", name,
+			    (int)names.size, (const char *)names.data);
 }
 
 static struct error *parse_list(const char *text, struct field_choice *choice)
@@ -134,6 +156,8 @@ struct error *script_fields_of_event(const struct script_fields *fields,
 
 	if (type == PERF_TYPE_TRACEPOINT)
 		defaults = TRACEPOINT_FIELDS | FIELD_TRACE | (stacks ? LOCATION_FIELDS : 0);
+	else if (type == PERF_TYPE_RAW)
+		defaults |= MEMORY_FIELDS;
 	*chosen = resolve(choice, defaults);
 	if (type != PERF_TYPE_TRACEPOINT)
 		*chosen &= ~FIELD_TRACE;
@@ -142,8 +166,8 @@ struct error *script_fields_of_event(const struct script_fields *fields,
 	for (size_t i = 0; i < COUNT_OF(all_fields); i++) {
 		const struct field *field = &all_fields[i];
 
-		if (!(*chosen & field->bit) ||
-		    (event->attr.sample_type & field->needs) == field->needs)
+		if (!(*chosen & field->bit) || !field->needs ||
+		    (event->attr.sample_type & field->needs))
 			continue;
 		if (choice->added & field->bit)
 			return error_create("%s: the samples of '%s' have no %s; %sleave the field "

@@ -18,6 +18,19 @@ enum script_field {
 	FIELD_DSO = 1 << 10,
 	FIELD_SRCLINE = 1 << 11,
 	FIELD_TRACE = 1 << 12,
+
+	/* From here on, script_extras.h prints them. */
+	FIRST_EXTRA_FIELD = 1 << 13,
+	FIELD_ADDR = 1 << 13,
+	FIELD_DATA_SRC = 1 << 14,
+	FIELD_WEIGHT = 1 << 15,
+	FIELD_INS_LAT = 1 << 16,
+	FIELD_PHYS_ADDR = 1 << 17,
+	FIELD_DATA_PAGE_SIZE = 1 << 18,
+	FIELD_CODE_PAGE_SIZE = 1 << 19,
+	FIELD_BRSTACK = 1 << 20,
+	FIELD_BRSTACKSYM = 1 << 21,
+	FIELD_BRSTACKOFF = 1 << 22,
 };
 
 /* One for each of the kernel's fixed event types, and one for all others. */

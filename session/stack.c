@@ -1,6 +1,7 @@
 #include "session/stack.h"
 
 #include "session/outermost.h"
+#include "session/perfdata/branch.h"
 
 struct stack_walker {
 	struct session *session;
@@ -120,6 +121,24 @@ const struct frame *stack_leaf(struct stack_walker *walker, const struct sample 
 	return stack_frame(walker, &locus);
 }
 
+static bool is_kernel_address(struct stack_walker *walker, const struct thread *thread,
+			      uint64_t address)
+{
+	return !process_mapping_at(thread->process, address) &&
+	       (address > INT64_MAX ||
+		(address && session_kernel_mapping_at(walker->session, address)));
+}
+
+const struct frame *stack_frame_at(struct stack_walker *walker, const struct thread *thread,
+				   uint64_t address)
+{
+	uint16_t cpumode = is_kernel_address(walker, thread, address) ? PERF_RECORD_MISC_KERNEL
+								      : PERF_RECORD_MISC_USER;
+	struct locus locus = locus_at(walker, thread, cpumode, address, false);
+
+	return stack_frame(walker, &locus);
+}
+
 const struct frame *stack_entry_of(struct stack_walker *walker, const struct mapping *mapping)
 {
 	struct locus locus = locus_in(NULL, mapping, mapping->start, 0);
@@ -161,6 +180,34 @@ static void add_recorded(struct stack_walker *walker, const struct sample *sampl
 			push(walker, locus_at(walker, thread, cpumode, entry, is_return));
 			is_return = true;
 		}
+	}
+}
+
+/* Where the thread was in user space, or 0 if it has none. */
+static uint64_t user_address(const struct sample *sample, bool swap)
+{
+	struct cursor in = cursor_over(sample->callchain, swap);
+
+	if (sample->cpumode == PERF_RECORD_MISC_USER)
+		return sample->ip;
+	while (cursor_left(&in) && cursor_u64(&in) != (uint64_t)PERF_CONTEXT_USER)
+		continue;
+	return cursor_u64(&in);
+}
+
+/* The hardware lists the call instructions themselves, not their return addresses. */
+static void add_listed_calls(struct stack_walker *walker, const struct sample *sample,
+			     const struct thread *thread)
+{
+	struct cursor in = cursor_over(sample->branches, walker->target.swap);
+	struct branch call = {.from = user_address(sample, walker->target.swap)};
+
+	while (call.from && walker->depth < walker->max_depth) {
+		if (!is_kernel_address(walker, thread, call.from))
+			push(walker,
+			     locus_at(walker, thread, PERF_RECORD_MISC_USER, call.from, false));
+		if (!branch_read(&in, &call))
+			break;
 	}
 }
 
@@ -230,14 +277,17 @@ struct sketch stack_sketch(struct stack_walker *walker, const struct sample *sam
 			   const struct thread *thread)
 {
 	bool unwinds = can_unwind(walker, sample);
+	bool has_calls = !unwinds && branches_are_calls(sample_attr(sample));
 	enum stack_end end = STACK_END_RECORDED;
 
 	walker->depth = walker->unwound_count = 0;
-	add_recorded(walker, sample, thread, !unwinds);
+	add_recorded(walker, sample, thread, !unwinds && !has_calls);
 	if (!walker->depth && sample->cpumode == PERF_RECORD_MISC_KERNEL)
 		push(walker, stack_leaf_locus(walker, sample, thread));
 	if (unwinds)
 		end = add_unwound(walker, sample, thread);
+	else if (has_calls)
+		add_listed_calls(walker, sample, thread);
 	if (!walker->depth)
 		push(walker, stack_leaf_locus(walker, sample, thread));
 	if (unwinds && end != STACK_END_OUTERMOST)

@@ -69,9 +69,13 @@ void stack_walker_destroy(struct stack_walker *walker);
 /* The sampled instruction alone. */
 const struct frame *stack_leaf(struct stack_walker *walker, const struct sample *sample,
 			       const struct thread *thread);
+/* An address of the thread's or of the kernel's, such as either end of a branch. */
+const struct frame *stack_frame_at(struct stack_walker *walker, const struct thread *thread,
+				   uint64_t address);
 /* The first byte of a file or JIT function. */
 const struct frame *stack_entry_of(struct stack_walker *walker, const struct mapping *mapping);
-/* The recorded chain, followed by what the copied stack unwinds to; or else the leaf. If the
+/* The recorded chain, followed by what the copied stack unwinds to or by the calls that the
+ * hardware listed; or else the leaf. If the
  * copy ran out, the mark follows, even beyond the depth limit. A stack that has reached the start
  * of its thread ends with STACK_END_OUTERMOST, whatever stopped the unwinder. */
 struct stack stack_walk(struct stack_walker *walker, const struct sample *sample,

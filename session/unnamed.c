@@ -25,9 +25,11 @@ static uint64_t first_unnamed(struct process *process, struct span words, size_t
 static uint64_t unnamed_in(const struct sample *sample, struct process *process, size_t depth,
 			   bool swap)
 {
-	return process_has_unnamed_code(process, sample->ip)
-		       ? sample->ip
-		       : first_unnamed(process, sample->callchain, depth, swap);
+	if (process_has_unnamed_code(process, sample->ip))
+		return sample->ip;
+	uint64_t address = first_unnamed(process, sample->callchain, depth, swap);
+
+	return address ? address : first_unnamed(process, sample->branches, SIZE_MAX, swap);
 }
 
 /* How far the search for a process's dump has come. */

@@ -4,8 +4,7 @@
 #include "base/text.h"
 #include "report/decode.h"
 #include "report/raw/fields.h"
-
-#define BRANCH_TYPE_EXTENDED 15
+#include "session/perfdata/branch.h"
 
 static struct cursor over(const struct raw_record *raw, struct span bytes)
 {

@@ -24,7 +24,7 @@ COMMANDS = ["report", "annotate", "script", "inject"]
     ("report --percent-limit nan", "nan"), ("report --percent-limit -1", "-1"),
     ("script --max-stack 0", "--max-stack"), ("script --max-stack -1", "-1"),
     ("script --max-stack 1x", "1x"), ("script --unwinder libdw", "builtin|libunwind"),
-    ("script -F brstack", "brstack"), ("script -F comm,+tid", "mixes"), ("script -F ,", "empty"),
+    ("script -F iregs", "iregs"), ("script -F comm,+tid", "mixes"), ("script -F ,", "empty"),
     ("script -F symoff", "'sym'"), ("script -F srcline", "'ip'"), ("script -F s:ip", "'s'"),
     ("script --pid 1,x", "1,x"), ("script --tid 4294967296", "4294967296"),
     ("report -c ,", "empty"), ("report -S file://absent", "absent"), ("script --time 2,1", "2,1"),
