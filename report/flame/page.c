@@ -26,12 +26,15 @@ static const char *put_until(struct buffer *out, const char *markup, const char 
 struct error *page_write(const struct flame *flame, const struct page_options *options,
 			 struct buffer *out)
 {
+	AUTO(buffer_deinit) struct buffer tables = {0};
 	const char *rest = put_until(out, page_markup, "/*STYLE*/");
 
 	buffer_text(out, page_style);
 	rest = put_until(out, rest, "/*DATA*/");
-	struct error *err = page_write_data(flame, options, out);
+	struct error *err = page_write_data(flame, options, out, &tables);
 
+	rest = put_until(out, rest, "<!--TABLES-->");
+	buffer_bytes(out, tables.data, tables.size);
 	rest = put_until(out, rest, "/*SCRIPT*/");
 	buffer_text(out, page_script);
 	buffer_text(out, rest);

@@ -14,8 +14,8 @@ struct page_options {
 struct error *page_write(const struct flame *flame, const struct page_options *options,
 			 struct buffer *out);
 
-/* Appends the JSON object that page/profile.js reads. */
+/* Appends what page/profile.js reads: a JSON object, and elements that hold tables. */
 struct error *page_write_data(const struct flame *flame, const struct page_options *options,
-			      struct buffer *out);
+			      struct buffer *out, struct buffer *tables);
 
 #endif

@@ -1,5 +1,6 @@
 /* Names go out as JSON. What grows with the recording goes out as tables of LEB128 numbers, each
- * deflated and in base 64; page/profile.js lists their columns. */
+ * deflated and in base 64, in attributes, which browsers parse fastest. page/profile.js lists their
+ * columns. */
 #include <inttypes.h>
 #include <zlib.h>
 
@@ -8,7 +9,7 @@
 
 struct writer {
 	const struct flame *flame;
-	struct buffer *out;
+	struct buffer *out, *tables;
 	struct buffer numbers; /* the table that is being written */
 	struct hot_lines lines;
 	struct table thread_numbers; /* by task, from 1 */
@@ -54,9 +55,10 @@ static void end_table(struct writer *writer, const char *name, size_t rows)
 		writer->failed = true;
 		size = 0;
 	}
-	buffer_printf(writer->out, ",\n\"%s\":{\"rows\":%zu,\"bytes\":\"", name, rows);
-	put_base64(writer->out, (struct span){packed, size});
-	buffer_text(writer->out, "\"}");
+	buffer_printf(writer->tables, "<data id=\"packed-%s\" data-rows=\"%zu\" value=\"", name,
+		      rows);
+	put_base64(writer->tables, (struct span){packed, size});
+	buffer_text(writer->tables, "\"></data>\n");
 	writer->numbers.size = 0;
 }
 
@@ -253,9 +255,9 @@ static void put_heading(const struct flame *flame, const struct page_options *op
 }
 
 struct error *page_write_data(const struct flame *flame, const struct page_options *options,
-			      struct buffer *out)
+			      struct buffer *out, struct buffer *tables)
 {
-	struct writer writer = {.flame = flame, .out = out};
+	struct writer writer = {.flame = flame, .out = out, .tables = tables};
 
 	put_heading(flame, options, out);
 	put_frames(&writer);

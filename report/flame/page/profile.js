@@ -2,7 +2,6 @@
 'use strict';
 
 /**
- * @typedef {{rows: number, bytes: string}} Packed
  * @typedef {{pid: number, tid: number, name: string, process: string}} Thread
  *
  * @typedef {object} Heading
@@ -38,15 +37,17 @@ class Numbers {
     this.at = 0;
   }
 
-  /** @param {Packed} packed */
-  static async unpack(packed) {
-    const deflated = fromBase64(packed.bytes);
+  /** @param {string} table */
+  static async unpack(table) {
+    const packed = /** @type {HTMLDataElement} */ (byId(`packed-${table}`));
+    const deflated = fromBase64(packed.value);
     const source = new ReadableStream({start(controller) {
       controller.enqueue(deflated);
       controller.close();
     }});
     const stream = source.pipeThrough(new DecompressionStream('deflate'));
-    return new Numbers(new Uint8Array(await new Response(stream).arrayBuffer()), packed.rows);
+    const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
+    return new Numbers(bytes, Number(packed.dataset.rows));
   }
 
   next() {
@@ -156,17 +157,16 @@ function readCompilations(numbers) {
 }
 
 async function loadProfile() {
-  const data = JSON.parse(byId('data').textContent || '');
   /** @type {Heading} */
-  const heading = data;
-  const samples = readSamples(await Numbers.unpack(data.samples));
+  const heading = JSON.parse(byId('data').textContent || '');
+  const samples = readSamples(await Numbers.unpack('samples'));
   return {
     ...heading,
     labels: heading.labels.map((label, fn) => label || heading.functions[fn]),
-    frames: readFrames(await Numbers.unpack(data.frames)),
-    nodes: readNodes(await Numbers.unpack(data.nodes)),
-    stacks: readStacks(await Numbers.unpack(data.stacks), samples),
+    frames: readFrames(await Numbers.unpack('frames')),
+    nodes: readNodes(await Numbers.unpack('nodes')),
+    stacks: readStacks(await Numbers.unpack('stacks'), samples),
     samples,
-    compilations: readCompilations(await Numbers.unpack(data.compilations)),
+    compilations: readCompilations(await Numbers.unpack('compilations')),
   };
 }
