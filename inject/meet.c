@@ -89,13 +89,3 @@ const struct mapping *latest_in(const struct range_map *map, uint64_t start, uin
 	}
 	return latest;
 }
-
-bool has_file(const struct range_map *map, uint64_t start, uint64_t end)
-{
-	for (const struct range *range; (range = range_map_first(map, start, end));
-	     start = range->end) {
-		if (range->mapping->kind == MAPPING_FILE)
-			return true;
-	}
-	return false;
-}

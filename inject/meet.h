@@ -24,6 +24,5 @@ void meet_sample(struct meeter *meeter, const struct sample *sample, struct proc
 /* The latest of `latest` and the mappings in [start, end). */
 const struct mapping *latest_in(const struct range_map *map, uint64_t start, uint64_t end,
 				const struct mapping *latest);
-bool has_file(const struct range_map *map, uint64_t start, uint64_t end);
 
 #endif

@@ -36,7 +36,7 @@ static bool fits_adjacent(const struct process *process, const struct mapping *f
 	uint64_t end = adjacent_end(function->code);
 
 	return !range_map_first(&process->functions, function->end, end) &&
-	       !has_file(&process->mappings, function->end, end);
+	       !range_map_has_file(&process->mappings, function->end, end);
 }
 
 static void write_file(struct relay *relay, const struct process *process,

@@ -50,7 +50,7 @@ static void check_covers(struct survey *survey, struct dso *dso, const struct pr
 	bool is_whole = part.start == dso->claim.start && part.end == dso->claim.end;
 	uint64_t end = is_whole ? adjacent_end(dso->code) : part.end;
 
-	dso->cramped |= !is_whole || has_file(&process->mappings, part.end, end);
+	dso->cramped |= !is_whole || range_map_has_file(&process->mappings, part.end, end);
 	restore(survey, part, latest_in(&process->mappings, part.start, end, part.mapping));
 	/* The layout makes no room for functions that only --all maps. */
 	if (survey->plan->options->all)
@@ -119,8 +119,8 @@ static void on_function(struct survey *survey, const struct mapping *function,
 	if (survey->traced)
 		dso->claim.last = FOREVER;
 	if (survey->traced || survey->plan->options->all)
-		dso->cramped |=
-			has_file(&process->mappings, function->end, adjacent_end(dso->code));
+		dso->cramped |= range_map_has_file(&process->mappings, function->end,
+						   adjacent_end(dso->code));
 	array_push(&survey->plan->insertions,
 		   (struct insertion){{function->start, function->end, function}, function});
 	meeter_add(&survey->meeter, function);

@@ -6,6 +6,8 @@
 enum {
 	STRETCH = 1 << 20,
 	RESIDENT_STRETCHES = 8,
+	/* Runtimes copy stubs of up to this size for each function, so that those have names. */
+	COPIED_STUB_SIZE = 2048,
 };
 
 struct jit_details {
@@ -124,6 +126,7 @@ void jit_dump_destroy(struct jit_dump *dump)
 	table_deinit(&dump->inlines.records);
 	mapped_file_deinit(&dump->inlines.file);
 	mapped_file_deinit(&dump->file);
+	interner_deinit(&dump->derived);
 	buffer_deinit(&dump->scratch);
 	arena_deinit(&dump->arena);
 	free(dump->functions.items);
@@ -195,19 +198,36 @@ static struct jit_details *details_of(struct jit_function *function)
 	return function->details;
 }
 
+static struct span with_derived_rules(struct jit_dump *dump, struct span code, struct span supplied)
+{
+	struct buffer *tables = &dump->scratch;
+
+	if (!derive_tables(dump->target, code, supplied, tables))
+		return supplied;
+	return (struct span){arena_copy(&dump->arena, tables->data, tables->size), tables->size};
+}
+
 void jit_function_derive_rules(struct jit_function *function)
 {
 	struct jit_dump *dump = function->dump;
-	struct buffer *tables = &dump->scratch;
 
 	if (!dump->derives_rules || details_of(function)->has_derived_rules)
 		return;
 	struct span *eh_frame = &function->details->description.eh_frame;
+	struct span code = jit_function_code(function);
 
 	function->details->has_derived_rules = true;
-	if (derive_tables(dump->target, jit_function_code(function), *eh_frame, tables))
-		*eh_frame = (struct span){arena_copy(&dump->arena, tables->data, tables->size),
-					  tables->size};
+	if (eh_frame->size || code.size > COPIED_STUB_SIZE) {
+		*eh_frame = with_derived_rules(dump, code, *eh_frame);
+		return;
+	}
+	struct interned *same = intern(&dump->derived, code.data, code.size);
+
+	if (!same->value) {
+		*eh_frame = with_derived_rules(dump, code, *eh_frame);
+		same->value = eh_frame;
+	}
+	*eh_frame = *(struct span *)same->value;
 }
 
 struct span jit_function_eh_frame(struct jit_function *function)

@@ -48,6 +48,7 @@ struct jit_dump {
 
 	uint64_t resident; /* a bit for each stretch of the file that was read; see jit_dump_touch()
 			    */
+	struct interner derived; /* from code to the tables that were derived from it alone */
 	struct buffer scratch;
 	bool line_bias_is_known;
 	unsigned line_bias;

@@ -3,10 +3,10 @@
  * over that reference. */
 #include "session/space/range_map.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "session/space/mapping.h"
 
 #define WIDTH 16
 
@@ -188,4 +188,14 @@ const struct range *range_map_first(const struct range_map *map, uint64_t start,
 		node = node->entries[at].child;
 	}
 	return NULL;
+}
+
+bool range_map_has_file(const struct range_map *map, uint64_t start, uint64_t end)
+{
+	for (const struct range *range; (range = range_map_first(map, start, end));
+	     start = range->end) {
+		if (range->mapping->kind == MAPPING_FILE)
+			return true;
+	}
+	return false;
 }

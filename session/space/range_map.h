@@ -3,6 +3,7 @@
 #ifndef SESSION_SPACE_RANGE_MAP_H
 #define SESSION_SPACE_RANGE_MAP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct range {
@@ -22,5 +23,7 @@ void range_map_deinit(struct range_map *map);
 void range_map_set(struct range_map *map, struct range range);
 /* The lowest range that overlaps [start, end), or NULL. Valid until the map changes. */
 const struct range *range_map_first(const struct range_map *map, uint64_t start, uint64_t end);
+
+bool range_map_has_file(const struct range_map *map, uint64_t start, uint64_t end);
 
 #endif

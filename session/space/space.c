@@ -2,12 +2,7 @@
 
 #include <stdio.h>
 
-/* Look-ups are remembered in slots that follow the address, so that new code clears only a short
- * run of them. */
-enum {
-	CACHE_SLOTS = 1 << 13,
-	CACHE_GRAIN = 4
-};
+#define CACHE_SLOTS (1 << 13)
 
 struct cached {
 	uint64_t key, address;
@@ -30,7 +25,7 @@ static struct process *process_create(struct space *space, uint32_t pid)
 	process->space = space;
 	process->pid = pid;
 	process->ancestor = process;
-	process->cache_key = ++space->cache_keys;
+	process->file_key = process->code_key = ++space->cache_keys;
 	return process;
 }
 
@@ -149,23 +144,13 @@ void space_fork(struct space *space, const struct thread *parent, uint32_t pid, 
 	}
 }
 
-static struct cached *cache_slot(const struct process *process, uint64_t grain)
+/* Code that is generated seldom lies over a file, so look-ups in files mostly stay true. */
+static void forget_lookups(struct process *process, const struct mapping *added)
 {
-	return &process->space->cache[(grain + process->cache_key * 2459) % CACHE_SLOTS];
-}
-
-static void forget_lookups(struct process *process, uint64_t start, uint64_t end)
-{
-	if (end - start >= CACHE_SLOTS * CACHE_GRAIN / 2) {
-		process->cache_key = ++process->space->cache_keys;
-		return;
-	}
-	for (uint64_t grain = start / CACHE_GRAIN; grain <= end / CACHE_GRAIN; grain++) {
-		struct cached *slot = cache_slot(process, grain);
-
-		if (slot->address / CACHE_GRAIN == grain)
-			slot->key = 0;
-	}
+	process->code_key = ++process->space->cache_keys;
+	if (added->kind != MAPPING_JIT ||
+	    range_map_has_file(&process->mappings, added->start, added->end))
+		process->file_key = ++process->space->cache_keys;
 }
 
 /* A file takes the place of JIT code, except where that same part of it was mapped already: the
@@ -199,7 +184,7 @@ const struct mapping *process_map(struct process *process, const struct mapping 
 	struct range range = {kept->start, kept->end, kept};
 
 	kept->order = process->latest_change = ++process->space->mapping_count;
-	forget_lookups(process, kept->start, kept->end);
+	forget_lookups(process, kept);
 	if (kept->kind == MAPPING_JIT) {
 		range_map_set(&process->functions, range);
 		return kept;
@@ -212,17 +197,27 @@ const struct mapping *process_map(struct process *process, const struct mapping 
 	return kept;
 }
 
+__attribute__((noinline)) static const struct mapping *
+look_up(struct process *process, uint64_t address, struct cached *slot)
+{
+	const struct range *range = range_map_first(&process->functions, address, address + 1);
+
+	if (!range)
+		range = range_map_first(&process->mappings, address, address + 1);
+	const struct mapping *mapping = range ? range->mapping : NULL;
+	bool in_file = mapping && mapping->kind == MAPPING_FILE;
+
+	*slot = (struct cached){in_file ? process->file_key : process->code_key, address, mapping};
+	return mapping;
+}
+
 const struct mapping *process_mapping_at(struct process *process, uint64_t address)
 {
-	struct cached *slot = cache_slot(process, address / CACHE_GRAIN);
+	struct cached *slot =
+		&process->space->cache[hash_pair(process->pid, address) % CACHE_SLOTS];
 
-	if (slot->key != process->cache_key || slot->address != address) {
-		const struct range *range =
-			range_map_first(&process->functions, address, address + 1);
-
-		if (!range)
-			range = range_map_first(&process->mappings, address, address + 1);
-		*slot = (struct cached){process->cache_key, address, range ? range->mapping : NULL};
-	}
-	return slot->mapping;
+	if (slot->address == address &&
+	    (slot->key == process->file_key || slot->key == process->code_key))
+		return slot->mapping;
+	return look_up(process, address, slot);
 }

@@ -21,7 +21,8 @@ struct process {
 	struct range_map functions; /* JIT code, which lies on top of the mappings */
 	uint64_t latest_mapping;    /* the order of the last change to `mappings` */
 	uint64_t latest_change;	    /* the same for either of the two */
-	uint64_t cache_key;
+	uint64_t file_key,
+		code_key; /* what remembered look-ups must have: in files, and elsewhere */
 };
 
 struct thread {
