@@ -2,6 +2,7 @@
  * in. Written as they come, these would hide the stubs. */
 #include "agent/jvmti/replay.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "agent/jvmti/message.h"
@@ -15,6 +16,46 @@ typedef LIST(struct stub) stub_list;
 
 static _Thread_local stub_list *replayed;
 
+/* The places of the stubs that were reported by themselves before the replay's end. */
+static struct {
+	pthread_mutex_t lock;
+	stub_list stubs;
+	bool is_over;
+} early = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void note_early(uintptr_t start, uintptr_t end)
+{
+	pthread_mutex_lock(&early.lock);
+	if (!early.is_over)
+		(void)list_append(&early.stubs, (struct stub){NULL, start, end});
+	pthread_mutex_unlock(&early.lock);
+}
+
+/* Whether the dump has it, and nothing over it. */
+static bool is_written(const struct stub *stub)
+{
+	bool is_same = false;
+
+	pthread_mutex_lock(&early.lock);
+	for (size_t i = 0; i < early.stubs.count; i++) {
+		const struct stub *other = &early.stubs.items[i];
+
+		if (other->start < stub->end && stub->start < other->end)
+			is_same = other->start == stub->start && other->end == stub->end;
+	}
+	pthread_mutex_unlock(&early.lock);
+	return is_same;
+}
+
+static void forget_early(void)
+{
+	pthread_mutex_lock(&early.lock);
+	free(early.stubs.items);
+	early.stubs = (stub_list){0};
+	early.is_over = true;
+	pthread_mutex_unlock(&early.lock);
+}
+
 static bool is_work_space(const char *name)
 {
 	return strstr(name, "temporary CodeBuffer") || strstr(name, "Compile::") ||
@@ -23,8 +64,10 @@ static bool is_work_space(const char *name)
 
 bool replay_takes_stub(const char *name, const void *start, size_t size)
 {
-	if (!replayed)
+	if (!replayed) {
+		note_early((uintptr_t)start, (uintptr_t)start + size);
 		return false;
+	}
 	if (is_work_space(name))
 		return true;
 	struct stub stub = {strdup(name), (uintptr_t)start, (uintptr_t)start + size};
@@ -59,12 +102,15 @@ static jvmtiError replay_stubs(const struct agent *agent)
 	for (size_t i = 0; i < stubs.count; i++) {
 		const struct stub *stub = &stubs.items[i];
 
-		if (i + 1 == stubs.count || stub[1].end > stub->end)
+		if ((i + 1 == stubs.count || stub[1].end > stub->end) && !is_written(stub)) {
 			describe_stub(agent, stub->name, (const void *)stub->start,
 				      stub->end - stub->start);
+			note_early(stub->start, stub->end);
+		}
 		free(stub->name);
 	}
 	free(stubs.items);
+	forget_early();
 	return error;
 }
 

@@ -73,6 +73,12 @@ def test_attaching_replays_the_code_that_exists(jvm: Jvm, scratch: Path) -> None
     assert_whole(in_java(perf_script(inject(recording))), 30)
 
 
+def test_the_first_stubs_are_written_once(jvm: Jvm, scratch: Path) -> None:
+    jvm.run(*BRIEFLY, cwd=scratch)
+    names = names_in(checked_dump(scratch))
+    assert names.count("Interpreter") == names.count("call_stub") == 1
+
+
 def test_loading_twice_is_harmless(jvm: Jvm, scratch: Path) -> None:
     other = shutil.copy(AGENT, scratch / "copy.so")
     assert not jvm.run(f"-agentpath:{AGENT}", f"-agentpath:{other}", *BRIEFLY, cwd=scratch).stderr
