@@ -249,9 +249,14 @@ static void apply_fork(struct session *session, struct cursor *in, const struct 
 
 	if (in->overran)
 		return;
-	space_fork(session->space, space_thread(session->space, parent_pid, parent_tid), pid, tid,
-		   !(record->misc & FORK_WAS_SYNTHESIZED));
-	if (pid == tid && pid != parent_pid)
+	const struct thread *parent = space_thread(session->space, parent_pid, parent_tid);
+	bool is_process = pid == tid && pid != parent_pid;
+
+	if (is_process && parent->process->has_code_memory && !session->consumer->without_dumps &&
+	    unnamed_code_before_fork(&session->unnamed, parent, record->time))
+		load_functions(session, record->time, place_before(record));
+	space_fork(session->space, parent, pid, tid, !(record->misc & FORK_WAS_SYNTHESIZED));
+	if (is_process)
 		space_process(session->space, pid)->born = record->time;
 }
 

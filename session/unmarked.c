@@ -223,6 +223,7 @@ struct jit_source *unmarked_find(struct unmarked *unmarked, struct process *proc
 			return source;
 	}
 	/* A forked child's memory is laid out as its relatives' is, so addresses tell nothing. */
-	return process->ancestor == process ? find_among_strangers(unmarked, process, address)
-					    : NULL;
+	return address && process->ancestor == process
+		       ? find_among_strangers(unmarked, process, address)
+		       : NULL;
 }

@@ -18,7 +18,8 @@ void unmarked_deinit(struct unmarked *unmarked);
 
 /* Whether there is any file that may be the process's. */
 bool unmarked_may_have(struct unmarked *unmarked, const struct process *process);
-/* The process was running code at the address, which has no name. Gives a new source, or NULL. */
+/* The process was running code at the address, which has no name; with 0, only files that are named
+ * for it are tried. Gives a new source, or NULL. */
 struct jit_source *unmarked_find(struct unmarked *unmarked, struct process *process,
 				 uint64_t address);
 

@@ -35,7 +35,7 @@ static uint64_t unnamed_in(const struct sample *sample, struct process *process,
 /* How far the search for a process's dump has come. */
 struct dump_hunt {
 	bool has_candidates;
-	unsigned attempts;
+	unsigned attempts, forks;
 	uint64_t resumes_at;
 };
 
@@ -110,4 +110,21 @@ bool unnamed_code_resolve(struct unnamed_code *unnamed, const struct sample *sam
 		return false;
 	horizon = min_u64(horizon, live_dumps_next_end(unnamed->live, process->pid, sample->time));
 	return jit_timeline_hasten(timeline, feed, address, sample->time, horizon);
+}
+
+bool unnamed_code_before_fork(struct unnamed_code *unnamed, const struct thread *thread,
+			      uint64_t time)
+{
+	struct jit_timeline *timeline = unnamed->live->timeline;
+	struct process *process = thread->process;
+
+	if (process->has_jit_files || jit_timeline_feed_of(timeline, process) ||
+	    hunt_of(unnamed, process)->forks++ >= MAX_ATTEMPTS ||
+	    !unmarked_may_have(&unnamed->unmarked, process))
+		return false;
+	struct jit_source *source = unmarked_find(&unnamed->unmarked, process, 0);
+
+	if (source && source->dump)
+		jit_timeline_attach(timeline, source, thread, time);
+	return source;
 }

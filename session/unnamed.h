@@ -20,5 +20,8 @@ void unnamed_code_deinit(struct unnamed_code *unnamed);
  * has gained functions that are due. */
 bool unnamed_code_resolve(struct unnamed_code *unnamed, const struct sample *sample,
 			  const struct thread *thread);
+/* The same before a child is forked from the thread: it can inherit only what is known by then. */
+bool unnamed_code_before_fork(struct unnamed_code *unnamed, const struct thread *thread,
+			      uint64_t time);
 
 #endif

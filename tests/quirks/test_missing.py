@@ -85,6 +85,14 @@ def test_a_child_with_an_unmarked_dump(scratch: Path) -> None:
         "inherited", "own"]
 
 
+def test_a_child_inherits_from_an_unmarked_dump_of_an_idle_parent(scratch: Path) -> None:
+    dump_of((at(10), "inherited", 1), (at(30), "parents own", 2)).write(scratch)
+    recording = begin()
+    recording.fork(at(20), CHILD)
+    assert agreed_stacks(finish(recording, scratch, (40, 1), (41, 2), pid=CHILD)) == [
+        "inherited", UNKNOWN]
+
+
 def test_a_child_that_never_flushed_keeps_what_it_inherited(scratch: Path) -> None:
     recording = marked(dump_of((at(10), "inherited", 1)), scratch)
     recording.fork(at(20), CHILD)
