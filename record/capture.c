@@ -13,6 +13,10 @@
 /* How long a command may take to obey SIGTERM. */
 #define GRACE_NS (5 * NS_PER_S)
 #define EXIT_MS 500
+/* How long its descendants get to follow it after a signal to them all, so that their dumps are
+ * whole and can be moved. */
+#define FOLLOW_NS NS_PER_S
+#define GLANCE_MS 10
 
 struct capture {
 	struct capture_options *options;
@@ -364,6 +368,19 @@ static void warn_if_unsampled(struct capture *capture)
 			workload->name);
 }
 
+/* A shell dies at once, and leaves a runtime that is still shutting down. */
+static void end_command(struct capture *capture)
+{
+	struct workload *workload = &capture->workload;
+
+	capture->deadline = host_time(CLOCK_MONOTONIC) + GRACE_NS;
+	workload_signal_all(workload, SIGTERM);
+	while (workload_has_family(workload) && wait_for(capture, GLANCE_MS, -1, -1))
+		continue;
+	if (workload_has_family(workload))
+		workload_signal_all(workload, SIGKILL);
+}
+
 void capture_finish(struct capture *capture)
 {
 	struct workload *workload = &capture->workload;
@@ -373,15 +390,16 @@ void capture_finish(struct capture *capture)
 		warn_if_unsampled(capture);
 	bool is_ended = capture->ends_command && workload->is_running;
 
-	capture->deadline = is_ended ? host_time(CLOCK_MONOTONIC) + GRACE_NS : 0;
 	if (is_ended)
-		workload_signal_all(workload, SIGTERM);
-	while (workload->is_running) {
-		if (!wait_for(capture, -1, -1, -1) && workload->is_running) {
-			workload_signal_all(workload, SIGKILL);
-			capture->deadline = 0;
-		}
-	}
+		end_command(capture);
+	capture->deadline = 0;
+	while (workload->is_running)
+		wait_for(capture, -1, -1, -1);
+	capture->deadline = host_time(CLOCK_MONOTONIC) + FOLLOW_NS;
+	while ((workload->group_was_signalled ? runtimes_are_writing(capture->runtimes)
+					      : workload_has_family(workload)) &&
+	       wait_for(capture, GLANCE_MS, -1, -1))
+		continue;
 	capture->totals.status = is_ended ? 0 : workload->status;
 	runtimes_gather(capture->runtimes);
 }

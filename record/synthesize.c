@@ -44,7 +44,8 @@ static void put_thread(const struct recording *like, pid_t pid, pid_t tid, struc
 	put_name(like, pid, tid, name, out);
 }
 
-/* "START-END rwxp OFFSET DEVICE INODE PATH" */
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE PATH". By the inode, a view prefers a dump that has
+ * grown since to the copy that was taken of it. */
 static bool parse_mapping(char *line, struct mmap_record *mmap)
 {
 	char *at = line;
@@ -57,10 +58,11 @@ static bool parse_mapping(char *line, struct mmap_record *mmap)
 			   (at[3] == 'x' ? PROT_EXEC : 0);
 	mmap->flags = at[4] == 's' ? MAP_SHARED : MAP_PRIVATE;
 	mmap->offset = strtoull(at + strlen(" rwxp"), &at, 16);
-	for (int field = 0; field < 2; field++) {
-		at += strspn(at, " ");
-		at += strcspn(at, " ");
-	}
+	uint32_t device[2] = {strtoul(at, &at, 16)};
+
+	device[1] = strtoul(at + !!*at, &at, 16);
+	memcpy(&mmap->device, device, sizeof(device));
+	mmap->inode = strtoull(at, &at, 10);
 	mmap->path = at + strspn(at, " ");
 	/* As the kernel reports memory without a file, whatever name it was given. */
 	if (!*mmap->path || !strncmp(mmap->path, "[anon:", strlen("[anon:"))) {

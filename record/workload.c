@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/host.h"
+#include "record/runtimes/proc.h"
 
 enum {
 	STATUS_CANNOT_RUN = 126,
@@ -100,6 +100,7 @@ struct error *workload_prepare(struct workload *workload, const struct workload_
 	signal(SIGCHLD, SIG_DFL); /* if it is ignored, the status is lost */
 	workload->gate = ends[0];
 	workload->is_waiting = true;
+	witness_init(&workload->witness, workload->gate);
 	return NULL;
 }
 
@@ -125,6 +126,8 @@ struct error *workload_start(struct workload *workload, char *const *environment
 
 void workload_deinit(struct workload *workload)
 {
+	witness_deinit(&workload->witness);
+	free(workload->family.items);
 	if (!workload->is_waiting)
 		return;
 	close(workload->gate);
@@ -138,34 +141,49 @@ void workload_check(struct workload *workload)
 		workload->is_running = false;
 }
 
-void workload_signal_all(const struct workload *workload, int number)
+bool workload_has_family(struct workload *workload)
 {
-	number_list pids = {0}, parents = {0}, family = {0};
+	number_list *family = &workload->family;
+	size_t count = 0;
+
+	for (size_t i = 0; i < family->count; i++) {
+		if (proc_is_running(family->items[i]))
+			family->items[count++] = family->items[i];
+	}
+	family->count = count;
+	return count;
+}
+
+void workload_signal_all(struct workload *workload, int number)
+{
+	number_list pids = {0}, parents = {0}, *family = &workload->family;
 
 	host_list_numbers("/proc", &pids);
 	for (size_t i = 0; i < pids.count; i++)
 		array_push(&parents, (int)host_status(pids.items[i], "PPid"));
-	array_push(&family, workload->pid);
-	for (size_t member = 0; member < family.count; member++) {
+	if (workload->is_running && !number_list_has(family, workload->pid))
+		array_push(family, workload->pid);
+	for (size_t member = 0; member < family->count; member++) {
 		for (size_t i = 0; i < parents.count; i++) {
-			if (parents.items[i] == family.items[member] &&
-			    !number_list_has(&family, pids.items[i]))
-				array_push(&family, pids.items[i]);
+			if (parents.items[i] == family->items[member] &&
+			    !number_list_has(family, pids.items[i]))
+				array_push(family, pids.items[i]);
 		}
-		kill(family.items[member], number);
+		kill(family->items[member], number);
 	}
 	free(pids.items);
 	free(parents.items);
-	free(family.items);
 }
 
-void workload_forward(const struct workload *workload, const struct signalfd_siginfo *signal)
+void workload_forward(struct workload *workload, const struct signalfd_siginfo *signal)
 {
-	/* A terminal signals the whole group, but tells only a session's leader of a hang-up. */
-	bool has_it = signal->ssi_code == SI_KERNEL && getpgid(workload->pid) == getpgrp() &&
-		      !(signal->ssi_signo == SIGHUP && getsid(0) == getpid());
+	int number = (int)signal->ssi_signo;
+	bool is_for_group = witness_saw(&workload->witness, number);
 
-	/* What it sends to its own group, or to its parent, is not meant to come back. */
-	if (workload->is_running && !has_it && (pid_t)signal->ssi_pid != workload->pid)
-		kill(workload->pid, (int)signal->ssi_signo);
+	/* What it sends to its parent is not meant to come back. */
+	if ((pid_t)signal->ssi_pid == workload->pid)
+		return;
+	workload->group_was_signalled |= is_for_group;
+	if (workload->is_running && !(is_for_group && getpgid(workload->pid) == getpgrp()))
+		kill(workload->pid, number);
 }

@@ -5,7 +5,8 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "base/error.h"
+#include "record/host.h"
+#include "record/witness.h"
 
 struct workload_options {
 	char *const *command;
@@ -21,6 +22,9 @@ struct workload {
 	int gate; /* a socket, open while it waits */
 	bool is_waiting, is_running;
 	int status; /* as from waitpid; a shell's 126 or 127 if it could not be run */
+	struct witness witness;
+	number_list family; /* those that workload_signal_all() has reached */
+	bool group_was_signalled;
 };
 
 /* Call it before this process has threads, or has changed its signal mask or limits. */
@@ -31,9 +35,12 @@ void workload_deinit(struct workload *workload);
 
 /* Notices, without waiting, that it has exited. */
 void workload_check(struct workload *workload);
-/* Signals one that runs, and its descendants: it shares our process group. */
-void workload_signal_all(const struct workload *workload, int number);
-/* Passes on a signal that this process got, unless the terminal sent it to both. */
-void workload_forward(const struct workload *workload, const struct signalfd_siginfo *signal);
+/* Signals it and its descendants, also those that were so at an earlier call: it shares our process
+ * group. */
+void workload_signal_all(struct workload *workload, int number);
+/* Whether any of those still runs. */
+bool workload_has_family(struct workload *workload);
+/* Passes on a signal that this process got, unless it was sent to both. */
+void workload_forward(struct workload *workload, const struct signalfd_siginfo *signal);
 
 #endif

@@ -118,7 +118,8 @@ static bool may_move(const struct harvest *harvest, const struct writer *writer,
 	bool is_in_workspace = harvest->workspace &&
 			       !strncmp(place.path, harvest->workspace, strlen(harvest->workspace));
 
-	return (!harvest->are_others || is_in_workspace) && !proc_is_running(writer->pid);
+	return (!harvest->are_others || is_in_workspace || writer->was_given_agent) &&
+	       !proc_is_running(writer->pid);
 }
 
 static void gather_text_map(struct gathering *gathering, const struct writer *writer,

@@ -81,6 +81,11 @@ void harvest_note_process(struct harvest *harvest, pid_t pid)
 		writer_of(harvest, pid);
 }
 
+void harvest_note_agent_loaded(struct harvest *harvest, pid_t pid)
+{
+	writer_of(harvest, pid)->was_given_agent = true;
+}
+
 static void note_dump(struct harvest *harvest, struct writer *writer, const char *path,
 		      bool is_deleted)
 {

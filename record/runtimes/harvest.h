@@ -20,6 +20,7 @@ struct writer {
 	time_t start; /* an older file is not its own */
 	struct place tmp;
 	bool has_marker;
+	bool was_given_agent; /* by us, so nobody else expects its dump */
 };
 
 struct noted_dump {
@@ -46,6 +47,7 @@ struct harvest {
 
 void harvest_deinit(struct harvest *harvest);
 void harvest_note_process(struct harvest *harvest, pid_t pid);
+void harvest_note_agent_loaded(struct harvest *harvest, pid_t pid);
 void harvest_note_mapping(struct harvest *harvest, pid_t pid, const char *path);
 bool harvest_has_survivors(const struct harvest *harvest);
 

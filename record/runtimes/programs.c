@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/buffer.h"
 #include "base/file.h"
 #include "base/folder.h"
 
@@ -24,9 +25,8 @@ static char *if_program(const char *path)
 	return realpath(path, NULL);
 }
 
-static char *on_path(const char *name)
+static char *in_folders(const char *list, const char *name)
 {
-	const char *list = getenv("PATH");
 	char *found = NULL;
 
 	while (list && *list && !found) {
@@ -40,6 +40,18 @@ static char *on_path(const char *name)
 	return found;
 }
 
+static char *on_path(const char *name)
+{
+	return in_folders(getenv("PATH"), name);
+}
+
+static char *in_home(const char *home, const char *name)
+{
+	AUTO_FREE char *path = home && *home ? format_string("%s/bin/%s", home, name) : NULL;
+
+	return path ? if_program(path) : NULL;
+}
+
 static char *if_named(const char *word, const char *name)
 {
 	if (!strcmp(word, name))
@@ -48,18 +60,25 @@ static char *if_named(const char *word, const char *name)
 }
 
 /* A bare name is passed over, since in a script it is as likely to be part of a comment. */
-static char *in_text(const char *text, const char *name)
+static char *in_text(const char *text, const char *name, const char *home_variable)
 {
 	AUTO_FREE char *copy = format_string("%s", text);
 	char *found = NULL, *rest = copy;
+	const char *before = "";
 
-	for (const char *word; !found && (word = strsep(&rest, " \t\r\n\"'`;&|()<>=!"));)
+	for (const char *word; !found && (word = strsep(&rest, " \t\r\n\"'`;&|()<>=!"));) {
 		if (strchr(word, '/'))
-			found = if_named(word, name);
+			found = !strcmp(before, "PATH") ? in_folders(word, name)
+				: home_variable && !strcmp(before, home_variable)
+					? in_home(word, name)
+					: if_named(word, name);
+		before = *word ? word : before;
+	}
 	return found;
 }
 
-static char *in_script(const char *path, const char *name)
+/* Of a binary, little precedes the first NUL. */
+static void add_script(struct buffer *text, const char *path)
 {
 	struct stat status;
 	int fd;
@@ -67,36 +86,56 @@ static char *in_script(const char *path, const char *name)
 
 	if (err) {
 		error_destroy(err);
-		return NULL;
+		return;
 	}
-	AUTO_FREE char *text = allocate(SCRIPT_LIMIT + 1, 1);
+	AUTO_FREE char *start = allocate(SCRIPT_LIMIT + 1, 1);
 
-	read_at(fd, text, SCRIPT_LIMIT, 0);
+	read_at(fd, start, SCRIPT_LIMIT, 0);
 	close(fd);
-	return in_text(text, name);
+	buffer_printf(text, "%s\n", start);
+}
+
+static bool runs_package_scripts(char *const *command)
+{
+	static const char *const runners[] = {"npm", "yarn", "pnpm", "--run"};
+
+	for (; *command; command++)
+		for (size_t i = 0; i < COUNT_OF(runners); i++)
+			if (strstr(*command, runners[i]))
+				return true;
+	return false;
+}
+
+char *command_text(char *const *command)
+{
+	struct buffer text = {0};
+
+	for (size_t i = 0; command[i]; i++)
+		buffer_printf(&text, "%s\n", command[i]);
+	/* A script is the command, or its interpreter's first argument. */
+	for (size_t i = 0; i < 2 && command[i]; i++) {
+		AUTO_FREE char *path = i || strchr(command[i], '/') ? NULL : on_path(command[i]);
+
+		add_script(&text, path ? path : command[i]);
+	}
+	if (runs_package_scripts(command))
+		add_script(&text, "package.json");
+	buffer_string(&text, "");
+	return (char *)text.data;
 }
 
 char *program_find(char *const *command, const char *name, const char *home_variable)
 {
-	const char *home = home_variable ? getenv(home_variable) : NULL;
-	char *found = NULL;
+	AUTO_FREE char *text = command_text(command);
+	char *found = if_named(command[0], name);
 
-	for (size_t i = 0; !found && command[i]; i++) {
+	if (!found)
+		found = in_text(text, name, home_variable);
+	/* A word of its own may be a bare name, or a path with spaces. */
+	for (size_t i = 1; !found && command[i]; i++)
 		found = if_named(command[i], name);
-		if (!found)
-			found = in_text(command[i], name);
-	}
-	/* A script is the command, or its interpreter's first argument. */
-	for (size_t i = 0; !found && i < 2 && command[i]; i++) {
-		AUTO_FREE char *path = i || strchr(command[i], '/') ? NULL : on_path(command[i]);
-
-		found = in_script(path ? path : command[i], name);
-	}
-	if (!found && home && *home) {
-		AUTO_FREE char *path = format_string("%s/bin/%s", home, name);
-
-		found = if_program(path);
-	}
+	if (!found && home_variable)
+		found = in_home(getenv(home_variable), name);
 	return found ? found : on_path(name);
 }
 

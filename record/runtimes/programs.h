@@ -4,9 +4,11 @@
 
 #include <stdbool.h>
 
-/* The allocated real path of the program of this name: one whose path is in the command's words or
- * in a script among them, else $HOME_VARIABLE/bin/NAME, else the one on PATH. NULL if there is
- * none. `home_variable` may be NULL. */
+/* The command's words, a script among them, and the package.json that it would run; allocated. */
+char *command_text(char *const *command);
+/* The allocated real path of the program of this name: one whose path is in that text or follows
+ * from a variable that is set there, else $HOME_VARIABLE/bin/NAME, else the one on PATH. NULL if
+ * there is none. `home_variable` may be NULL. */
 char *program_find(char *const *command, const char *name, const char *home_variable);
 /* False if it is an ELF file for another machine, word size or C library than this program's. */
 bool program_is_native(const char *path);

@@ -120,9 +120,11 @@ static bool load_agent(struct runtimes *runtimes, pid_t pid)
 {
 	struct error *err = hotspot_load_agent(pid);
 
-	if (!err)
+	if (!err) {
+		harvest_note_agent_loaded(&runtimes->harvest, pid);
 		return pick_up_dump(runtimes, pid,
 				    "has loaded the agent, and until it exits writes");
+	}
 	observer_warn_error(
 		runtimes->options->observer,
 		error_wrap(err, "the JVM %d did not load the agent: %s", pid, err->message));
@@ -156,6 +158,16 @@ void runtimes_note_process(struct runtimes *runtimes, pid_t pid)
 {
 	follow_earlier(runtimes, false);
 	harvest_note_process(&runtimes->harvest, pid);
+}
+
+bool runtimes_are_writing(const struct runtimes *runtimes)
+{
+	const struct harvest *harvest = &runtimes->harvest;
+
+	for (size_t i = 0; !harvest->are_others && i < harvest->dumps.count; i++)
+		if (proc_is_running(harvest->dumps.items[i].writer->pid))
+			return true;
+	return false;
 }
 
 static void say_gathered(const struct runtimes *runtimes, const struct gathered *gathered)

@@ -141,17 +141,27 @@ static bool set_up_v8_flags(struct settings *settings, char *node, bool may_load
 	return true;
 }
 
+/* Under these flags Node cannot load an addon, or dies at reading the loader. A mention is enough,
+ * since V8's flags do no harm. */
+static bool forbids_loader(const struct settings *settings)
+{
+	static const char *const flags[] = {"--permission", "--experimental-permission",
+					    "--experimental-policy", "--no-addons"};
+	AUTO_FREE char *text = command_text(settings->command);
+
+	for (size_t i = 0; i < COUNT_OF(flags); i++)
+		if (strstr(text, flags[i]) || user_gave(settings, "NODE_OPTIONS", flags[i]))
+			return true;
+	return false;
+}
+
 static void set_up_node(struct settings *settings)
 {
 	if (user_gave(settings, "NODE_OPTIONS", "--perf-prof") ||
 	    user_gave(settings, "NODE_OPTIONS", V8_LOADER))
 		return;
 	AUTO_FREE char *node = program_find(settings->command, "node", NULL);
-	/* Under these it cannot load an addon, or dies at reading the loader. */
-	bool may_load = !user_gave(settings, "NODE_OPTIONS", "--permission") &&
-			!user_gave(settings, "NODE_OPTIONS", "--experimental-permission") &&
-			!user_gave(settings, "NODE_OPTIONS", "--experimental-policy") &&
-			!user_gave(settings, "NODE_OPTIONS", "--no-addons");
+	bool may_load = !forbids_loader(settings);
 
 	if (node && set_up_v8_flags(settings, node, may_load && program_is_native(node)))
 		return;

@@ -14,8 +14,7 @@ void encode_path(struct buffer *out, const char *path);
 void encode_trailer(const struct event *event, uint32_t pid, uint32_t tid, uint64_t time,
 		    struct buffer *out);
 
-/* An MMAP2 record of the first event. It has no device and inode, so that equal input gives equal
- * output. */
+/* An MMAP2 record of the first event. */
 void encode_mmap(const struct recording *like, const struct mmap_record *mmap, uint64_t time,
 		 struct buffer *out);
 /* Serves as a record and as an entry of FEATURE_BUILD_ID. */

@@ -355,7 +355,7 @@ struct error *recording_init(struct recording *recording, const char *path,
 		return error_wrap(err, "%s; %s", err->message,
 				  access(header_path, R_OK) && errno == EACCES
 					  ? "run as its owner, or have it made readable"
-					  : "name what perf record wrote with -i");
+					  : "make one with jitperf record, or name one with -i");
 	err = read_header(recording, observer);
 	if (!err && is_folder && recording->parts.count)
 		recording->parts.items[0].path = arena_string(&recording->arena, header_path);

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 from typing import List
 
@@ -10,6 +11,7 @@ import pytest
 
 from gathering.recorder import MINIJIT, Recorder, running, script
 from support.perf import JITPERF, inject, jitperf
+from support.recorder import PATIENCE, started
 from support.script import jitperf_script
 from support.tools import ROOT, Argument, run
 
@@ -59,6 +61,32 @@ def test_a_survivor_keeps_its_file(recorder: Recorder) -> None:
     os.kill(pid, signal.SIGKILL)
     Path(f"/tmp/perf-{pid}.map").unlink()
     assert recorder.kept() == [recorder.folder / f"perf-{pid}.map"]
+
+
+SLOW_TO_END = """
+import mmap, os, signal, time
+signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+with open(f"{os.environ['JITDUMPDIR']}/jit-{os.getpid()}.dump", "wb+", 0) as dump:
+    dump.write(b"first")
+    mmap.mmap(dump.fileno(), 5, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_EXEC)
+    if "BY_SIGNAL" in os.environ:
+        os.kill(0, signal.SIGTERM)
+    signal.sigwait({signal.SIGTERM})
+    time.sleep(0.1)
+    dump.write(b" last")
+os._exit(0)
+"""
+
+
+@pytest.mark.parametrize("duration, variable", [("1.5", "BY_DURATION"), ("1h", "BY_SIGNAL")])
+def test_a_runtime_that_outlasts_its_shell_is_waited_for(recorder: Recorder, duration: str,
+                                                         variable: str) -> None:
+    with started("env", f"TMPDIR={recorder.tmp}", f"{variable}=1", JITPERF, "record", "--duration",
+                 duration, "sh", "-c", '"$0" -ISc "$1"; exit', sys.executable, SLOW_TO_END,
+                 cwd=recorder.work) as process:
+        process.communicate(timeout=PATIENCE)
+    assert [dump.read_bytes() for dump in recorder.kept()] == [b"first last"]
+    assert not list(recorder.tmp.iterdir())
 
 
 def test_dumps_of_one_name_are_all_kept_and_packed(recorder: Recorder) -> None:

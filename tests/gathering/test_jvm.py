@@ -58,6 +58,13 @@ def test_attaching_twice(recorder: Recorder, spin: List[Argument]) -> None:
         assert not Path(f"/tmp/.attach_pid{process.pid}").exists()
 
 
+def test_the_dump_that_we_caused_goes_with_its_jvm(recorder: Recorder,
+                                                   spin: List[Argument]) -> None:
+    with running("java", *spin, FOREVER, cwd=recorder.top) as process:
+        recorder.record("-p", process.pid, "sh", "-c", f"kill -9 {process.pid}; exec sleep 60")
+        assert recorder.kept("*.dump") and not list(Path("/tmp").glob(f"jit-{process.pid}.*"))
+
+
 @needs_cfi
 @needs_root
 def test_attaching_to_another_user(recorder: Recorder, spin: List[Argument]) -> None:

@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 
 from gathering.recorder import (AS_NOBODY, NODE_CHAIN, Recorder, assert_whole, install_agents, need,
-                                needs_root, running)
+                                needs_root, running, script)
 from support.perf import WORKLOADS, jitperf
 from support.tools import BUILD, run
 
@@ -45,6 +46,19 @@ def test_the_permission_model_does_not_stop_it(recorder: Recorder) -> None:
     flags = [flag for flag in ("--permission", "--experimental-permission")
              if f" {flag} " in run("node", "--help").stdout.replace(",", " ")]
     assert recorder.record("node", *flags[:1], "-p", "6 * 7").stdout == "42\n"
+    start = script(recorder.top / "start", f"node {' '.join(flags[:1])} -p '6 * 7'")
+    assert recorder.record(start).stdout == "42\n"
+
+
+def test_a_dump_that_has_grown_is_preferred_to_its_copy(recorder: Recorder) -> None:
+    """V8 writes out its buffer when it exits."""
+    program = ("function hot_leaf() { for (let i = 0; i < 1e6; i++); }"
+               "process.on('SIGUSR2', () => process.exit()); setInterval(hot_leaf); console.log()")
+    with running("node", "--perf-prof", "-e", program, cwd=recorder.top) as process:
+        recorder.record("-p", process.pid, "--duration", "300ms")
+        process.send_signal(signal.SIGUSR2)
+        process.wait()
+    assert not jitperf("script", cwd=recorder.work).stderr
 
 
 @needs_root

@@ -61,6 +61,15 @@ def test_a_node_without_an_addon_gets_the_flags_that_it_allows(
     assert options == expected or (expected == "-r " and options.startswith(expected))
 
 
+@pytest.mark.parametrize("start", ['export PATH="/none:{}:$PATH"', "npm test"])
+def test_the_node_is_sought_as_the_command_would(recorder: Recorder, start: str) -> None:
+    node = script(recorder.top / "other/bin/node", "echo 9999 --perf-prof")
+    (recorder.work / "package.json").write_text(f'{{"scripts": {{"test": "{node} a.js"}}}}')
+    result = recorder.record("sh", "-c", f"echo $NODE_OPTIONS # {start.format(node.parent)}",
+                             is_tidy=False)
+    assert result.stdout == "--perf-prof\n"
+
+
 def test_a_jvm_for_another_machine_gets_no_agent(recorder: Recorder) -> None:
     java = recorder.top / "jdk/bin/java"
     java.parent.mkdir(parents=True)

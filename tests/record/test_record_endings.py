@@ -5,6 +5,7 @@ import os
 import pty
 import resource
 import signal
+import sys
 import termios
 from pathlib import Path
 
@@ -51,6 +52,33 @@ def test_a_signal_is_passed_on(scratch: Path, name: str) -> None:
         first_line(process)
         process.send_signal(getattr(signal, f"SIG{name}"))
         assert process.wait(PATIENCE) == 7
+
+
+COUNT_SIGNALS = """
+import signal
+wanted = {signal.SIGUSR1, signal.SIGUSR2}
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+print("ready", flush=True)
+while True:
+    print(signal.Signals(signal.sigwait(wanted)).name, flush=True)
+"""
+
+
+def test_a_signal_to_the_group_arrives_once(scratch: Path) -> None:
+    """The recorder is held until the first has been taken, so that a second would be seen."""
+    with recording(sys.executable, "-Sc", COUNT_SIGNALS, cwd=scratch) as process:
+        first_line(process)
+        process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: ") T " in Path(f"/proc/{process.pid}/stat").read_text())
+        os.killpg(process.pid, signal.SIGUSR1)
+        assert first_line(process) == "SIGUSR1"
+        process.send_signal(signal.SIGCONT)
+        for number in signal.SIGUSR2, signal.SIGUSR1:
+            process.send_signal(number)
+            assert first_line(process) == number.name
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        assert not any(b"jitperf" in Path("/proc", child, name).read_bytes()
+                       for child in children for name in ("comm", "cmdline"))
 
 
 def test_ctrl_c_in_a_terminal(scratch: Path) -> None:
