@@ -13,7 +13,9 @@ static void grow(struct table *table)
 	struct table old = *table;
 
 	table->capacity = old.capacity ? old.capacity * 2 : 16;
-	table->slots = allocate(table->capacity, sizeof(*table->slots));
+	table->slots = reallocate(NULL, table->capacity, sizeof(*table->slots));
+	/* Fresh pages that were read before being written would each fault twice. */
+	explicit_bzero(table->slots, table->capacity * sizeof(*table->slots));
 	for (size_t i = 0; i < old.capacity; i++) {
 		if (old.slots[i].value)
 			*table_probe(table, old.slots[i].a, old.slots[i].b) = old.slots[i];
@@ -23,7 +25,7 @@ static void grow(struct table *table)
 
 void table_put(struct table *table, uint64_t a, uint64_t b, void *value)
 {
-	if (table->count * 2 >= table->capacity)
+	if (table->count * 3 >= table->capacity * 2)
 		grow(table);
 	struct table_slot *slot = table_probe(table, a, b);
 

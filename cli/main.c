@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include "base/job.h"
@@ -116,6 +117,9 @@ static void occupy_closed_streams(void)
 int main(int count, char **words)
 {
 	command_line = words;
+	/* Large arrays then grow without a copy, and go back to the system when they are freed. */
+	mallopt(M_MMAP_THRESHOLD, 1 << 20);
+	mallopt(M_TRIM_THRESHOLD, 8 << 20);
 	occupy_closed_streams();
 	signals_init();
 	terminal_init();

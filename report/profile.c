@@ -35,10 +35,12 @@ static void add_to_total(void *context, const struct sample *sample)
 static void add_compilation(void *context, const struct mapping *mapping)
 {
 	struct profile *profile = ((struct run *)context)->profile;
-	const struct frame *entry = stack_entry_of(profile->places.walker, mapping);
+	struct places *places = &profile->places;
+	struct compilation made = {mapping, NULL};
 
-	array_push(&profile->compilations,
-		   ((struct compilation){mapping, places_of_leaf(&profile->places, entry)}));
+	if (!profile->options.placeless)
+		made.place = places_of_leaf(places, stack_entry_of(places->walker, mapping));
+	array_push(&profile->compilations, made);
 }
 
 struct error *profile_init(struct profile *profile, struct session *session,

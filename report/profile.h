@@ -26,6 +26,7 @@ struct profile_options {
 
 	bool timeline;	   /* each sample's time is kept, at 24 bytes a sample */
 	bool compilations; /* each JIT function that appeared is kept */
+	bool placeless;	   /* but is given no place */
 
 	bool inlined_leaves; /* a stack's leaf is the innermost inlined call, not its holder */
 

@@ -31,8 +31,11 @@ static const struct code_name *read_interned(struct places *places, const char *
 	known->kind = code_name_read(name, origin, &text);
 	const char *function = (const char *)text.data;
 
-	known->function = intern_string(&places->names, function);
-	known->bare = intern_string(&places->names, function + strlen(function) + 1);
+	const char *bare = function + strlen(function) + 1;
+
+	known->function = strcmp(function, name) ? intern_string(&places->names, function) : name;
+	known->bare =
+		strcmp(bare, function) ? intern_string(&places->names, bare) : known->function;
 	table_put(&places->code_names, (uintptr_t)name, origin, known);
 	return known;
 }
@@ -48,6 +51,12 @@ static enum code_origin origin_of(const struct frame *frame)
 	if (!frame_is_generated(frame))
 		return ORIGIN_FILE;
 	return image_is_in_jvm(frame->image) ? ORIGIN_JVM : ORIGIN_JIT;
+}
+
+enum tier tier_of_generated(struct image *image, const char *name, struct buffer *scratch)
+{
+	scratch->size = 0;
+	return code_name_read(name, origin_of(&(struct frame){.image = image}), scratch).tier;
 }
 
 const struct code_name *places_read_name(struct places *places, const char *name,

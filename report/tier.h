@@ -31,4 +31,7 @@ const struct code_name *places_read_name(struct places *places, const char *name
 /* Whether it is in a JIT function, a DSO made from one, or memory that no file holds. */
 bool frame_is_generated(const struct frame *frame);
 
+/* For a JIT function that has no place; nothing is kept. */
+enum tier tier_of_generated(struct image *image, const char *name, struct buffer *scratch);
+
 #endif

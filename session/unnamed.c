@@ -14,8 +14,9 @@ static uint64_t first_unnamed(struct process *process, struct span words, size_t
 	for (struct cursor in = cursor_over(words, swap); cursor_left(&in) >= 8 && limit; limit--) {
 		uint64_t word = cursor_u64(&in);
 
-		/* A return address can lie just behind its function. */
-		if (process_has_unnamed_code(process, word) &&
+		/* The upper half is the kernel's. A return address can lie just behind its
+		 * function. */
+		if (word <= INT64_MAX && process_has_unnamed_code(process, word) &&
 		    process_has_unnamed_code(process, word - 1))
 			return word - 1;
 	}

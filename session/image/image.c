@@ -477,6 +477,11 @@ bool image_warm_part(struct image *image, uint64_t position, size_t *next, struc
 	return true;
 }
 
+bool image_calls_from_frame(const struct image *image)
+{
+	return image->kind == IMAGE_JIT && jit_function_calls_from_frame(image->function);
+}
+
 bool image_is_generated(struct image *image)
 {
 	return image->kind == IMAGE_JIT ||

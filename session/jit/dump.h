@@ -84,6 +84,8 @@ void jit_function_derive_rules(struct jit_function *function);
 /* The unwinding data with lines and inlined calls too. */
 const struct genelf_function *jit_function_describe(struct jit_function *function);
 
+/* Whether it has no unwinding data, and is known to have a frame record whenever it calls. */
+bool jit_function_calls_from_frame(const struct jit_function *function);
 bool jit_function_has_inlines(const struct jit_function *function);
 
 /* Whether the data is one for all the functions of an object, which are loaded after it. */

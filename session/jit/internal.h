@@ -62,6 +62,8 @@ struct jit_dump {
 	} inlines;
 };
 
+/* In the header's padding, where V8 and Dart put it. */
+#define JIT_V8_MARK 0xdeadbeef
 #define JIT_MAX_OMITTED_CODE (64u << 20)
 
 /* Takes printf's arguments after the kind. */

@@ -8,9 +8,6 @@ enum {
 	BIAS_SAMPLE = 64, /* functions */
 };
 
-/* In the header's padding, where V8 and Dart put it. */
-#define BIASED_WRITERS_MARK 0xdeadbeef
-
 /* Gives the entries, which last until the next use of the dump's scratch buffer. */
 static struct jit_entry *read_entries(const struct jit_function *function, size_t *count,
 				      bool *is_whole)
@@ -80,9 +77,8 @@ static unsigned detect_bias(const struct jit_dump *dump)
 	/* One damaged record must not outvote the rest. */
 	if (evidence.early)
 		return support > 8 * evidence.early ? LINE_BIAS : 0;
-	return evidence.late || support > 1 || dump->reader.header.pad1 == BIASED_WRITERS_MARK
-		       ? LINE_BIAS
-		       : 0;
+	return evidence.late || support > 1 || dump->reader.header.pad1 == JIT_V8_MARK ? LINE_BIAS
+										       : 0;
 }
 
 unsigned jit_dump_line_bias(struct jit_dump *dump)

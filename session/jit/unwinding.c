@@ -92,3 +92,11 @@ struct span jit_decode_unwinding(const struct jit_function *function)
 	return (struct span){size ? arena_copy(&dump->arena, dump->scratch.data, size) : NULL,
 			     size};
 }
+
+/* V8 walks its JavaScript frames by the frame pointer itself. Most of them are only ever met as
+ * callers, and deriving their rules would take a tenth of a report's time. */
+bool jit_function_calls_from_frame(const struct jit_function *function)
+{
+	return !function->unwinding_offset && function->dump->reader.header.pad1 == JIT_V8_MARK &&
+	       !strncmp(function->name, "JS:", strlen("JS:"));
+}

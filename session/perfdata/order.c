@@ -6,6 +6,8 @@
 #include "session/perfdata/deferred.h"
 #include "session/perfdata/scan.h"
 
+/* A sample's fields and registers, and its innermost frames. */
+#define RECORD_FRONT 768
 #define PROGRESS_STEP (64 << 10)
 
 struct run {
@@ -58,6 +60,16 @@ static bool must_wait(struct reader *reader, struct record *record, bool may_wai
 	return may_wait && sink->must_wait && sink->must_wait(sink->context, record);
 }
 
+/* The next record is likely to be as large, and so to end with the size of its stack. */
+static void prefetch_next(const struct record *record)
+{
+	uintptr_t next = (uintptr_t)record->bytes.data + record->bytes.size;
+
+	for (size_t at = 0; at < min_u64(record->bytes.size, RECORD_FRONT); at += CACHE_LINE)
+		__builtin_prefetch((const void *)(next + at));
+	__builtin_prefetch((const void *)(next + record->bytes.size - 8));
+}
+
 static struct error *deliver_until(struct reader *reader, uint64_t time, bool may_wait)
 {
 	reader->open = NULL;
@@ -70,6 +82,7 @@ static struct error *deliver_until(struct reader *reader, uint64_t time, bool ma
 			return err;
 		scan_read(&reader->scan, run->segment, run->next, &record);
 		record.number = run->number;
+		prefetch_next(&record);
 		if (must_wait(reader, &record, may_wait))
 			break;
 		err = deliver(reader, &record);

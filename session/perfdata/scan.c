@@ -9,8 +9,6 @@ enum {
 	/* How many bytes of mapped records are touched before they leave resident memory. Most
 	 * are touched twice. */
 	WINDOW_SIZE = 8 << 20,
-	/* Of a large record, what is read before its stack. */
-	RECORD_FRONT = 384,
 };
 
 /* Reads one file or stream. */
@@ -89,11 +87,7 @@ static struct error *unpack(struct scan *scan, struct source *source, const stru
 /* Samples with stack copies are all of one size, so it can be guessed where later ones lie. */
 static void prefetch_ahead(const struct record *record)
 {
-	uintptr_t later = (uintptr_t)record->bytes.data + 4 * record->bytes.size;
-
-	for (size_t at = 0; record->bytes.size > RECORD_FRONT && at < RECORD_FRONT;
-	     at += CACHE_LINE)
-		__builtin_prefetch((const void *)(later + at - sizeof(uint64_t)));
+	__builtin_prefetch((const void *)((uintptr_t)record->bytes.data + 4 * record->bytes.size));
 }
 
 /* `source` is NULL for bytes that were unpacked. Sets `end` to the end of the whole records. */

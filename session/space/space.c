@@ -149,8 +149,10 @@ static void forget_lookups(struct process *process, const struct mapping *added)
 {
 	process->code_key = ++process->space->cache_keys;
 	if (added->kind != MAPPING_JIT ||
-	    range_map_has_file(&process->mappings, added->start, added->end))
+	    range_map_has_file(&process->mappings, added->start, added->end)) {
 		process->file_key = ++process->space->cache_keys;
+		process->busy_file = (struct range){0};
+	}
 }
 
 /* A file takes the place of JIT code, except where that same part of it was mapped already: the
@@ -207,12 +209,18 @@ look_up(struct process *process, uint64_t address, struct cached *slot)
 	const struct mapping *mapping = range ? range->mapping : NULL;
 	bool in_file = mapping && mapping->kind == MAPPING_FILE;
 
+	if (in_file &&
+	    range->end - range->start > process->busy_file.end - process->busy_file.start &&
+	    !range_map_first(&process->functions, range->start, range->end))
+		process->busy_file = *range;
 	*slot = (struct cached){in_file ? process->file_key : process->code_key, address, mapping};
 	return mapping;
 }
 
 const struct mapping *process_mapping_at(struct process *process, uint64_t address)
 {
+	if (address - process->busy_file.start < process->busy_file.end - process->busy_file.start)
+		return process->busy_file.mapping;
 	struct cached *slot =
 		&process->space->cache[hash_pair(process->pid, address) % CACHE_SLOTS];
 

@@ -3,9 +3,6 @@
 #include "session/image/cfi.h"
 #include "session/unwind/sources.h"
 
-/* Added to a key for the answers of rule_cache_may_return_to(). */
-#define KEY_RETURN 2
-
 void rule_cache_init(struct rule_cache *cache, const struct arch *arch)
 {
 	*cache = (struct rule_cache){.store.arch = arch};
@@ -55,6 +52,9 @@ static const struct rule *choose_rule(struct rule_cache *cache, struct image *im
 				      uint64_t position, bool interrupted)
 {
 	struct rule_store *store = &cache->store;
+
+	if (!interrupted && image_calls_from_frame(image))
+		return cache->frame_pointer;
 	const struct rule *rule = rule_from_cfi(store, image, position);
 
 	if (rule && interrupted && may_be_stale(store->arch, rule) &&
@@ -78,9 +78,9 @@ const struct rule *rule_cache_add(struct rule_cache *cache, struct image *image,
 
 /* A JIT may dump other bytes than it runs, so they count only where they made sense as a function.
  * Nothing calls a signal's trampoline or the start of a thread. */
-static bool denies_return(struct rule_cache *cache, struct image *image, uint64_t position)
+static bool denies_return(struct rule_cache *cache, const struct rule *rule, struct image *image,
+			  uint64_t position)
 {
-	const struct rule *rule = rule_cache_get(cache, image, position, false);
 
 	if (rule->flags & (RULE_SIGNAL | RULE_OUTERMOST) ||
 	    (image_is_generated(image) &&
@@ -91,13 +91,12 @@ static bool denies_return(struct rule_cache *cache, struct image *image, uint64_
 
 bool rule_cache_may_return_to(struct rule_cache *cache, struct image *image, uint64_t position)
 {
-	static char answers[2];
-	uint64_t key = rule_cache_key(image, false) | KEY_RETURN;
-	char *answer = table_get(&cache->rules, key, position);
+	const struct rule *rule = rule_cache_get(cache, image, position, false);
+	void **value = &table_probe(&cache->rules, rule_cache_key(image, false), position)->value;
 
-	if (!answer) {
-		answer = &answers[!denies_return(cache, image, position)];
-		table_put(&cache->rules, key, position, answer);
-	}
-	return answer == &answers[true];
+	if (*value == rule)
+		*value = (char *)*value + (denies_return(cache, rule, image, position)
+						   ? RETURN_DENIED
+						   : RETURN_POSSIBLE);
+	return (uintptr_t)*value & RETURN_POSSIBLE;
 }

@@ -5,6 +5,12 @@
 
 #include "session/unwind/rule.h"
 
+/* Added to a rule's address in the table, once rule_cache_may_return_to() has been asked. */
+enum {
+	RETURN_POSSIBLE = 1,
+	RETURN_DENIED = 2,
+};
+
 struct rule_cache {
 	struct rule_store store;
 	struct table rules;
@@ -29,10 +35,11 @@ static inline uint64_t rule_cache_key(const struct image *image, bool interrupte
 static inline const struct rule *rule_cache_get(struct rule_cache *cache, struct image *image,
 						uint64_t position, bool interrupted)
 {
-	const struct rule *rule =
-		table_get(&cache->rules, rule_cache_key(image, interrupted), position);
+	uintptr_t known =
+		(uintptr_t)table_get(&cache->rules, rule_cache_key(image, interrupted), position);
 
-	return rule ? rule : rule_cache_add(cache, image, position, interrupted);
+	return known ? (const struct rule *)(known & ~(uintptr_t)(RETURN_POSSIBLE | RETURN_DENIED))
+		     : rule_cache_add(cache, image, position, interrupted);
 }
 
 #endif

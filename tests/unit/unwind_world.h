@@ -99,6 +99,12 @@ bool image_read(struct image *image, uint64_t elf_address, void *out, size_t siz
 	return true;
 }
 
+bool image_calls_from_frame(const struct image *image)
+{
+	(void)image;
+	return false;
+}
+
 bool image_symbol(struct image *image, uint64_t position, struct symbol *symbol)
 {
 	(void)image, (void)position, (void)symbol;

@@ -29,6 +29,8 @@ struct firefox {
 		int64_t row; /* -1 until its thread's tables have it */
 	} * stacks;
 	uint32_t *call_rows;
+	frame_row_array frame_rows;
+	uint32_t threads_written;
 	struct arena arena;
 };
 
@@ -41,6 +43,7 @@ static void firefox_deinit(struct firefox *firefox)
 	free(firefox->tracks.items);
 	free(firefox->stacks);
 	free(firefox->call_rows);
+	free(firefox->frame_rows.items);
 	libs_deinit(&firefox->libs);
 	table_deinit(&firefox->by_thread);
 	table_deinit(&firefox->by_process);
@@ -72,6 +75,7 @@ static void sort_samples(struct firefox *firefox)
 	const struct event_profile *event = firefox->job->event;
 
 	firefox->stacks = allocate(event->stacks.count + 1, sizeof(*firefox->stacks));
+
 	firefox->call_rows = allocate(event->calls.count, sizeof(*firefox->call_rows));
 	for (size_t i = 0; i < event->stacks.count; i++) {
 		const struct profile_stack *stack = event->stacks.items[i];
@@ -155,6 +159,8 @@ static struct error *write_thread(struct firefox *firefox, const struct track *t
 {
 	AUTO(thread_tables_deinit)
 	struct thread_tables tables = {.libs = &firefox->libs,
+				       .number = ++firefox->threads_written,
+				       .frame_rows = &firefox->frame_rows,
 				       .call_rows = track->is_tangled ? NULL : firefox->call_rows};
 	const struct task *task = track->task;
 	struct buffer *out = &firefox->job->text;
@@ -267,6 +273,7 @@ const struct export_format firefox_format = {
 		  .tid = true,
 		  .stacks = true,
 		  .timeline = true,
-		  .compilations = true},
+		  .compilations = true,
+		  .placeless = true},
 	.write = write_firefox,
 };

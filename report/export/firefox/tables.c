@@ -40,15 +40,17 @@ void thread_tables_deinit(struct thread_tables *tables)
 {
 	struct grid *grids[] = {&tables->resources, &tables->functions, &tables->symbols,
 				&tables->frames,    &tables->stacks,	&tables->markers};
-	struct table *indexes[] = {&tables->string_rows,   &tables->resource_rows,
+	struct table *indexes[] = {&tables->string_rows, &tables->resource_rows,
 				   &tables->function_rows, &tables->symbol_rows,
-				   &tables->frame_rows,	   &tables->stack_rows};
+				   &tables->stack_rows};
 
 	for (size_t i = 0; i < COUNT_OF(grids); i++)
 		buffer_deinit(&grids[i]->cells);
 	for (size_t i = 0; i < COUNT_OF(indexes); i++)
 		table_deinit(indexes[i]);
+	buffer_deinit(&tables->scratch);
 	free(tables->strings.items);
+
 	free(tables->chain.items);
 	free(tables->new_calls.items);
 }
@@ -132,16 +134,20 @@ static int64_t add_frame(struct thread_tables *tables, struct place *place, stru
 
 static int64_t frame_row(struct thread_tables *tables, struct place *place)
 {
-	int64_t row = index_get(&tables->frame_rows, place->id, 0);
 	struct place *real = place;
 
-	if (row >= 0)
-		return row;
+	while (tables->frame_rows->count <= place->id)
+		array_push(tables->frame_rows, (struct frame_row){0});
+	struct frame_row *known = &tables->frame_rows->items[place->id];
+
+	if (known->thread == tables->number)
+		return known->row;
 	while (real->inlined)
 		real++;
 	struct lib_position at = libs_locate(tables->libs, real);
 
-	return index_put(&tables->frame_rows, place->id, 0, add_frame(tables, place, real, &at));
+	*known = (struct frame_row){tables->number, add_frame(tables, place, real, &at)};
+	return known->row;
 }
 
 static int64_t add_stack_row(struct thread_tables *tables, int64_t prefix, struct place *place)
@@ -192,13 +198,16 @@ int64_t thread_tables_add_stack(struct thread_tables *tables, const struct profi
 void thread_tables_add_marker(struct thread_tables *tables, const struct compilation *compilation,
 			      uint64_t time)
 {
-	struct places *places = tables->libs->places;
 	const struct mapping *mapping = compilation->mapping;
 	int64_t title = string_row(tables, "Compile");
-	int64_t function = string_row(tables, export_function(places, compilation->place));
+	struct symbol symbol;
 
-	grid_add(&tables->markers, title, time, place_tier(places, compilation->place), function,
-		 mapping->start, export_code_size(mapping));
+	if (!image_symbol(mapping->image, mapping->offset, &symbol))
+		symbol.name = image_short_name(mapping->image);
+	array_push(&tables->strings, symbol.name);
+	grid_add(&tables->markers, title, time,
+		 tier_of_generated(mapping->image, symbol.name, &tables->scratch),
+		 tables->strings.count - 1, mapping->start, export_code_size(mapping));
 }
 
 static struct error *write_payloads(const struct grid *markers, struct export_job *job)

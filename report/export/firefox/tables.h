@@ -5,9 +5,18 @@
 #include "report/export/firefox/grid.h"
 #include "report/export/firefox/libs.h"
 
+/* A place's row in the tables of the latest thread that had it. */
+struct frame_row {
+	uint32_t thread, row;
+};
+
+typedef ARRAY(struct frame_row) frame_row_array;
+
 /* All zeros but for the first fields is an empty set. */
 struct thread_tables {
 	struct libs *libs;
+	uint32_t number;	     /* of the thread, from 1 */
+	frame_row_array *frame_rows; /* by place; all threads share it */
 	/* By the event's calls, one more than the stack row, if it has one. It is NULL unless the
 	 * thread's stacks are those of one tree of calls, and begin at their leaves. */
 	uint32_t *call_rows;
@@ -16,7 +25,8 @@ struct thread_tables {
 	struct grid resources, functions, symbols, frames, stacks, markers;
 
 	/* From what a row stands for to its index. */
-	struct table string_rows, resource_rows, function_rows, symbol_rows, frame_rows, stack_rows;
+	struct table string_rows, resource_rows, function_rows, symbol_rows, stack_rows;
+	struct buffer scratch;
 	place_array chain;
 	ARRAY(const struct call *) new_calls;
 };
