@@ -136,7 +136,6 @@ static void weigh_branches(struct call_tree *tree, struct call_node *node)
 		weight_add(&label->weight, path->weight);
 		node->self = weight_less(node->self, path->weight);
 	}
-	array_sort(&tree->branches, compare_branches);
 }
 
 static struct call_node *add_node(struct call_tree *tree, const struct call_node *contents)
@@ -147,6 +146,28 @@ static struct call_node *add_node(struct call_tree *tree, const struct call_node
 	return node;
 }
 
+static void clear_label(struct call_label *label)
+{
+	*label = (struct call_label){.text = label->text, .order = label->order};
+}
+
+static void keep_heavy_branches(struct call_tree *tree, uint64_t whole)
+{
+	size_t count = tree->branches.count;
+
+	tree->branches.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct call_label *label = tree->branches.items[i];
+
+		label->kept = reaches(tree, label->weight.period, whole);
+		if (label->kept)
+			tree->branches.items[tree->branches.count++] = label;
+		else
+			clear_label(label);
+	}
+	array_sort(&tree->branches, compare_branches);
+}
+
 /* Makes room for the children's paths. */
 static void add_children(struct call_tree *tree, struct call_node *node)
 {
@@ -155,6 +176,7 @@ static void add_children(struct call_tree *tree, struct call_node *node)
 	struct call_node **link = &node->first_child;
 	uint64_t rank = node->rank;
 
+	keep_heavy_branches(tree, whole);
 	for (size_t i = 0; i < tree->branches.count; i++) {
 		struct call_label *label = tree->branches.items[i];
 		struct call_node child = {
@@ -167,9 +189,6 @@ static void add_children(struct call_tree *tree, struct call_node *node)
 			.path_count = label->next_path,
 		};
 
-		label->kept = reaches(tree, label->weight.period, whole);
-		if (!label->kept)
-			continue;
 		*link = add_node(tree, &child);
 		link = &(*link)->next;
 		label->next_path = child.first_path;
@@ -190,10 +209,8 @@ static void split(struct call_tree *tree, struct call_node *node)
 		if (label->kept)
 			tree->deeper_paths.items[label->next_path++] = tree->heads.items[i];
 	}
-	for (size_t i = 0; i < tree->branches.count; i++) {
-		tree->branches.items[i]->weight = (struct weight){0};
-		tree->branches.items[i]->next_path = 0;
-	}
+	for (size_t i = 0; i < tree->branches.count; i++)
+		clear_label(tree->branches.items[i]);
 	tree->heads.count = 0;
 }
 

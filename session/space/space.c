@@ -199,6 +199,20 @@ const struct mapping *process_map(struct process *process, const struct mapping 
 	return kept;
 }
 
+static void widen_busy_file(struct process *process, struct range rest)
+{
+	uint64_t known = process->busy_file.end - process->busy_file.start;
+
+	if (rest.end - rest.start <= known)
+		return;
+	const struct range *function = range_map_first(&process->functions, rest.start, rest.end);
+
+	if (function)
+		rest.end = function->start;
+	if (rest.end - rest.start > known)
+		process->busy_file = rest;
+}
+
 __attribute__((noinline)) static const struct mapping *
 look_up(struct process *process, uint64_t address, struct cached *slot)
 {
@@ -209,10 +223,8 @@ look_up(struct process *process, uint64_t address, struct cached *slot)
 	const struct mapping *mapping = range ? range->mapping : NULL;
 	bool in_file = mapping && mapping->kind == MAPPING_FILE;
 
-	if (in_file &&
-	    range->end - range->start > process->busy_file.end - process->busy_file.start &&
-	    !range_map_first(&process->functions, range->start, range->end))
-		process->busy_file = *range;
+	if (in_file)
+		widen_busy_file(process, (struct range){address, range->end, mapping});
 	*slot = (struct cached){in_file ? process->file_key : process->code_key, address, mapping};
 	return mapping;
 }

@@ -21,7 +21,7 @@ struct process {
 	struct range_map functions; /* JIT code, which lies on top of the mappings */
 	uint64_t latest_mapping;    /* the order of the last change to `mappings` */
 	uint64_t latest_change;	    /* the same for either of the two */
-	struct range busy_file; /* the largest that look-ups have ended in, if it has no JIT code */
+	struct range busy_file; /* the longest stretch without JIT code that look-ups have found */
 	uint64_t file_key,
 		code_key; /* what remembered look-ups must have: in files, and elsewhere */
 };
