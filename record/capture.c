@@ -13,8 +13,8 @@
 /* How long a command may take to obey SIGTERM. */
 #define GRACE_NS (5 * NS_PER_S)
 #define EXIT_MS 500
-/* How long its descendants get to follow it after a signal to them all, so that their dumps are
- * whole and can be moved. */
+/* How long runtimes that are probably exiting get, so that their dumps are whole and can be moved.
+ */
 #define FOLLOW_NS NS_PER_S
 #define GLANCE_MS 10
 
@@ -33,7 +33,7 @@ struct capture {
 		STOPPING,
 		STOPPED
 	} state;
-	bool ends_command;
+	bool ends_command, targets_ended;
 	bool outlived_events; /* the command had not been seen to exit when they ended */
 
 	struct buffer synthesized, records;
@@ -61,6 +61,22 @@ static struct error *open_for_command(struct capture *capture)
 				&(number_list){.items = &capture->workload.pid, .count = 1});
 }
 
+static void make_room_for_stacks(struct open_events *all)
+{
+	size_t given = all->ring_size;
+
+	for (size_t i = 0; i < all->events->count; i++) {
+		while (all->events->items[i].attr.sample_stack_user >= all->ring_size / 2)
+			all->ring_size *= 2;
+	}
+	if (all->ring_size > given)
+		observer_warn(
+			all->observer,
+			"buffers of %zu KiB cannot hold two stack copies, so they have %zu KiB; "
+			"for less, use a smaller --call-graph dwarf,SIZE",
+			given >> 10, all->ring_size >> 10);
+}
+
 static struct error *open_events(struct capture *capture)
 {
 	struct capture_options *options = capture->options;
@@ -81,15 +97,7 @@ static struct error *open_events(struct capture *capture)
 		.is_size_chosen = options->ring_size,
 		.observer = options->observer,
 	};
-	for (size_t i = 0; i < options->events.count; i++) {
-		const struct chosen_event *event = &options->events.items[i];
-
-		if (event->attr.sample_stack_user >= capture->events.ring_size / 2)
-			return error_create(
-				"buffers of %zu KiB cannot hold two samples of %s; use a "
-				"larger -m, or a smaller --call-graph dwarf,SIZE",
-				capture->events.ring_size >> 10, event->name);
-	}
+	make_room_for_stacks(&capture->events);
 	return target_is_given(&options->target) ? target_open(&options->target, &capture->events)
 						 : open_for_command(capture);
 }
@@ -341,6 +349,7 @@ void capture_round(struct capture *capture, record_taker *take, void *context)
 		bool has_target = target_is_given(&capture->options->target);
 
 		capture->outlived_events = !has_target && capture->options->settings.inherit;
+		capture->targets_ended = has_target;
 		capture_stop(capture, has_target);
 	}
 	if (capture->state == STOPPING) {
@@ -351,6 +360,7 @@ void capture_round(struct capture *capture, record_taker *take, void *context)
 		end_record(records, begin_record(records, RECORD_FINISHED_ROUND, 0));
 	hand_over(capture, &capture->synthesized, take, context);
 	hand_over(capture, records, take, context);
+	runtimes_follow(capture->runtimes);
 }
 
 /* An exiting process loses its events, and then its memory, a moment before it can be reaped. */
@@ -381,6 +391,13 @@ static void end_command(struct capture *capture)
 		workload_signal_all(workload, SIGKILL);
 }
 
+static void wait_for_writers(struct capture *capture)
+{
+	capture->deadline = host_time(CLOCK_MONOTONIC) + FOLLOW_NS;
+	while (runtimes_are_writing(capture->runtimes) && wait_for(capture, GLANCE_MS, -1, -1))
+		continue;
+}
+
 void capture_finish(struct capture *capture)
 {
 	struct workload *workload = &capture->workload;
@@ -395,11 +412,8 @@ void capture_finish(struct capture *capture)
 	capture->deadline = 0;
 	while (workload->is_running)
 		wait_for(capture, -1, -1, -1);
-	capture->deadline = host_time(CLOCK_MONOTONIC) + FOLLOW_NS;
-	while ((workload->group_was_signalled ? runtimes_are_writing(capture->runtimes)
-					      : workload_has_family(workload)) &&
-	       wait_for(capture, GLANCE_MS, -1, -1))
-		continue;
+	if (is_ended || workload->group_was_signalled || capture->targets_ended)
+		wait_for_writers(capture);
 	capture->totals.status = is_ended ? 0 : workload->status;
 	runtimes_gather(capture->runtimes);
 }

@@ -34,7 +34,9 @@ void runtimes_note_mapping(struct runtimes *runtimes, pid_t pid, const char *pat
 /* Takes every process that is recorded. */
 void runtimes_note_process(struct runtimes *runtimes, pid_t pid);
 
-/* Whether a process of the command's that has a dump still runs. */
+/* Saves what runtimes have not written out yet. Call it after every round. */
+void runtimes_follow(struct runtimes *runtimes);
+/* Whether a process still runs whose dump would otherwise be moved. */
 bool runtimes_are_writing(const struct runtimes *runtimes);
 /* When recording has ended: moves the files of processes that have exited into the recording's
  * folder, and copies the others. Without a recording, it removes what the set-up caused. */

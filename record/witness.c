@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -19,10 +20,8 @@ static void change_name(void)
 	size_t room = strlen(arguments);
 
 	prctl(PR_SET_NAME, NAME);
-	if (!room)
-		return;
 	memset(program_invocation_name, 0, room);
-	memcpy(program_invocation_name, NAME, min_u64(strlen(NAME), room - 1));
+	snprintf(program_invocation_name, room, NAME);
 }
 
 /* The kernel signals a group's newest member first, so the signal is here before the question. */

@@ -19,7 +19,8 @@ enum {
 
 struct search {
 	const struct session_options *options;
-	uint64_t inode; /* 0 if not known */
+	uint64_t inode;	 /* 0 if not known */
+	off_t kept_size; /* the recorder's copy may have what the process has not written out */
 	candidate_array found;
 };
 
@@ -41,7 +42,8 @@ static void consider(struct search *search, const char *path, const char *folder
 
 	if (stat(path, &candidate.status))
 		return;
-	if (search->inode && candidate.status.st_ino == search->inode && rank != RANK_GIVEN)
+	if (search->inode && candidate.status.st_ino == search->inode && rank != RANK_GIVEN &&
+	    candidate.status.st_size >= search->kept_size)
 		candidate.rank = RANK_SAME_FILE;
 	if (candidate.rank == RANK_NONE)
 		return;
@@ -129,8 +131,10 @@ candidate_array search_marked_dump(const struct session_options *options,
 	const char *name = path_base(path);
 	unsigned rank = RANK_BY_PLACE;
 
-	look_at(&search, options->jit_folder, name, RANK_GIVEN);
 	look_at(&search, kept, name, rank++);
+	if (search.found.count)
+		search.kept_size = search.found.items[0].status.st_size;
+	look_at(&search, options->jit_folder, name, RANK_GIVEN);
 	look_at(&search, options->search.symfs, path, rank++);
 	look_at(&search, as_recorded, name, rank++);
 	look_at(&search, options->input, name, rank++);

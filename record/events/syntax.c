@@ -1,5 +1,6 @@
 /* LIST is ITEM,...; ITEM is EVENT or [NAME]{EVENT,...}[:MODIFIERS]; EVENT is
  * NAME[/TERMS/][:MODIFIERS], where NAME is an event, a PMU or SYSTEM:TRACEPOINT. */
+#include <ctype.h>
 #include <linux/hw_breakpoint.h>
 
 #include "record/events/names.h"
@@ -157,9 +158,25 @@ static struct error *take_group(event_list *events, const char **text)
 	return err;
 }
 
+/* Allocated. Between quotes they are part of a value. */
+static char *without_blanks(const char *text)
+{
+	char *copy = allocate(strlen(text) + 1, 1), *to = copy;
+
+	for (char quote = 0; *text; text++) {
+		if (quote ? *text == quote : *text == '\'' || *text == '"')
+			quote = quote ? 0 : *text;
+		if (quote || !isspace((unsigned char)*text))
+			*to++ = *text;
+	}
+	return copy;
+}
+
 struct error *event_list_parse(event_list *events, const char *text)
 {
-	for (const char *at = text;; at++) {
+	AUTO_FREE char *list = without_blanks(text);
+
+	for (const char *at = list;; at++) {
 		struct error *err = at[event_length(at)] == '{' ? take_group(events, &at)
 								: take_event(events, &at);
 

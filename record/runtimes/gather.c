@@ -23,13 +23,6 @@ struct gathering {
 	struct gathered result;
 };
 
-static char *path_in(struct place place, const char *name)
-{
-	if (place.fd < 0)
-		return format_string("%s/%s", place.path, name);
-	return format_string("/proc/self/fd/%d/%s", place.fd, name);
-}
-
 static char *numbered_path(struct place place, const char *prefix, pid_t pid, const char *suffix)
 {
 	AUTO_FREE char *name = format_string("%s%d%s", prefix, pid, suffix);
@@ -184,7 +177,13 @@ static void gather_dump(struct gathering *gathering, const struct noted_dump *du
 	bool moves = is_recent(dump->writer, path, &status) &&
 		     may_move(gathering->harvest, dump->writer, dump->place);
 
-	gathering->result.dumps += keep(gathering, path, name, moves);
+	if (keep(gathering, path, name, moves)) {
+		AUTO_FREE char *kept = format_string("%s/%s", gathering->folder, name);
+
+		gathering->result.dumps++;
+		if (dump->backlog)
+			backlog_append_to(dump->backlog, kept);
+	}
 	if (is_recent(dump->writer, side_path, &status))
 		keep(gathering, side_path, side_name, moves);
 	if (strcmp(dump->place.path, "/tmp") != 0)
@@ -206,7 +205,7 @@ static void note_unmarked(struct harvest *harvest, const struct writer *writer, 
 	if (!is_written_by(writer, path))
 		return;
 	struct noted_dump dump = {writer, place, intern_string(&harvest->paths, path_base(path)),
-				  -1};
+				  -1, NULL};
 
 	array_push(&harvest->dumps, dump);
 }

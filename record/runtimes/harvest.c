@@ -10,8 +10,18 @@
 #include "record/runtimes/workspace.h"
 #include "session/perfdata/record.h"
 
+char *path_in(struct place place, const char *name)
+{
+	if (place.fd < 0)
+		return format_string("%s/%s", place.path, name);
+	return format_string("/proc/self/fd/%d/%s", place.fd, name);
+}
+
 void harvest_deinit(struct harvest *harvest)
 {
+	for (size_t i = 0; i < harvest->backlogs.count; i++)
+		backlog_deinit(harvest->backlogs.items[i]);
+	free(harvest->backlogs.items);
 	for (size_t i = 0; i < harvest->open_files.count; i++)
 		close(harvest->open_files.items[i]);
 	free(harvest->open_files.items);
@@ -92,9 +102,14 @@ static void note_dump(struct harvest *harvest, struct writer *writer, const char
 	AUTO_FREE char *key = format_string("%d %s", writer->pid, path);
 	struct interned *known = intern(&harvest->paths, key, strlen(key));
 
-	if (known->value)
+	/* After exec, another program writes the file anew. */
+	if (known->value) {
+		backlog_deinit(known->value);
 		return;
-	known->value = writer;
+	}
+	known->value = arena_allocate(&harvest->paths.arena, sizeof(struct backlog));
+	array_push(&harvest->backlogs, known->value);
+	struct backlog *backlog = known->value;
 	AUTO_FREE char *folder = path_folder(path);
 	AUTO_FREE char *name = format_string("%s", path_base(path));
 
@@ -103,7 +118,8 @@ static void note_dump(struct harvest *harvest, struct writer *writer, const char
 	writer->has_marker = true;
 	struct noted_dump dump = {writer, place_for(harvest, writer->pid, folder),
 				  intern_string(&harvest->paths, name),
-				  is_deleted ? hold(harvest, proc_reopen(writer->pid, path)) : -1};
+				  is_deleted ? hold(harvest, proc_reopen(writer->pid, path)) : -1,
+				  backlog};
 
 	array_push(&harvest->dumps, dump);
 }
@@ -143,6 +159,19 @@ void harvest_note_mapping(struct harvest *harvest, pid_t pid, const char *path)
 		locate(harvest, writer);
 	if (is_dump && *path == '/')
 		note_dump(harvest, writer, path, is_deleted);
+}
+
+void harvest_follow_dumps(struct harvest *harvest)
+{
+	for (size_t i = 0; i < harvest->dumps.count; i++) {
+		const struct noted_dump *dump = &harvest->dumps.items[i];
+
+		if (!backlog_is_followed(dump->backlog))
+			continue;
+		AUTO_FREE char *path = path_in(dump->place, dump->name);
+
+		backlog_update(dump->backlog, dump->writer->pid, path);
+	}
 }
 
 bool harvest_has_survivors(const struct harvest *harvest)

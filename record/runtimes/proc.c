@@ -150,7 +150,7 @@ int proc_reopen(pid_t pid, const char *path)
 	return -1;
 }
 
-char *proc_find_mapping(pid_t pid, const char *pattern)
+char *proc_locate_mapping(pid_t pid, const char *pattern, uint64_t *start)
 {
 	AUTO_FREE char *maps_path = format_string("/proc/%d/maps", pid);
 	AUTO_FREE char *line = NULL;
@@ -166,7 +166,15 @@ char *proc_find_mapping(pid_t pid, const char *pattern)
 
 		if (path && !fnmatch(pattern, path_base(path), 0))
 			found = format_string("%s", path);
+		*start = strtoull(line, NULL, 16);
 	}
 	fclose(maps);
 	return found;
+}
+
+char *proc_find_mapping(pid_t pid, const char *pattern)
+{
+	uint64_t start;
+
+	return proc_locate_mapping(pid, pattern, &start);
 }

@@ -3,6 +3,7 @@
 #define RECORD_RUNTIMES_PROC_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* The start of /proc/PID/NAME, allocated, with a space for each NUL; "" if it cannot be read. */
@@ -31,5 +32,7 @@ int proc_open(pid_t pid, const char *path, int flags);
 int proc_reopen(pid_t pid, const char *path);
 /* The first mapped file whose base name matches the pattern, allocated; or NULL. */
 char *proc_find_mapping(pid_t pid, const char *pattern);
+/* The same, and gives its address if there is one. */
+char *proc_locate_mapping(pid_t pid, const char *pattern, uint64_t *start);
 
 #endif

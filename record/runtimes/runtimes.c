@@ -160,13 +160,23 @@ void runtimes_note_process(struct runtimes *runtimes, pid_t pid)
 	harvest_note_process(&runtimes->harvest, pid);
 }
 
+void runtimes_follow(struct runtimes *runtimes)
+{
+	if (runtimes->folder)
+		harvest_follow_dumps(&runtimes->harvest);
+}
+
 bool runtimes_are_writing(const struct runtimes *runtimes)
 {
 	const struct harvest *harvest = &runtimes->harvest;
 
-	for (size_t i = 0; !harvest->are_others && i < harvest->dumps.count; i++)
-		if (proc_is_running(harvest->dumps.items[i].writer->pid))
+	for (size_t i = 0; i < harvest->dumps.count; i++) {
+		const struct writer *writer = harvest->dumps.items[i].writer;
+
+		if ((!harvest->are_others || writer->was_given_agent) &&
+		    proc_is_running(writer->pid))
 			return true;
+	}
 	return false;
 }
 

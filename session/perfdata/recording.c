@@ -20,7 +20,7 @@ static struct error *read_magic(struct recording *recording, struct cursor *in)
 	struct span magic = cursor_bytes(in, 8);
 
 	if (!in->bytes.size)
-		return error_create("%s: the file is empty; make a recording with perf record",
+		return error_create("%s: the file is empty; make a recording with jitperf record",
 				    path);
 	if (magic.data && (!memcmp(magic.data, "DTiJ", 4) || !memcmp(magic.data, "JiTD", 4)))
 		return error_create("%s: this is a jitdump, not a recording; name the perf.data "
@@ -29,7 +29,7 @@ static struct error *read_magic(struct recording *recording, struct cursor *in)
 	bool big_endian = magic.data && !memcmp(magic.data, "2ELIFREP", 8);
 
 	if (!big_endian && (!magic.data || memcmp(magic.data, "PERFILE2", 8) != 0))
-		return error_create("%s: not a perf recording; make one with perf record", path);
+		return error_create("%s: not a perf recording; make one with jitperf record", path);
 	in->swap = recording->target.swap = big_endian != HOST_IS_BIG_ENDIAN;
 	return NULL;
 }

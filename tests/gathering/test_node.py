@@ -50,15 +50,30 @@ def test_the_permission_model_does_not_stop_it(recorder: Recorder) -> None:
     assert recorder.record(start).stdout == "42\n"
 
 
-def test_a_dump_that_has_grown_is_preferred_to_its_copy(recorder: Recorder) -> None:
+def test_the_longer_of_a_dump_and_its_copy_is_used(recorder: Recorder) -> None:
     """V8 writes out its buffer when it exits."""
     program = ("function hot_leaf() { for (let i = 0; i < 1e6; i++); }"
                "process.on('SIGUSR2', () => process.exit()); setInterval(hot_leaf); console.log()")
     with running("node", "--perf-prof", "-e", program, cwd=recorder.top) as process:
-        recorder.record("-p", process.pid, "--duration", "300ms")
+        recorder.record("-p", process.pid, "--duration", "500ms")
+        if not os.geteuid():  # others may lack the right to read its memory
+            assert recorder.in_leaf()
+        os.truncate(recorder.kept("*.dump")[0], 1000)
         process.send_signal(signal.SIGUSR2)
         process.wait()
     assert not jitperf("script", cwd=recorder.work).stderr
+
+
+def test_what_a_killed_runtime_had_buffered_is_saved(recorder: Recorder) -> None:
+    """It ends when the recorder has written some rounds that it ran in."""
+    program = """
+        function hot_leaf() { for (let i = 0; i < 1e7; i++); }
+        for (let round = 0; round < 4; round++)
+          for (const size = fs.statSync('perf.data').size; size == fs.statSync('perf.data').size;)
+            hot_leaf();
+        process.kill(process.pid, 'SIGKILL');"""
+    recorder.record("node", "--perf-prof", "-e", program, status=-signal.SIGKILL, is_tidy=False)
+    assert recorder.in_leaf()
 
 
 @needs_root

@@ -36,6 +36,13 @@ def test_attributes_are_perfs(scratch: Path, words: str) -> None:
     assert ours == attributes(scratch) and groups == perf("evlist", "-g", cwd=scratch).stdout
 
 
+def test_blanks_and_a_small_buffer_are_put_up_with(scratch: Path) -> None:
+    result = record_plainly("-m", 8, "-e", " {cpu-clock, faults/name='a b'/} :u\r\n", "true",
+                            cwd=scratch)
+    assert "so they have 128 KiB" in result.stderr
+    assert [event["name"] for event in attributes(scratch)] == ["cpu-clock", "a b"]
+
+
 def test_each_event_has_its_own_rate_and_stacks(scratch: Path) -> None:
     record_plainly("-e", "cpu-clock/period=2000000,call-graph=fp,name=a/u",
                    "-e", "task-clock/freq=2000,name=b/u", STACKS, 40, "main", cwd=scratch)

@@ -1,0 +1,164 @@
+#include "record/runtimes/backlog.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdio.h>
+#include <sys/uio.h>
+
+#include "base/file.h"
+#include "base/folder.h"
+#include "record/runtimes/proc.h"
+
+enum {
+	/* A runtime maps its dump a moment before it makes a stream of it. */
+	MAX_MISSES = 3,
+	MAX_STREAMS = 1024,
+	MAX_BUFFER = 64 << 20,
+};
+
+/* What matters of a FILE. */
+struct stream {
+	int fd;
+	uint64_t next, start, end;
+};
+
+static bool read_memory(pid_t pid, uint64_t address, void *to, size_t size)
+{
+	struct iovec ours = {to, size}, its = {(void *)(uintptr_t)address, size};
+
+	return process_vm_readv(pid, &ours, 1, &its, 1, 0) == (ssize_t)size;
+}
+
+/* The layout is part of glibc's binary interface. */
+static bool read_stream(pid_t pid, uint64_t address, struct stream *stream)
+{
+#ifdef __GLIBC__
+	const unsigned magic = 0xfbad;
+	FILE file; /* NOLINT(cert-fio38-c,misc-non-copyable-objects) */
+
+	if (!read_memory(pid, address, &file, sizeof(file)) || (unsigned)file._flags >> 16 != magic)
+		return false;
+	*stream = (struct stream){file._fileno, (uintptr_t)file._chain,
+				  (uintptr_t)file._IO_write_base, (uintptr_t)file._IO_write_ptr};
+	return stream->end - stream->start <= MAX_BUFFER;
+#else
+	(void)pid, (void)address, (void)stream;
+	return false;
+#endif
+}
+
+/* The ELF address of an exported symbol, or 0. */
+static uint64_t exported_address(int fd, const char *wanted)
+{
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	uint64_t found = 0;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+			continue;
+		Elf_Data *symbols = elf_getdata(section, NULL);
+
+		for (int i = 0; !found && gelf_getsym(symbols, i, &symbol); i++) {
+			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+
+			found = name && !strcmp(name, wanted) ? symbol.st_value : 0;
+		}
+	}
+	elf_end(elf);
+	return found;
+}
+
+static uint64_t first_stream(pid_t pid)
+{
+	uint64_t start = 0;
+	AUTO_FREE char *libc = proc_locate_mapping(pid, "libc[.-][s2]*", &start);
+	AUTO(fd_deinit) int fd = libc ? proc_open(pid, libc, O_RDONLY | O_NONBLOCK) : -1;
+	uint64_t list = fd < 0 ? 0 : exported_address(fd, "_IO_list_all");
+	uintptr_t first = 0;
+
+	return list && read_memory(pid, start + list, &first, sizeof(first)) ? first : 0;
+}
+
+static bool is_open_on(pid_t pid, int fd, const struct stat *dump)
+{
+	AUTO_FREE char *path = format_string("/proc/%d/fd/%d", pid, fd);
+	struct stat status;
+
+	return !stat(path, &status) && same_file(&status, dump);
+}
+
+static bool find_stream(struct backlog *backlog, pid_t pid, const struct stat *dump)
+{
+	uint64_t address = first_stream(pid);
+	struct stream stream;
+
+	for (int i = 0; i < MAX_STREAMS && read_stream(pid, address, &stream); i++) {
+		if (is_open_on(pid, stream.fd, dump)) {
+			backlog->stream = address;
+			backlog->fd = stream.fd;
+			return true;
+		}
+		address = stream.next;
+	}
+	return false;
+}
+
+/* The process runs meanwhile, so what is read counts only if it did not flush. */
+static bool read_additions(struct backlog *backlog, pid_t pid, const char *path)
+{
+	struct buffer *bytes = &backlog->bytes;
+	struct stream before, after;
+	struct stat status;
+
+	if (!read_stream(pid, backlog->stream, &before) || before.fd != backlog->fd)
+		return false;
+	if (before.end - before.start <= bytes->size)
+		return true;
+	size_t more = before.end - before.start - bytes->size;
+
+	buffer_reserve(bytes, more);
+	if (read_memory(pid, before.start + bytes->size, bytes->data + bytes->size, more) &&
+	    read_stream(pid, backlog->stream, &after) && after.end >= before.end &&
+	    !stat(path, &status) && (uint64_t)status.st_size == backlog->offset)
+		bytes->size += more;
+	return true;
+}
+
+void backlog_deinit(struct backlog *backlog)
+{
+	buffer_deinit(&backlog->bytes);
+	*backlog = (struct backlog){0};
+}
+
+bool backlog_is_followed(const struct backlog *backlog)
+{
+	return backlog->misses < MAX_MISSES;
+}
+
+void backlog_update(struct backlog *backlog, pid_t pid, const char *path)
+{
+	struct stat dump;
+	bool exists = !stat(path, &dump);
+
+	if (exists && (uint64_t)dump.st_size != backlog->offset) {
+		buffer_deinit(&backlog->bytes);
+		backlog->offset = dump.st_size;
+	}
+	if (!exists || !(backlog->stream || find_stream(backlog, pid, &dump)) ||
+	    !read_additions(backlog, pid, path))
+		backlog->misses++;
+}
+
+void backlog_append_to(const struct backlog *backlog, const char *path)
+{
+	AUTO(fd_deinit) int fd = backlog->bytes.size ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+	struct stat status;
+
+	/* What does not fit is missing as it would have been, and a view says so. */
+	if (fd >= 0 && !fstat(fd, &status) && (uint64_t)status.st_size == backlog->offset)
+		error_destroy(
+			temporary_file_write(fd, buffer_span(&backlog->bytes), backlog->offset));
+}
