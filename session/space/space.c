@@ -25,7 +25,8 @@ static struct process *process_create(struct space *space, uint32_t pid)
 	process->space = space;
 	process->pid = pid;
 	process->ancestor = process;
-	process->file_key = process->code_key = ++space->cache_keys;
+	process->file_key = ++space->cache_keys;
+	process->code_key = ++space->cache_keys;
 	return process;
 }
 
