@@ -18,7 +18,7 @@ struct command {
 extern const struct command inject_command, report_command, script_command, check_command,
 	dump_command;
 
-extern const struct command annotate_command;
+extern const struct command annotate_command, c2c_command;
 extern const struct command export_command, diff_command;
 extern const struct command record_command;
 

@@ -54,6 +54,7 @@ static struct error *parse_times(const char *text)
 
 const struct option filter_options[] = FILTERS('c', 'C');
 const struct option diff_filter_options[] = FILTERS('C', 0);
+const struct option c2c_filter_options[] = FILTERS(0, 'C');
 
 const struct filter_options *filters_chosen(void)
 {

@@ -94,6 +94,13 @@ static const struct option *find_name(const struct parser *parser, const char *n
 	return matches == 1 ? found : NULL;
 }
 
+static void set_flag(const struct option *option, bool value)
+{
+	*option->flag = value;
+	if (option->repeats)
+		*option->repeats = value ? *option->repeats + 1 : 0;
+}
+
 static struct error *parse_long(struct parser *parser, const char *word)
 {
 	const char *equals = strchr(word, '=');
@@ -108,7 +115,7 @@ static struct error *parse_long(struct parser *parser, const char *word)
 	if (equals && (option->flag || negated))
 		return error_create("%s takes no argument", spelling);
 	if (option->flag) {
-		*option->flag = !negated;
+		set_flag(option, !negated);
 		if (option->given)
 			*option->given = true;
 		return NULL;
@@ -137,7 +144,7 @@ static struct error *parse_letters(struct parser *parser, const char *letters)
 			return refuse(parser, (char[]){'-', *letters, 0});
 		if (!option->flag)
 			return take_argument(parser, option, letters[1] ? letters + 1 : NULL);
-		*option->flag = true;
+		set_flag(option, true);
 	}
 	return NULL;
 }

@@ -14,6 +14,7 @@ struct option {
 	const char *implied;  /* makes the argument optional, and stands in for it */
 	const char *negated;  /* the argument that --no-NAME stands for; any flag has that form */
 	bool *given;	      /* set when a flag is named in its long form; may be NULL */
+	size_t *repeats;      /* counts how often a flag is given; may be NULL */
 
 	bool *flag;
 	const char **text;

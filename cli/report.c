@@ -1,6 +1,8 @@
 #include "report/report.h"
 #include "cli/input.h"
+#include "report/branch/report.h"
 #include "report/jit_report.h"
+#include "report/memory/report.h"
 #include "report/stats.h"
 
 enum order {
@@ -17,6 +19,10 @@ static enum order order;
 static int percentage;
 static bool grouped = true, group_named;
 static bool stdio, stats, jit, inverted, graph_asked;
+static bool branches, branches_named, memory;
+static const char *sort_text;
+static const struct tally_kind *kind_of_keys; /* if a key is one kind's own */
+static struct tally_order tally_order;	      /* has a kind under -b and --mem-mode */
 
 /* As in perf, a word may be cut short, and the first that begins so is meant. */
 static size_t find_word(const char *const *words, size_t count, const char *beginning)
@@ -40,20 +46,29 @@ static struct error *parse_sort(const char *text)
 	AUTO_FREE char *list = format_string("%s", text + (*text == '+'));
 	char *rest;
 
-	if (*text != '+')
+	sort_text = text;
+	if (*text != '+') {
 		rows->key_count = 0;
+		kind_of_keys = NULL;
+	}
 	for (char *name = strtok_r(list, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
 		enum sort_key key = find_word(names, SORT_KEY_COUNT, name);
 
-		if (key == SORT_KEY_COUNT)
-			return error_create(
-				"the key '%s' is not supported; choose from comm, pid, "
-				"tid, tgid, cpu, dso, symbol, srcline, function and tier",
-				name);
-		if (!histogram_sorts_by(rows, key))
-			rows->keys[rows->key_count++] = key;
+		if (key < SORT_KEY_COUNT) {
+			if (!histogram_sorts_by(rows, key))
+				rows->keys[rows->key_count++] = key;
+		} else if (tally_key_find(&memory_tally, name)) {
+			kind_of_keys = &memory_tally;
+		} else if (tally_key_find(&branch_tally, name)) {
+			kind_of_keys = &branch_tally;
+		} else {
+			return error_create("the key '%s' is not supported; choose from comm, pid, "
+					    "tid, tgid, cpu, dso, symbol, srcline, function, tier "
+					    "and those of -b and --mem-mode",
+					    name);
+		}
 	}
-	return rows->key_count ? NULL : error_create("the list of keys is empty");
+	return rows->key_count || kind_of_keys ? NULL : error_create("the list of keys is empty");
 }
 
 static bool set_graph_word(const char *word)
@@ -150,9 +165,39 @@ static const struct option options[] = {
 	{"field-separator", "put this between columns", 't', "TEXT",
 	 .text = &settings.columns.separator},
 	{"jit", "show time by tier, and what was compiled, instead", .flag = &jit},
+	{"branch-stack",
+	 "show the recorded branches instead; further keys:\n"
+	 "dso_from, symbol_from, srcline_from, addr_from,\n"
+	 "function_from, tier_from, the same with _to,\n"
+	 "mispredict, cycles, type, abort, in_tx",
+	 'b', .flag = &branches, .given = &branches_named},
+	{"mem-mode",
+	 "show accesses to memory by latency instead; further\n"
+	 "keys: mem, op, snoop, tlb, locked, blocked, addr,\n"
+	 "symbol_daddr, dso_daddr, phys_daddr, dcacheline,\n"
+	 "symbol_iaddr, data_page_size, code_page_size, weight,\n"
+	 "ins_lat, p_stage_cyc, and the last three with local_",
+	 .flag = &memory},
 	{"stats", "count the records of each type instead", .flag = &stats},
 	{0},
 };
+
+static struct error *check(void)
+{
+	/* In perf, a recording with branch stacks needs no -b for their keys. */
+	branches |= kind_of_keys == &branch_tally && !branches_named && !memory;
+	if (!branches && !memory)
+		return kind_of_keys
+			       ? error_create("--sort %s needs %s", sort_text,
+					      kind_of_keys == &memory_tally ? "--mem-mode" : "-b")
+			       : NULL;
+	if (branches + memory + jit > 1)
+		return error_create("-b, --mem-mode and --jit exclude each other");
+	if ((graph_asked && settings.graph.style != GRAPH_NONE) || inverted ||
+	    (group_named && grouped))
+		return error_create("-g, -G and --group do not go with -b or --mem-mode");
+	return tally_order_parse(&tally_order, branches ? &branch_tally : &memory_tally, sort_text);
+}
 
 static bool has_stacks(const struct recording *recording)
 {
@@ -203,6 +248,8 @@ static struct error *view(struct session *session, const struct stack_options *s
 	if (settings.headings && !input_header_wanted())
 		buffer_text(&out->text, "# To display the perf.data header info, please use "
 					"--header/--header-only options.\n#\n");
+	if (tally_order.kind)
+		return tally_print(session, stacks, &tally_order, &settings, out);
 	return print_with_hint(session, stacks, out);
 }
 
@@ -219,14 +266,15 @@ const struct command report_command = {
 		(const struct option *const[]){options, input_options, stack_options, view_options,
 					       filter_options, general_options, NULL},
 	.options.lacking =
-		" -b --branch-stack -F --fields -M --disassembler-style -m --modules -p --parent"
+		" -F --fields -M --disassembler-style -m --modules -p --parent"
 		" -T --threads -U --hide-unresolved -w --column-widths -x --exclude-other"
 		" --asm-raw --branch-history --demangle --demangle-kernel --disable-order"
 		" --full-source-path --group-sort-idx --gtk --hierarchy --ignore-callees"
-		" --ignore-vmlinux --itrace --mem-mode --mmaps --ns --objdump --percent-type"
+		" --ignore-vmlinux --itrace --mmaps --ns --objdump --percent-type"
 		" --prefix --prefix-strip --pretty --raw-trace --samples --show-cpu-utilization"
 		" --show-on-off-events --show-ref-call-graph --skip-empty --socket-filter --source"
 		" --stdio-color --stitch-lbr --switch-off --switch-on --symbol-filter --tasks"
 		" --time-quantum --total-cycles --tui ",
+	.check = check,
 	.run = run,
 };

@@ -13,7 +13,6 @@
 #define NODE_FOLDER "/sys/devices/system/node"
 
 enum {
-	FEATURE_NUMA_TOPOLOGY = 14,
 	FEATURE_BRANCH_STACK = 15,
 	FEATURE_PMU_MAPPINGS = 16,
 };

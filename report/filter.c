@@ -81,7 +81,7 @@ static struct error *filter_sample(void *context, const struct sample *sample,
 	if (ranges_allow(&options->pids, sample->pid) &&
 	    ranges_allow(&options->tids, sample->tid) &&
 	    names_allow(&options->comms, thread->comm) &&
-	    (!chooses_places(options) || takes_code(run, sample, thread))) {
+	    (!chooses_places(options) || reader->any_code || takes_code(run, sample, thread))) {
 		run->taken++;
 		return reader->take(reader->context, sample, thread);
 	}

@@ -16,6 +16,7 @@ struct sample_reader {
 	void (*note)(void *context, const struct record *record, bool passes_filters);
 	bool nameless; /* the view names no functions */
 	bool callers;  /* a caller that is in --dsos and --symbols is enough */
+	bool any_code; /* the view applies those two itself */
 };
 
 /* Hands the samples that `places->filter` lets through to the reader, in time order. With leader

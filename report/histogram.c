@@ -1,8 +1,5 @@
 #include "report/histogram.h"
 
-#include <inttypes.h>
-
-#include "base/text.h"
 #include "report/filter.h"
 #include "report/tier.h"
 
@@ -38,16 +35,9 @@ struct profile_options histogram_needs(const struct histogram_options *options)
 static const char *line_of(struct histogram *histogram, struct place *place)
 {
 	struct buffer *text = &histogram->scratch;
-	const char *function =
-		place_source(place) ? NULL : place_function(&histogram->profile->places, place);
 
 	text->size = 0;
-	if (function) {
-		text_escape(text, function);
-		buffer_printf(text, "+%" PRIu64, place_offset(place));
-	} else {
-		place_print_line(text, place);
-	}
+	place_print_line_or_offset(text, &histogram->profile->places, place);
 	return intern(&histogram->keys, text->data, text->size)->key;
 }
 

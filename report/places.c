@@ -142,6 +142,29 @@ void place_print_line(struct buffer *out, struct place *place)
 	}
 }
 
+void place_print_line_or_offset(struct buffer *out, struct places *places, struct place *place)
+{
+	const char *function = place_source(place) ? NULL : place_function(places, place);
+
+	if (function) {
+		text_escape(out, function);
+		buffer_printf(out, "+%" PRIu64, place_offset(place));
+	} else {
+		place_print_line(out, place);
+	}
+}
+
+void place_print_symbol(struct buffer *out, struct places *places, struct place *place)
+{
+	const char *function = place_function(places, place);
+
+	buffer_text(out, place->frame->kernel ? "[k] " : "[.] ");
+	if (function)
+		text_escape(out, function);
+	else
+		buffer_printf(out, "0x%016" PRIx64, place->frame->position);
+}
+
 bool event_has_stacks(const struct event *event)
 {
 	const uint64_t copied = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;

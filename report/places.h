@@ -80,6 +80,10 @@ const char *place_short_dso(const struct place *place);
 
 /* Appends "file.c:12", or else "libc.so.6[2724a]", escaped. */
 void place_print_line(struct buffer *out, struct place *place);
+/* The same, but "function+DECIMAL" where only that is known. */
+void place_print_line_or_offset(struct buffer *out, struct places *places, struct place *place);
+/* Appends "[.] function", or else "[k] 0xPOSITION", escaped. */
+void place_print_symbol(struct buffer *out, struct places *places, struct place *place);
 
 bool event_has_stacks(const struct event *event);
 /* perf adds such an event for its side records; it has no samples to lack a field. */

@@ -28,16 +28,21 @@ static void print_names(const struct event_profile *leader, size_t members, stru
 	buffer_text(out, group ? " }" : "");
 }
 
+void report_print_count(uint64_t samples, size_t events, struct buffer *out)
+{
+	const char *unit = " KMG";
+
+	for (; samples > 1000 && unit[1]; unit++)
+		samples /= 1000;
+	buffer_printf(out, "# Samples: %" PRIu64 "%c of event%s '", samples, *unit, plural(events));
+}
+
 static void print_heading(const struct event_profile *leader, size_t members, const char *times,
 			  struct buffer *out)
 {
 	struct weight total = total_of(leader, members);
-	const char *unit = " KMG";
 
-	for (; total.samples > 1000 && unit[1]; unit++)
-		total.samples /= 1000;
-	buffer_printf(out, "# Samples: %" PRIu64 "%c of event%s '", total.samples, *unit,
-		      plural(members));
+	report_print_count(total.samples, members, out);
 	print_names(leader, members, out);
 	buffer_text(out, "'");
 	if (times)

@@ -26,5 +26,7 @@ struct report_options {
 struct error *report_print(struct session *session, const struct stack_options *stacks,
 			   const struct report_options *options, struct output *out,
 			   struct quality *quality);
+/* How a table's heading begins, up to the names of its events. */
+void report_print_count(uint64_t samples, size_t events, struct buffer *out);
 
 #endif

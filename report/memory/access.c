@@ -150,6 +150,14 @@ struct latencies latencies_of(const struct sample *sample)
 	return (struct latencies){(uint32_t)weight, (uint16_t)(weight >> 32), weight >> 48};
 }
 
+uint64_t cache_line_size(const struct recording *recording)
+{
+	struct cursor in = recording_feature(recording, FEATURE_CACHE_LINE_SIZE);
+	uint32_t size = cursor_u32(&in);
+
+	return __builtin_popcount(size) == 1 ? size : 64;
+}
+
 struct error *require_data_sources(const struct recording *recording)
 {
 	for (size_t i = 0; i < recording->event_count; i++) {

@@ -17,7 +17,6 @@ enum {
 	BLOCKED_UNKNOWN = 1,
 	BLOCKED_BY_DATA = 2,
 	BLOCKED_BY_ADDRESS = 4,
-	HOPS_SAME_NODE = 1,
 };
 
 struct data_source data_source_of(uint64_t data_src);
@@ -36,6 +35,9 @@ struct latencies {
 };
 
 struct latencies latencies_of(const struct sample *sample);
+
+/* The recorded machine's, or 64 where the header does not say. */
+uint64_t cache_line_size(const struct recording *recording);
 
 /* Fails if no event of the recording has data sources. */
 struct error *require_data_sources(const struct recording *recording);

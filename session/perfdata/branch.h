@@ -7,6 +7,7 @@
 #define BRANCH_ENTRY_SIZE 24
 /* The types from this one on are those of the entry's second field for them. */
 #define BRANCH_TYPE_EXTENDED 15
+#define BRANCH_TYPE_LIMIT (BRANCH_TYPE_EXTENDED + 16)
 
 struct branch {
 	uint64_t from, to;

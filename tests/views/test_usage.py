@@ -15,7 +15,7 @@ COMMANDS = ["report", "annotate", "script", "inject"]
 @pytest.mark.parametrize("words, named", [
     ("", "command"), ("bogus", "bogus"), ("--bogus", "--bogus"), ("help bogus", "bogus"),
     ("report --bogus", "unknown option --bogus"), ("report -Z", "unknown option -Z"),
-    ("report -nb", "perf's option -b"), ("report --no-demangle", "perf's option --no-demangle"),
+    ("report -nT", "perf's option -T"), ("report --no-demangle", "perf's option --no-demangle"),
     ("report --s", "--s"), ("report --perc 1", "--perc"), ("report stray", "stray"),
     ("report -- stray", "--"), ("report -i", "--input"), ("report --input=", "empty"),
     ("report --stats=1", "--stats"), ("report --no-sort", "--no-sort"),
