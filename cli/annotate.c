@@ -68,7 +68,9 @@ static struct error *view(struct session *session, const struct stack_options *g
 	settings.search.recording = input->input;
 	if (settings.percent_limit < 0)
 		settings.percent_limit = settings.symbol ? 0 : HOT_PERCENT;
-	return annotate_print(session, &stacks, &settings, terminal_output());
+	struct error *err = input_decode_trace(session, TRACE_FOR_PROFILES);
+
+	return err ? err : annotate_print(session, &stacks, &settings, terminal_output());
 }
 
 static struct error *run(void)
@@ -80,10 +82,10 @@ const struct command annotate_command = {
 	.name = "annotate",
 	.summary = "Show a function's instructions, with the samples on each",
 	.synopsis = "[-i FILE] [OPTIONS] [SYMBOL]",
-	.options.tables = (const struct option *const[]){options, input_options, filter_options,
-							 general_options, NULL},
+	.options.tables = (const struct option *const[]){options, input_options, trace_options,
+							 filter_options, general_options, NULL},
 	.options.lacking = " -D --dump-raw-trace -m --modules --addr2line --data-type --demangle"
-			   " --demangle-kernel --group --gtk --ignore-vmlinux --itrace --objdump"
+			   " --demangle-kernel --group --gtk --ignore-vmlinux --objdump"
 			   " --stdio-color --stdio2 --tui ",
 	.options.operand = &operand,
 	.check = check,

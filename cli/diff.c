@@ -105,6 +105,8 @@ static struct error *run(void)
 	while (!err && opened < SIDE_COUNT) {
 		err = input_open_named(paths[opened], &sources[opened], &sessions[opened]);
 		opened += !err;
+		if (!err)
+			err = input_decode_trace(sessions[opened - 1], TRACE_FOR_PROFILES);
 	}
 	if (!err && !strcmp(output, "-"))
 		err = diff_write(sessions, input_stacks(), &settings, &terminal_output()->text);
@@ -119,9 +121,9 @@ const struct command diff_command = {
 	.name = "diff",
 	.summary = "Compare two recordings, function by function",
 	.synopsis = "[OPTIONS] [BEFORE [AFTER]]",
-	.options.tables =
-		(const struct option *const[]){options, search_options, stack_options,
-					       diff_filter_options, general_options, NULL},
+	.options.tables = (const struct option *const[]){options, search_options, stack_options,
+							 trace_options, diff_filter_options,
+							 general_options, NULL},
 	.options.lacking =
 		" -D --dump-raw-trace -F --formula -m --modules --order --cycles-hist --stream ",
 	.options.operand = &paths[BEFORE],

@@ -67,8 +67,11 @@ static struct error *check(void)
 
 static struct error *view(struct session *session, const struct stack_options *stacks)
 {
-	struct error *err = export_run(session, stacks, &settings);
+	struct error *err = input_decode_trace(
+		session, settings.format == &sqlite_format ? TRACE_FOR_CALLS : TRACE_FOR_PROFILES);
 
+	if (!err)
+		err = export_run(session, stacks, &settings);
 	if (!err && !verbosity.quiet && strcmp(settings.output, "-") != 0)
 		terminal_say("wrote %s", settings.output);
 	return err;
@@ -83,8 +86,9 @@ const struct command export_command = {
 	.name = "export",
 	.summary = "Write a flame graph, or a profile for another tool",
 	.synopsis = "[-i FILE] [--format FORMAT] [-o FILE] [OPTIONS]",
-	.options.tables = (const struct option *const[]){options, input_options, stack_options,
-							 filter_options, general_options, NULL},
+	.options.tables =
+		(const struct option *const[]){options, input_options, stack_options, trace_options,
+					       filter_options, general_options, NULL},
 	.options.lacking = "",
 	.check = check,
 	.run = run,

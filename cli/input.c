@@ -7,9 +7,12 @@
 #include "report/header.h"
 #include "report/raw/raw.h"
 
+#define NO_TRACE "none"
+
 static struct session_options source = {.observer = &terminal_observer};
 static struct stack_options stacks = {.inlines = true};
 static int unwinder;
+static const char *trace_letters; /* NULL without --itrace */
 static bool header, header_only, show_info, dump;
 
 static struct error *parse_max_stack(const char *text)
@@ -51,6 +54,37 @@ const struct option view_options[] = {
 	{"dump-raw-trace", "print every record's bytes and fields instead", 'D', .flag = &dump},
 	{0},
 };
+
+static struct error *parse_trace(const char *text)
+{
+	struct trace_options unused;
+
+	trace_letters = text;
+	return strcmp(text, NO_TRACE) ? trace_options_parse(text, &unused) : NULL;
+}
+
+const struct option trace_options[] = {
+	{"itrace",
+	 "what to make of Intel PT: i instructions (i100i,\n"
+	 "i10us), g with stacks (g32), b branches, c calls,\n"
+	 "r returns, e errors, p power events, w ptwrites,\n"
+	 "x transactions, o PEBS; --no-itrace ignores it",
+	 0, "LETTERS", .implied = "", .negated = NO_TRACE, .parse = parse_trace},
+	{0},
+};
+
+struct error *input_decode_trace(struct session *session, const char *usual)
+{
+	struct trace_options options;
+
+	if (trace_letters && !strcmp(trace_letters, NO_TRACE))
+		return NULL;
+	struct error *err = trace_options_parse(
+		trace_letters && *trace_letters ? trace_letters : usual, &options);
+
+	options.demanded = trace_letters;
+	return err ? err : session_decode_trace(session, &options);
+}
 
 static struct error *check_path(const char *path, const char *option, bool folder)
 {

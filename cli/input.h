@@ -10,7 +10,10 @@ extern const struct option input_options[]; /* which recording, and where its fi
 #define search_options (input_options + 1)  /* the latter alone */
 extern const struct option stack_options[]; /* how stacks are made */
 extern const struct option view_options[];  /* its header and raw records */
+extern const struct option trace_options[]; /* what to make of a hardware trace */
 
+/* `usual` is what --itrace stands for if it is not given. */
+struct error *input_decode_trace(struct session *session, const char *usual);
 struct error *input_open(struct session **session);
 /* For a command that reads several. `options` is filled in, and must outlive the session. */
 struct error *input_open_named(const char *path, struct session_options *options,

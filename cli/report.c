@@ -231,6 +231,10 @@ static struct error *view(struct session *session, const struct stack_options *s
 
 	if (stats)
 		return stats_print(session, &out->text);
+	struct error *err = input_decode_trace(session, TRACE_FOR_PROFILES);
+
+	if (err)
+		return err;
 	settings.relative = percentage;
 	if (jit)
 		return jit_report_print(session, stacks, &settings, out);
@@ -262,15 +266,15 @@ const struct command report_command = {
 	.name = "report",
 	.summary = "Show where the time went, by function and by caller",
 	.synopsis = "[-i FILE] [OPTIONS]",
-	.options.tables =
-		(const struct option *const[]){options, input_options, stack_options, view_options,
-					       filter_options, general_options, NULL},
+	.options.tables = (const struct option *const[]){options, input_options, stack_options,
+							 view_options, trace_options,
+							 filter_options, general_options, NULL},
 	.options.lacking =
 		" -F --fields -M --disassembler-style -m --modules -p --parent"
 		" -T --threads -U --hide-unresolved -w --column-widths -x --exclude-other"
 		" --asm-raw --branch-history --demangle --demangle-kernel --disable-order"
 		" --full-source-path --group-sort-idx --gtk --hierarchy --ignore-callees"
-		" --ignore-vmlinux --itrace --mmaps --ns --objdump --percent-type"
+		" --ignore-vmlinux --mmaps --ns --objdump --percent-type"
 		" --prefix --prefix-strip --pretty --raw-trace --samples --show-cpu-utilization"
 		" --show-on-off-events --show-ref-call-graph --skip-empty --socket-filter --source"
 		" --stdio-color --stitch-lbr --switch-off --switch-on --symbol-filter --tasks"

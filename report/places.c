@@ -175,5 +175,6 @@ bool event_has_stacks(const struct event *event)
 
 bool event_is_dummy(const struct event *event)
 {
-	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
+	return event->is_trace || (event->attr.type == PERF_TYPE_SOFTWARE &&
+				   event->attr.config == PERF_COUNT_SW_DUMMY);
 }

@@ -86,7 +86,7 @@ void place_print_line_or_offset(struct buffer *out, struct places *places, struc
 void place_print_symbol(struct buffer *out, struct places *places, struct place *place);
 
 bool event_has_stacks(const struct event *event);
-/* perf adds such an event for its side records; it has no samples to lack a field. */
+/* perf adds such an event for its side records or a trace; it has no samples to lack a field. */
 bool event_is_dummy(const struct event *event);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "report/filter.h"
 #include "report/script_extras.h"
+#include "report/trace/script.h"
 #include "report/trace_text.h"
 
 #define NANOSECONDS 1000000000
@@ -251,6 +252,14 @@ static struct error *print_sample(void *context, const struct sample *sample, st
 	return end_sample(script);
 }
 
+static struct error *print_fault(void *context, const struct sample *where, enum trace_fault fault)
+{
+	struct script *script = context;
+
+	script_print_fault(&script->out->text, where, fault);
+	return end_sample(script);
+}
+
 static struct error *choose_formats(struct script *script, const struct recording *recording)
 {
 	size_t name_width = 0;
@@ -296,10 +305,12 @@ struct error *script_print(struct session *session, const struct stack_options *
 	struct sample_reader reader = {
 		.context = &script,
 		.take = print_sample,
-		.nameless = !(shown & FIELD_BRSTACKSYM) && (!(shown & (FIELD_IP | FIELD_ADDR)) ||
-							    !(shown & (FIELD_SYM | FIELD_SRCLINE))),
+		.nameless = !(shown & FIELD_BRSTACKSYM) &&
+			    (!(shown & (FIELD_IP | FIELD_ADDR | FIELD_TARGET)) ||
+			     !(shown & (FIELD_SYM | FIELD_SRCLINE))),
 	};
 
+	session_listen_to_trace(session, (struct fault_listener){&script, print_fault});
 	err = filter_run(session, &script.places, &reader);
 	struct error *late = script.trace ? trace_text_insert(script.trace, &out->text) : NULL;
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "report/branch/script.h"
 #include "report/memory/script.h"
+#include "report/trace/script.h"
 
 struct extra {
 	unsigned fields; /* it is called if any of them is chosen */
@@ -10,12 +11,16 @@ struct extra {
 };
 
 static const struct extra before_ip[] = {
+	{FIELD_FLAGS, script_print_flags},
+	{FIELD_SYNTH, script_print_notice},
 	{FIELD_ADDR, script_print_address},
 	{FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT, script_print_access},
 };
 
 static const struct extra after_ip[] = {
 	{FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_BRSTACKOFF, script_print_branches},
+	{FIELD_TARGET, script_print_target},
+	{FIELD_INSN | FIELD_INSNLEN, script_print_instruction},
 	{FIELD_PHYS_ADDR | FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE, script_print_pages},
 };
 

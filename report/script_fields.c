@@ -42,6 +42,10 @@ static const struct field {
 	{"brstack", FIELD_BRSTACK, 0, ""},
 	{"brstacksym", FIELD_BRSTACKSYM, 0, ""},
 	{"brstackoff", FIELD_BRSTACKOFF, 0, ""},
+	{"flags", FIELD_FLAGS, 0, ""},
+	{"synth", FIELD_SYNTH, 0, ""},
+	{"insn", FIELD_INSN, 0, ""},
+	{"insnlen", FIELD_INSNLEN, 0, ""},
 };
 
 static const char *const kind_prefixes[EVENT_KINDS] = {
@@ -158,7 +162,15 @@ struct error *script_fields_of_event(const struct script_fields *fields,
 		defaults = TRACEPOINT_FIELDS | FIELD_TRACE | (stacks ? LOCATION_FIELDS : 0);
 	else if (type == PERF_TYPE_RAW)
 		defaults |= MEMORY_FIELDS;
+	else if (type == EVENT_TYPE_SYNTHESIZED)
+		defaults = (defaults & ~FIELD_PERIOD) | FIELD_SYNTH;
+	else if (event_is_of_branches(event) && !choice->added && !choice->removed)
+		defaults |= FIELD_ADDR;
 	*chosen = resolve(choice, defaults);
+	if (type != EVENT_TYPE_SYNTHESIZED || !event->is_synthesized)
+		*chosen &= ~FIELD_SYNTH;
+	if (event_is_of_branches(event) && *chosen & FIELD_ADDR)
+		*chosen ^= FIELD_ADDR | FIELD_TARGET;
 	if (type != PERF_TYPE_TRACEPOINT)
 		*chosen &= ~FIELD_TRACE;
 	if (event_is_dummy(event))
@@ -169,7 +181,7 @@ struct error *script_fields_of_event(const struct script_fields *fields,
 		if (!(*chosen & field->bit) || !field->needs ||
 		    (event->attr.sample_type & field->needs))
 			continue;
-		if (choice->added & field->bit)
+		if (choice->added & field->bit && !event->is_synthesized)
 			return error_create("%s: the samples of '%s' have no %s; %sleave the field "
 					    "out of -F",
 					    recording->path, event->name, field->name,

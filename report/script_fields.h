@@ -31,6 +31,11 @@ enum script_field {
 	FIELD_BRSTACK = 1 << 20,
 	FIELD_BRSTACKSYM = 1 << 21,
 	FIELD_BRSTACKOFF = 1 << 22,
+	FIELD_FLAGS = 1 << 23,
+	FIELD_SYNTH = 1 << 24,
+	FIELD_INSN = 1 << 25,
+	FIELD_INSNLEN = 1 << 26,
+	FIELD_TARGET = 1 << 27, /* what `addr` is for a traced branch */
 };
 
 /* One for each of the kernel's fixed event types, and one for all others. */

@@ -1,5 +1,7 @@
 #include "session/dump_clock.h"
 
+#include "session/trace/setup.h"
+
 #define SECOND UINT64_C(1000000000)
 /* Times that are this near to where they belong need no other explanation. */
 #define TOLERANCE (2 * SECOND)
@@ -135,6 +137,14 @@ static struct clock_match unmatched(const char *cause, const char *remedy)
 	return (struct clock_match){.distance = UINT64_MAX, .cause = cause, .remedy = remedy};
 }
 
+/* Intel PT has the cycle counter's times, even where the records have none, and rules out -k. */
+static bool has_timed_trace(const struct recording *recording)
+{
+	struct trace_setup setup;
+
+	return trace_setup_find(recording, &setup) && setup.has_ticks;
+}
+
 struct clock_match dump_clock_match(const struct recording_clock *clock, struct jit_dump *dump,
 				    uint64_t mapped_at)
 {
@@ -145,8 +155,11 @@ struct clock_match dump_clock_match(const struct recording_clock *clock, struct 
 
 	if (!count)
 		return (struct clock_match){DUMP_CLOCK_MONOTONIC, .distance = UINT64_MAX};
-	if (!attr->sample_id_all || !(attr->sample_type & PERF_SAMPLE_TIME))
-		return unmatched("it has no times", "record with -T -k 1");
+	if ((!attr->sample_id_all || !(attr->sample_type & PERF_SAMPLE_TIME)) &&
+	    !clock->times_trace)
+		return unmatched("it has no times", has_timed_trace(clock->recording)
+							    ? "record with -T"
+							    : "record with -T -k 1");
 	struct evidence evidence = {clock, period_of(clock->recording), functions[0].time,
 				    functions[count - 1].time, .is_marked = mapped_at};
 
@@ -158,7 +171,11 @@ struct clock_match dump_clock_match(const struct recording_clock *clock, struct 
 		return unmatched("it cannot convert the cycle counter",
 				 "record with -k 1, and with JITDUMP_USE_ARCH_TIMESTAMP unset");
 	if (match.clock == DUMP_CLOCK_UNMATCHED)
-		return unmatched("its times are not CLOCK_MONOTONIC", "record with -k 1");
+		return unmatched(
+			"its times are not CLOCK_MONOTONIC",
+			has_timed_trace(clock->recording)
+				? "set JITDUMP_USE_ARCH_TIMESTAMP=1, if the runtime knows it"
+				: "record with -k 1");
 	if (has_foreign_clock(&evidence, &match, jit_dump_status(dump)))
 		return unmatched("its clock is not the runtime's",
 				 "have the runtime use CLOCK_MONOTONIC, and record with -k 1");

@@ -10,6 +10,7 @@
 struct recording_clock {
 	const struct recording *recording;
 	struct cycle_clock cycles;
+	bool times_trace; /* a trace that has times of its own is being decoded */
 };
 
 enum dump_clock {

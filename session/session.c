@@ -30,6 +30,7 @@ struct session {
 	struct live_dumps live;
 	struct jit_origins origins; /* has no catalog unless it was asked for */
 	struct unnamed_code unnamed;
+	struct trace *trace; /* NULL unless there is one to decode */
 	bool expects_symbols;
 	struct buffer path; /* scratch */
 
@@ -84,6 +85,7 @@ void session_destroy(struct session *session)
 {
 	if (!session)
 		return;
+	trace_destroy(session->trace);
 	counters_deinit(&session->counters);
 	unnamed_code_deinit(&session->unnamed);
 	live_dumps_deinit(&session->live);
@@ -341,6 +343,42 @@ static struct error *deliver(struct session *session, const struct sample *recor
 	return err;
 }
 
+static void prepare_for_trace(void *context, const struct sample *sample, struct thread *thread)
+{
+	struct session *session = context;
+
+	do
+		load_functions(session, sample->time, PLACE_AT_END);
+	while (sample->ip && thread->process->has_code_memory &&
+	       unnamed_code_resolve(&session->unnamed, sample, thread));
+}
+
+static struct error *deliver_from_trace(void *context, const struct sample *sample)
+{
+	struct session *session = context;
+
+	session->losses.samples++;
+	return session->consumer->sample(session->consumer->context, sample,
+					 space_thread(session->space, sample->pid, sample->tid));
+}
+
+struct error *session_decode_trace(struct session *session, const struct trace_options *options)
+{
+	struct trace_host host = {session, session->space, session->options->observer,
+				  prepare_for_trace, deliver_from_trace};
+	struct error *err = trace_create(&session->recording, options, &host, &session->trace);
+
+	session->catalog.live = session->recording.stream.is_open;
+	session->catalog.clock.times_trace = session->trace && trace_has_times(session->trace);
+	return err;
+}
+
+void session_listen_to_trace(struct session *session, struct fault_listener listener)
+{
+	if (session->trace)
+		trace_listen(session->trace, listener);
+}
+
 static struct error *handle_record(void *context, const struct record *record)
 {
 	struct session *session = context;
@@ -363,6 +401,13 @@ static struct error *handle_record(void *context, const struct record *record)
 		err = deliver(session, &sample, place_before(record));
 	}
 	return err || !consumer->done ? err : consumer->done(consumer->context, record);
+}
+
+static struct error *handle_after_trace(void *context, const struct record *record)
+{
+	struct error *err = trace_meet(((struct session *)context)->trace, record);
+
+	return err ? err : handle_record(context, record);
 }
 
 static void foresee(void *context, const struct record *record)
@@ -419,9 +464,13 @@ struct error *session_run(struct session *session, const struct session_consumer
 
 	if (session->catalog.live)
 		sink = (struct record_sink){session, handle_record, foresee, must_wait, last_call};
+	if (session->trace)
+		sink.handle = handle_after_trace;
 	session->consumer = consumer;
 	struct error *err = records_in_order(&session->recording, observer, &sink);
 
+	if (!err && session->trace)
+		err = trace_finish(session->trace);
 	if (err)
 		return err;
 	jit_timeline_report_unused(&session->timeline);

@@ -5,6 +5,7 @@
 #include "session/image/image.h"
 #include "session/perfdata/record.h"
 #include "session/space/space.h"
+#include "session/trace/trace.h"
 
 struct session_options {
 	const char *input;
@@ -50,6 +51,11 @@ void session_expect_symbols(struct session *session);
 /* Says that all JIT functions are wanted: an injected recording is then read as the raw one was,
  * from the dumps that are still there. */
 void session_restore_dumps(struct session *session);
+
+/* Says that a hardware trace is to become samples, which adds events to the recording. The
+ * consumer must then take samples. */
+struct error *session_decode_trace(struct session *session, const struct trace_options *options);
+void session_listen_to_trace(struct session *session, struct fault_listener listener);
 
 /* Goes through the recording; once. A consumer with only a `record` callback opens no dumps. */
 struct error *session_run(struct session *session, const struct session_consumer *consumer);

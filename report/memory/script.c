@@ -19,7 +19,8 @@ void script_print_address(const struct script_line *line)
 	const struct sample *sample = line->sample;
 
 	put_number(line->out, sample->addr, 16, NUMBER_WIDTH, ' ');
-	if (!names_address(&sample->event->attr) || !(line->fields & (FIELD_SYM | FIELD_DSO)))
+	if (!(names_address(&sample->event->attr) || line->fields & FIELD_TARGET) ||
+	    !(line->fields & (FIELD_SYM | FIELD_DSO)))
 		return;
 	const struct frame *frame =
 		stack_frame_at(line->places->walker, line->thread, sample->addr);

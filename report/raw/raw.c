@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "report/decode.h"
 #include "report/raw/fields.h"
+#include "report/raw/packets.h"
 #include "report/stats.h"
 #include "session/stack.h"
 
@@ -16,6 +17,8 @@ struct dumper {
 	struct stack_walker *walker;
 	struct stats stats;
 	uint64_t sample_types; /* of all events */
+	const struct observer *observer;
+	bool shows_packets;
 };
 
 static void print_byte_line(struct buffer *out, const uint8_t *bytes, size_t offset, size_t count)
@@ -132,6 +135,11 @@ static struct error *print_record(void *context, const struct record *given)
 	print_origin(out, dumper, &raw);
 	buffer_printf(out, "%#" PRIx64 " [%#zx]: ", record.offset, size);
 	print_fields(out, &raw);
+	if (record.type == RECORD_AUXTRACE_INFO)
+		dumper->shows_packets =
+			raw_can_print_packets(dumper->recording, &record, dumper->observer);
+	if (record.type == RECORD_AUXTRACE && dumper->shows_packets)
+		return raw_print_packets(&record, dumper->out);
 	return output_flush_if_full(dumper->out);
 }
 
@@ -151,7 +159,9 @@ static struct error *print_place(void *context, const struct sample *sample, str
 
 struct error *raw_print(struct session *session, struct output *out)
 {
-	struct dumper dumper = {.recording = session_recording(session), .out = out};
+	struct dumper dumper = {.recording = session_recording(session),
+				.out = out,
+				.observer = session_observer(session)};
 	struct session_consumer consumer = {
 		.context = &dumper, .record = print_record, .sample = print_place};
 	struct error *err = stack_walker_create(session, UNWINDER_BUILTIN, 1, &dumper.walker);

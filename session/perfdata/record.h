@@ -82,6 +82,7 @@ struct sample {
 	struct span interrupt_registers; /* as attr.sample_regs_intr lists them */
 	uint64_t phys_addr, cgroup, data_page_size, code_page_size;
 	struct span aux;
+	const struct traced *traced; /* only in a sample that was made from a trace */
 };
 
 /* The attributes that say how the sample's fields were recorded. */

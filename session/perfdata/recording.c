@@ -269,6 +269,24 @@ static struct error *read_header(struct recording *recording, const struct obser
 	return pipe_read_preamble(recording, observer);
 }
 
+struct error *recording_spool(struct recording *recording, const struct observer *observer)
+{
+	struct buffer *bytes = &recording->stream.bytes;
+
+	if (!recording->stream.is_open)
+		return NULL;
+	/* In the place of the header, so that offsets stay those of the input. */
+	buffer_fill(bytes, 0, PIPE_HEADER_SIZE);
+	memmove(bytes->data + PIPE_HEADER_SIZE, bytes->data, bytes->size - PIPE_HEADER_SIZE);
+	struct error *err =
+		stream_spool(&recording->stream, recording->path, observer, &recording->file);
+
+	if (!err)
+		add_part(recording, recording->path, &recording->file, PIPE_HEADER_SIZE,
+			 recording->file.bytes.size - PIPE_HEADER_SIZE);
+	return err;
+}
+
 static int is_numbered(const struct dirent *entry)
 {
 	return !fnmatch("data.+([0-9])", entry->d_name, FNM_EXTMATCH);

@@ -94,6 +94,8 @@ struct event {
 	struct span ids;      /* eight bytes each, as in the file */
 	struct group group;
 	const struct trace_format *format; /* NULL unless it is a tracepoint */
+	bool is_trace;	     /* it has no samples, but a trace that is being decoded */
+	bool is_synthesized; /* its samples are made from that trace */
 };
 
 /* A mapped file with records in it. */
@@ -128,6 +130,8 @@ struct recording {
 struct error *recording_init(struct recording *recording, const char *path,
 			     const struct observer *observer);
 void recording_deinit(struct recording *recording);
+/* Reads a real pipe to its end, into a temporary file, so that it can be gone through twice. */
+struct error *recording_spool(struct recording *recording, const struct observer *observer);
 
 /* Takes entries of FEATURE_BUILD_ID. */
 void recording_add_build_ids(struct recording *recording, struct span entries);

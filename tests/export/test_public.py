@@ -16,10 +16,10 @@ def test_sample_counts(scratch: Path) -> None:
     for row in recordings():
         path = shared("corpus") / row["file"]
         text = jitperf("report", "-q", "-i", path, "--no-children", "--no-group", "-g", "none",
-                       "--sort", "pid", "-n", cwd=scratch).stdout
+                       "--sort", "pid", "-n", "--no-itrace", cwd=scratch).stdout
         events = [sum(int(line.split()[1]) for line in table.strip().split("\n"))
                   for table in text.split("\n\n") if table.strip()]
         for ending in READERS:
-            stacks = stacks_of(path, scratch, ending, *OPTIONS)
+            stacks = stacks_of(path, scratch, ending, "--no-itrace", *OPTIONS)
             assert sum(stack.samples for stack in stacks) == sum(
                 events[:1] if ending == "json" else events), (row["file"], ending)

@@ -54,13 +54,24 @@ static const char *lay_out(struct span input, unsigned choice)
 	return "perf.data";
 }
 
+static struct error *decode_trace(struct session *session, const char *letters)
+{
+	struct trace_options options;
+
+	assert(!trace_options_parse(letters, &options));
+	return session_decode_trace(session, &options);
+}
+
 static struct error *run_script(struct session *session, unsigned choice, struct output *out)
 {
 	struct stack_options stacks = {.inlines = true};
 	struct script_options options = {.hide_stacks = choice & OPTION_A};
 
 	assert(!script_fields_parse(&options.fields, choice & OPTION_B ? "+srcline" : "+pid"));
-	return script_print(session, &stacks, &options, out);
+	assert(!script_fields_parse(&options.fields, choice & OPTION_C ? "+flags,+insn" : "+tid"));
+	struct error *err = decode_trace(session, "i50igbepwxo");
+
+	return err ? err : script_print(session, &stacks, &options, out);
 }
 
 static struct error *run_report(struct session *session, unsigned choice, struct output *out)
@@ -76,8 +87,9 @@ static struct error *run_report(struct session *session, unsigned choice, struct
 		.graph.style = choice & OPTION_E ? GRAPH_FOLDED : GRAPH_TREE,
 		.headings = true,
 	};
+	struct error *err = decode_trace(session, TRACE_FOR_PROFILES);
 
-	return report_print(session, &stacks, &options, out);
+	return err ? err : report_print(session, &stacks, &options, out);
 }
 
 static struct error *run_stats(struct session *session, unsigned choice, struct output *out)

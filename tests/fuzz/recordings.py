@@ -1,10 +1,13 @@
 """Seeds for the perf.data target."""
 
 import dataclasses
+import platform
 from typing import Iterator
 
 from fuzz.parts import CODE, SEPARATOR, TEXT_MAP, small_dump
 from support import forms, synth
+from support import intel_pt as pt
+from support.dumps import Dump
 from support.synth import AARCH64, I386, S390X, X86_64, Event, Recording
 
 COMMANDS = 4
@@ -66,7 +69,31 @@ def in_every_form(recording: Recording) -> Iterator[tuple[int, bytes, bytes]]:
     yield AS_FOLDER, recording.to_bytes(), rest
 
 
+def traced() -> Iterator[bytes]:
+    """A loop that calls a function, with a PEBS block and with lost data."""
+    code = [(0, "e803000000", "call"), (8, "c3", "return"), (5, "75f9", "jcc")]
+    steps = [pt.Instruction(CODE + at, bytes.fromhex(text), kind) for at, text, kind in code]
+    dump = Dump(cycles=True)
+    dump.load(10, "f", CODE, code=bytes.fromhex("e803000000 75f9 90 c3"))
+    pebs = Event("loads", synth.IP | synth.TID | synth.TIME | synth.CPU | synth.IDENTIFIER, 4)
+    for number, timing in enumerate(pt.CONFIGS):
+        trace = pt.Processor(timing=timing, sync_every=24)
+        trace.run(steps * 20)
+        trace.out += b"\x02\x63\x04\x04" + X86_64.words(CODE) + b"\x02\x33"
+        recording = pt.TracedRecording(timing, number > 0, number == 2, [pebs][:number % 2])
+        recording.marker(3, "/gone/jit-100.dump")
+        recording.start(5)
+        recording.on_cpu(pt.AUX, X86_64.words(0, 80, 1), 6, 0)
+        recording.pieces(trace.finish(), 100)
+        recording.exit(9000)
+        for form, data in (0, recording.to_bytes()), (AS_STREAM, forms.pipe_form(recording)):
+            for command in range(COMMANDS):
+                yield bytes([command, form | OPTIONS]) + SEPARATOR.join([data, dump.to_bytes()])
+
+
 def perf_data() -> Iterator[bytes]:
+    if platform.machine() == "x86_64":
+        yield from traced()
     bare = [(form, b"PERFILE2" + X86_64.words(16)) for form in (0, AS_STREAM)]
     bare += [(form, data) for form, data, _ in in_every_form(Recording())]
     for form, data in bare:

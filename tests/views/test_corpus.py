@@ -36,7 +36,7 @@ def test_samples_equal_perfs(scratch: Path) -> None:
                    str(shared("corpus") / row["file"])]
         perfs = perf(*command, "--no-itrace", cwd=scratch, status=None)
         if perfs.returncode == 0:
-            ours = jitperf(*command, cwd=scratch)
+            ours = jitperf(*command, "--no-itrace", cwd=scratch)
             assert ours.stdout.split("\n") == perfs.stdout.split("\n"), row["file"]
             compared += 1
     assert compared > 35

@@ -187,8 +187,8 @@ struct site code_rows_site(struct code_rows *rows, struct place *place)
 	return site_of(rows, place);
 }
 
-static uint64_t path_row(struct code_rows *rows, uint64_t parent, struct place *place,
-			 uint64_t address)
+uint64_t code_rows_step(struct code_rows *rows, uint64_t parent, struct place *place,
+			uint64_t address)
 {
 	uint64_t symbol = code_rows_site(rows, place).symbol;
 	int64_t id = index_get(&rows->paths, parent << 32 | symbol, address);
@@ -214,6 +214,6 @@ uint64_t code_rows_path(struct code_rows *rows, uint64_t parent, const struct fr
 	const struct place_list *list = places_of_call(rows->places, frame);
 
 	for (size_t i = list->count; i--;)
-		parent = path_row(rows, parent, &list->items[i], address);
+		parent = code_rows_step(rows, parent, &list->items[i], address);
 	return parent;
 }

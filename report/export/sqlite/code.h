@@ -30,6 +30,9 @@ void code_rows_begin(struct code_rows *rows);
 void code_rows_deinit(struct code_rows *rows);
 
 struct site code_rows_site(struct code_rows *rows, struct place *place);
+/* The path from `parent` to one place. */
+uint64_t code_rows_step(struct code_rows *rows, uint64_t parent, struct place *place,
+			uint64_t address);
 /* The path from `parent` through a frame and its inlined calls. */
 uint64_t code_rows_path(struct code_rows *rows, uint64_t parent, const struct frame *frame,
 			uint64_t address);

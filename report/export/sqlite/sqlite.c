@@ -3,7 +3,7 @@
 
 #include "report/event_choice.h"
 #include "report/export/common.h"
-#include "report/export/sqlite/code.h"
+#include "report/export/sqlite/calls.h"
 #include "report/filter.h"
 
 /* What `data_src` says when nothing is known. */
@@ -17,17 +17,20 @@ struct exporter {
 	struct database database;
 	struct task_rows tasks;
 	struct code_rows code;
+	struct call_rows calls;
 };
 
 /* What only a decoded trace gives a sample. */
 struct branch {
 	struct site target;
-	uint64_t type, instructions, cycles, flags;
+	uint64_t type, instructions, flags;
+	uint64_t path; /* 0 unless calls are paired */
 	bool in_transaction;
 };
 
 static void exporter_deinit(struct exporter *exporter)
 {
+	call_rows_deinit(&exporter->calls);
 	code_rows_deinit(&exporter->code);
 	task_rows_deinit(&exporter->tasks);
 	database_deinit(&exporter->database);
@@ -57,7 +60,8 @@ static void add_row(struct exporter *exporter, const struct sample *sample,
 	const struct frame *leaf = stack_leaf(places->walker, sample, thread);
 	struct site site = code_rows_site(&exporter->code, places_of_leaf(places, leaf));
 	const struct comm_row *comm = task_rows_comm(&exporter->tasks, thread);
-	uint64_t path = path_of(&exporter->code, sample, thread, leaf);
+	uint64_t path =
+		branch->path ? branch->path : path_of(&exporter->code, sample, thread, leaf);
 
 	database_add(
 		&exporter->database, TABLE_SAMPLES, INT(sample->event->index + 1),
@@ -69,7 +73,32 @@ static void add_row(struct exporter *exporter, const struct sample *sample,
 		INT(sample->transaction),
 		INT(fields & PERF_SAMPLE_DATA_SRC ? sample->data_src : NO_DATA_SOURCE),
 		INT(branch->type), INT(branch->in_transaction), INT(path),
-		INT(branch->instructions), INT(branch->cycles), INT(branch->flags));
+		INT(branch->instructions), INT(0), INT(branch->flags));
+}
+
+static struct branch branch_of(struct exporter *exporter, const struct sample *sample,
+			       const struct thread *thread)
+{
+	if (!sample->traced)
+		return (struct branch){0};
+	struct places *places = exporter->code.places;
+	unsigned flags = sample->traced->step->flags;
+	struct branch branch = {
+		.type = flags & ~TRACED_IN_TRANSACTION,
+		.instructions = sample->traced->instructions,
+		.flags = flags,
+		.in_transaction = flags & TRACED_IN_TRANSACTION,
+	};
+
+	if (sample->addr)
+		branch.target =
+			code_rows_site(&exporter->code,
+				       places_of_leaf(places, stack_frame_at(places->walker, thread,
+									     sample->addr)));
+	if (sample->traced->can_pair)
+		branch.path = call_rows_take(&exporter->calls, sample, thread,
+					     exporter->database.last_ids[TABLE_SAMPLES] + 1);
+	return branch;
 }
 
 static struct error *take_sample(void *context, const struct sample *sample, struct thread *thread)
@@ -77,8 +106,11 @@ static struct error *take_sample(void *context, const struct sample *sample, str
 	struct exporter *exporter = context;
 
 	exporter->job->profile->events[sample->event->index].total.samples++;
-	if (!exporter->only || exporter->only == sample->event)
-		add_row(exporter, sample, thread, &(struct branch){0});
+	if (!exporter->only || exporter->only == sample->event) {
+		struct branch branch = branch_of(exporter, sample, thread);
+
+		add_row(exporter, sample, thread, &branch);
+	}
 	return database_check(&exporter->database);
 }
 
@@ -109,13 +141,18 @@ static struct error *fill(struct export_job *job, int fd, const char *path)
 	exporter.code = (struct code_rows){
 		.database = database, .places = &job->profile->places, .tasks = &exporter.tasks};
 	database_add(database, TABLE_MACHINES, INT(-1), TEXT(""));
-	for (size_t i = 0; i < recording->event_count; i++)
+	for (size_t i = 0; i < recording->event_count; i++) {
 		database_add(database, TABLE_EVENTS, TEXT(recording->events[i].name));
+		if (recording->events[i].is_trace)
+			call_rows_add_types(database);
+	}
+	exporter.calls.code = &exporter.code;
 	code_rows_begin(&exporter.code);
 	err = filter_run(job->session, &job->profile->places, &reader);
 	if (err)
 		return err;
 	event_choose(job->profile, job->session, event, false); /* for its warnings */
+	call_rows_finish(&exporter.calls);
 	task_rows_finish(&exporter.tasks);
 	return database_finish(database);
 }

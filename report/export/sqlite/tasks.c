@@ -48,7 +48,7 @@ static struct comm_row *comm_of(struct task_rows *rows, const struct thread *thr
 	return comm;
 }
 
-const struct comm_row *task_rows_comm(struct task_rows *rows, const struct thread *thread)
+struct comm_row *task_rows_comm(struct task_rows *rows, const struct thread *thread)
 {
 	struct comm_row *comm = comm_of(rows, thread);
 
@@ -129,7 +129,8 @@ void task_rows_finish(struct task_rows *rows)
 		if (!name)
 			name = export_last_name(rows->session, comm->pid, comm->tid);
 		database_put(rows->database, TABLE_COMMS, comm->id, TEXT(name),
-			     INT(comm->thread_id), INT(comm->time), INT(comm->exec), INT(false));
+			     INT(comm->thread_id), INT(comm->time), INT(comm->exec),
+			     INT(comm->has_calls));
 		database_add(rows->database, TABLE_COMM_THREADS, INT(comm->id),
 			     INT(comm->thread_id));
 	}

@@ -14,7 +14,7 @@ struct comm_row {
 	uint32_t pid, tid;
 	const char *name; /* NULL until the recording gives one */
 	uint64_t time;
-	bool exec;
+	bool exec, has_calls;
 };
 
 /* All zeros but for the first two fields is an empty set. */
@@ -29,7 +29,7 @@ struct task_rows {
 void task_rows_deinit(struct task_rows *rows);
 uint64_t task_rows_thread(struct task_rows *rows, uint32_t pid, uint32_t tid);
 /* The thread under its present name. */
-const struct comm_row *task_rows_comm(struct task_rows *rows, const struct thread *thread);
+struct comm_row *task_rows_comm(struct task_rows *rows, const struct thread *thread);
 /* Takes any record but a sample, after the session has. */
 void task_rows_note(struct task_rows *rows, const struct record *record, bool passes_filters);
 /* Writes the names, which only the end of the recording settles. */

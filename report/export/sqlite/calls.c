@@ -1,0 +1,201 @@
+#include "report/export/sqlite/calls.h"
+
+#include "report/trace/flags.h"
+#include "session/trace/returns.h"
+
+/* The values of `calls.flags`. */
+enum {
+	NO_CALL = 1,
+	NO_RETURN = 2,
+	BY_JUMP = 4,
+};
+
+/* How far a thread has come. */
+struct tally {
+	uint64_t sample, time, branches, instructions;
+};
+
+struct open_call {
+	uint64_t id, path, symbol;
+	uint64_t return_address; /* 0 unless a call was seen */
+	unsigned flags;
+	struct tally start;
+};
+
+struct open_calls {
+	struct comm_row *comm;
+	const struct process *process;
+	struct tally now;
+	ARRAY(struct open_call) stack;
+};
+
+void call_rows_deinit(struct call_rows *rows)
+{
+	for (size_t i = 0; i < rows->threads.count; i++) {
+		free(rows->threads.items[i]->stack.items);
+		free(rows->threads.items[i]);
+	}
+	free(rows->threads.items);
+	table_deinit(&rows->by_thread);
+}
+
+void call_rows_add_types(struct database *database)
+{
+	for (const struct branch_type *type = branch_types; type->flags; type++) {
+		AUTO_FREE char *ending = format_string("%s / trace end", type->name);
+
+		database_put(database, TABLE_BRANCH_TYPES, type->flags, TEXT(type->name));
+		/* A jump that ends the trace has the flags of a plain end. */
+		if (type->flags != TRACED_BRANCH && !(type->flags & (TRACED_BEGIN | TRACED_END)))
+			database_put(database, TABLE_BRANCH_TYPES, type->flags | TRACED_END,
+				     TEXT(ending));
+	}
+}
+
+static struct open_call *top_of(const struct open_calls *calls)
+{
+	return calls->stack.count ? &calls->stack.items[calls->stack.count - 1] : NULL;
+}
+
+static void end_call(struct call_rows *rows, struct open_calls *calls, unsigned flags)
+{
+	struct open_call call = calls->stack.items[--calls->stack.count];
+	const struct open_call *parent = top_of(calls);
+
+	calls->comm->has_calls = true;
+	database_put(rows->code->database, TABLE_CALLS, call.id, INT(calls->comm->thread_id),
+		     INT(calls->comm->id), INT(call.path), INT(call.start.time),
+		     INT(calls->now.time), INT(calls->now.branches - call.start.branches),
+		     INT(call.start.sample), INT(calls->now.sample),
+		     INT(parent ? parent->path : ROOT_PATH), INT(call.flags | flags),
+		     INT(parent ? parent->id : 0),
+		     INT(calls->now.instructions - call.start.instructions), INT(0));
+}
+
+static void abandon_down_to(struct call_rows *rows, struct open_calls *calls, size_t depth)
+{
+	while (calls->stack.count > depth)
+		end_call(rows, calls, NO_RETURN);
+}
+
+static struct place *place_at(const struct call_rows *rows, const struct thread *thread,
+			      uint64_t address)
+{
+	struct places *places = rows->code->places;
+
+	return places_of_leaf(places, stack_frame_at(places->walker, thread, address));
+}
+
+static void begin_call(struct call_rows *rows, struct open_calls *calls,
+		       const struct thread *thread, uint64_t address, struct open_call call)
+{
+	if (calls->stack.count == MAX_OPEN_CALLS)
+		abandon_down_to(rows, calls, 0);
+	struct place *place = place_at(rows, thread, address);
+	const struct open_call *parent = top_of(calls);
+	bool is_named = place_function(rows->code->places, place);
+
+	call.id = database_reserve(rows->code->database, TABLE_CALLS);
+	call.symbol = code_rows_site(rows->code, place).symbol;
+	call.path = code_rows_step(rows->code, parent ? parent->path : ROOT_PATH, place,
+				   is_named ? 0 : address);
+	call.start = calls->now;
+	array_push(&calls->stack, call);
+}
+
+static void take_return(struct call_rows *rows, struct open_calls *calls,
+			const struct thread *thread, uint64_t target)
+{
+	size_t depth = calls->stack.count;
+	size_t least = depth - min_u64(depth, MAX_SKIPPED_CALLS);
+	const struct open_call *stack = calls->stack.items;
+
+	for (size_t i = depth; target && i-- > least;) {
+		if (stack[i].return_address == target) {
+			abandon_down_to(rows, calls, i + 1);
+			end_call(rows, calls, 0);
+			return;
+		}
+	}
+	/* It matches no call: that came before the trace, or the return address was changed. */
+	while (top_of(calls)->flags & BY_JUMP)
+		end_call(rows, calls, NO_RETURN);
+	end_call(rows, calls, 0);
+	if (!target)
+		return;
+	uint64_t symbol = code_rows_site(rows->code, place_at(rows, thread, target)).symbol;
+
+	for (size_t i = calls->stack.count; i-- > least;) {
+		if (stack[i].symbol == symbol) {
+			abandon_down_to(rows, calls, i + 1);
+			return;
+		}
+	}
+	begin_call(rows, calls, thread, target, (struct open_call){.flags = NO_CALL});
+}
+
+/* A jump to the start of another function is a tail call. One of those takes the place of
+ * another, since an interpreter's handlers may go on like that for ever. */
+static void take_jump(struct call_rows *rows, struct open_calls *calls, const struct thread *thread,
+		      uint64_t target)
+{
+	struct place *place = place_at(rows, thread, target);
+	struct site site = code_rows_site(rows->code, place);
+
+	if (site.offset || site.symbol == top_of(calls)->symbol ||
+	    !place_function(rows->code->places, place))
+		return;
+	if (top_of(calls)->flags & BY_JUMP)
+		end_call(rows, calls, NO_RETURN);
+	if (site.symbol != top_of(calls)->symbol)
+		begin_call(rows, calls, thread, target, (struct open_call){.flags = BY_JUMP});
+}
+
+/* Each CPU has an idle thread of its own, and all have the id 0. */
+static struct open_calls *calls_of(struct call_rows *rows, const struct sample *sample)
+{
+	uint64_t cpu = sample->tid && sample->tid != UNKNOWN_ID ? 0 : sample->cpu;
+	struct open_calls *calls = table_get(&rows->by_thread, sample->tid, cpu);
+
+	if (!calls) {
+		calls = allocate(1, sizeof(*calls));
+		table_put(&rows->by_thread, sample->tid, cpu, calls);
+		array_push(&rows->threads, calls);
+	}
+	return calls;
+}
+
+uint64_t call_rows_take(struct call_rows *rows, const struct sample *sample,
+			const struct thread *thread, uint64_t id)
+{
+	const struct trace_step *step = sample->traced->step;
+	struct open_calls *calls = calls_of(rows, sample);
+
+	if (sample->traced->follows_gap || calls->process != thread->process)
+		abandon_down_to(rows, calls, 0);
+	calls->process = thread->process;
+	calls->comm = task_rows_comm(rows->code->tasks, thread);
+	calls->now.sample = id;
+	calls->now.time = sample->time;
+	if (!calls->stack.count)
+		begin_call(rows, calls, thread, step->ip ? step->ip : step->target,
+			   (struct open_call){.flags = NO_CALL});
+	calls->now.branches++;
+	calls->now.instructions += sample->traced->instructions;
+	uint64_t path = top_of(calls)->path;
+
+	if (step_opens_call(step))
+		begin_call(rows, calls, thread, step->target,
+			   (struct open_call){.return_address = step->ip + step->size});
+	else if (step->flags & TRACED_RETURN)
+		take_return(rows, calls, thread, step->flags & TRACED_END ? 0 : step->target);
+	else if (step->target && !(step->flags & (TRACED_CALL | TRACED_BEGIN | TRACED_END)))
+		take_jump(rows, calls, thread, step->target);
+	return path;
+}
+
+void call_rows_finish(struct call_rows *rows)
+{
+	for (size_t i = 0; i < rows->threads.count; i++)
+		abandon_down_to(rows, rows->threads.items[i], 0);
+}

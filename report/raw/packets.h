@@ -1,0 +1,13 @@
+/* The Intel PT packets that follow a RECORD_AUXTRACE, in the raw dump. */
+#ifndef REPORT_RAW_PACKETS_H
+#define REPORT_RAW_PACKETS_H
+
+#include "report/output.h"
+#include "session/perfdata/record.h"
+
+/* Takes a RECORD_AUXTRACE_INFO. Warns if it is Intel PT's and libipt is lacking. */
+bool raw_can_print_packets(const struct recording *recording, const struct record *info,
+			   const struct observer *observer);
+struct error *raw_print_packets(const struct record *record, struct output *out);
+
+#endif

@@ -1,0 +1,21 @@
+#include "session/trace/ipt.h"
+
+#include "base/library.h"
+
+#if HAS_LIBIPT
+struct ipt_api ipt;
+
+struct error *ipt_load(void)
+{
+#define ENTRY(name) {"pt_" #name, (void *)&ipt.name},
+	const struct library_function functions[] = {IPT_FUNCTIONS(ENTRY){0}};
+
+	return library_load("libipt.so.2", "libipt2", functions);
+}
+#else
+struct error *ipt_load(void)
+{
+	return error_create(
+		"this build lacks libipt, which is for x86; decode it on such a machine");
+}
+#endif

@@ -1,0 +1,31 @@
+/* What to make of a hardware trace: perf's --itrace language. */
+#ifndef SESSION_TRACE_OPTIONS_H
+#define SESSION_TRACE_OPTIONS_H
+
+#include "base/error.h"
+
+#define TRACE_MAX_CHAIN 1024
+
+/* What each kind of command takes when it is not told. */
+#define TRACE_FOR_PROFILES "igepwxo"
+#define TRACE_FOR_SCRIPT "cepwxo"
+#define TRACE_FOR_CALLS "bepwxo"
+
+enum period_unit {
+	PERIOD_NANOSECONDS,
+	PERIOD_TICKS,
+	PERIOD_INSTRUCTIONS,
+};
+
+struct trace_options {
+	bool instructions, branches, errors, power, ptwrites, transactions, pebs;
+	bool calls, returns; /* either limits the branches */
+	uint64_t period;     /* between samples of instructions; at least 1 */
+	enum period_unit unit;
+	size_t chain_depth; /* 0 for no call chains */
+	bool demanded;	    /* a trace that cannot be decoded is then an error, not a warning */
+};
+
+struct error *trace_options_parse(const char *text, struct trace_options *options);
+
+#endif

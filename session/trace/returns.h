@@ -1,0 +1,28 @@
+/* The return addresses of one thread, as its traced branches imply them. */
+#ifndef SESSION_TRACE_RETURNS_H
+#define SESSION_TRACE_RETURNS_H
+
+#include "base/buffer.h"
+#include "session/trace/step.h"
+
+/* Calls that never return, as with longjmp, must not fill the memory: beyond this depth the outer
+ * half is forgotten. */
+#define MAX_OPEN_CALLS 65536
+/* A return looks this far for its call. */
+#define MAX_SKIPPED_CALLS 4096
+
+typedef ARRAY(uint64_t) return_stack;
+
+/* A call of the next instruction only fetches its address, and one that ends the trace is not
+ * seen to return. */
+static inline bool step_opens_call(const struct trace_step *step)
+{
+	return step->flags & TRACED_CALL && !(step->flags & TRACED_END) && step->ip &&
+	       step->target && step->target != step->ip + step->size;
+}
+
+void return_stack_follow(return_stack *stack, const struct trace_step *branch);
+/* Replaces `chain` by a call chain as a sample has it. */
+void return_stack_chain(const return_stack *stack, uint64_t ip, size_t depth, struct buffer *chain);
+
+#endif

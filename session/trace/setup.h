@@ -1,0 +1,25 @@
+/* How a recording's hardware trace was made, from its RECORD_AUXTRACE_INFO. */
+#ifndef SESSION_TRACE_SETUP_H
+#define SESSION_TRACE_SETUP_H
+
+#include "session/perfdata/clock.h"
+
+#define TRACE_FORMAT_INTEL_PT 1
+
+struct trace_setup {
+	uint32_t format;
+	/* The rest is for Intel PT. */
+	size_t event; /* its index; the number of events if there is none such */
+	struct cycle_clock clock;
+	bool has_ticks; /* the trace has times that the clock can convert */
+	bool is_timed;	/* so have the records, and the two can be merged */
+	bool snapshots, per_cpu;
+	uint32_t tsc_ticks, crystal_ticks; /* in the same time */
+	uint8_t mtc_frequency, nominal_ratio;
+	unsigned family, model, stepping; /* 0 unless it is Intel's processor */
+};
+
+/* Gives false if the recording has no trace. Only its first records are read. */
+bool trace_setup_find(const struct recording *recording, struct trace_setup *setup);
+
+#endif

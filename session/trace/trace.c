@@ -1,0 +1,448 @@
+#include "session/trace/trace.h"
+
+#include <inttypes.h>
+
+#include "base/heap.h"
+#include "base/text.h"
+#include "session/trace/code.h"
+#include "session/trace/decoder.h"
+#include "session/trace/ipt.h"
+#include "session/trace/sampler.h"
+
+#define RECORD_AUX_OUTPUT_HW_ID 21
+#define TSC_BITS 56	      /* in a packet */
+#define END_OF_TIME INT64_MAX /* for a trace without times: every function has been loaded */
+#define STEPS_PER_CHECK 65536 /* of progress */
+#define RELEASE_STEP (256 << 10)
+
+/* The decoding of one stream. */
+struct lane {
+	struct trace *trace;
+	const struct trace_stream *stream;
+	size_t next_stretch;
+	const struct stretch *stretch;
+	struct decoder *decoder;
+	uint64_t released;
+	uint64_t raw_ticks; /* of the next step, as the trace has them */
+	struct sampling sampling;
+};
+
+struct trace {
+	const struct recording *recording;
+	struct sampler sampler;
+	struct trace_streams streams;
+	struct traced_code code;
+	struct fault_listener listener;
+	struct lane *lanes;
+	struct table lane_by_owner;
+	struct table pid_by_tid;
+	heap waiting; /* of lanes, by the time of their next step */
+	uint64_t steps, decoded;
+	uint64_t faults[FAULT_LOOP + 1];
+};
+
+const char *trace_fault_name(enum trace_fault fault)
+{
+	static const char *const names[] = {
+		[FAULT_PACKET] = "Bad packet",
+		[FAULT_NO_CODE] = "Failed to get instruction",
+		[FAULT_MISMATCH] = "Trace doesn't match instruction",
+		[FAULT_OVERFLOW] = "Overflow packet",
+		[FAULT_LOST] = "Lost trace data",
+		[FAULT_LOOP] = "Never-ending loop",
+	};
+
+	return names[fault];
+}
+
+static struct thread *thread_of(const struct lane *lane)
+{
+	return space_thread(lane->trace->sampler.host.space, lane->sampling.pid,
+			    lane->sampling.tid);
+}
+
+static void prepare(const struct lane *lane, uint64_t address)
+{
+	const struct sampler *sampler = &lane->trace->sampler;
+	struct sample where = sampler_place(sampler, &lane->sampling, address);
+
+	where.time = sampler->setup.has_ticks ? lane->sampling.time : END_OF_TIME;
+	sampler->host.prepare(sampler->host.context, &where, thread_of(lane));
+}
+
+static size_t read_code(void *context, uint64_t address, uint8_t *out, size_t size)
+{
+	struct lane *lane = context;
+	struct process *process = thread_of(lane)->process;
+	size_t copied = traced_code_read(&lane->trace->code, process, address, out, size);
+
+	if (copied)
+		return copied;
+	prepare(lane, address);
+	return traced_code_read(&lane->trace->code, process, address, out, size);
+}
+
+static struct error *report_fault(struct lane *lane, enum trace_fault fault, uint64_t ip)
+{
+	struct trace *trace = lane->trace;
+	struct sample where = sampler_place(&trace->sampler, &lane->sampling, ip);
+
+	trace->faults[fault]++;
+	sampler_note_gap(&trace->sampler, &lane->sampling);
+	if (!trace->sampler.options.errors || !trace->listener.take)
+		return NULL;
+	return trace->listener.take(trace->listener.context, &where, fault);
+}
+
+/* The counter's upper bits are those of the value nearest to the reference. */
+static void set_time(struct lane *lane, uint64_t raw_ticks)
+{
+	uint64_t reference = lane->stretch->reference, ticks = raw_ticks;
+
+	if (!lane->trace->sampler.setup.has_ticks || !raw_ticks || raw_ticks == lane->raw_ticks)
+		return;
+	if (reference >> (TSC_BITS - 1))
+		ticks = reference + (uint64_t)((int64_t)((ticks - reference) << (64 - TSC_BITS)) >>
+					       (64 - TSC_BITS));
+	lane->raw_ticks = raw_ticks;
+	/* An estimate from cycles may have run a little ahead of the next exact time. */
+	if (ticks < lane->sampling.ticks && lane->sampling.ticks - ticks < 1 << 20)
+		return;
+	lane->sampling.ticks = ticks;
+	lane->sampling.time = cycle_clock_time(&lane->trace->sampler.setup.clock, ticks);
+}
+
+static void release(struct lane *lane, uint64_t offset)
+{
+	uint64_t start = lane->stretch->start;
+
+	mapped_file_release(&lane->trace->streams.file, start + lane->released, start + offset);
+	lane->trace->decoded += offset - lane->released;
+	lane->released = offset;
+}
+
+/* Finds the lane's next step and takes its time. The lane has no decoder if there is none. */
+static struct error *look_ahead(struct lane *lane)
+{
+	struct trace *trace = lane->trace;
+	struct error *err = NULL;
+	uint64_t ticks;
+
+	while (!lane->decoder || !decoder_peek(lane->decoder, &ticks)) {
+		if (lane->decoder) {
+			release(lane, lane->stretch->size);
+			sampler_note_gap(&trace->sampler, &lane->sampling);
+			if (lane->stretch->ends_in_loss)
+				err = report_fault(lane, FAULT_LOST, 0);
+		}
+		decoder_destroy(lane->decoder);
+		lane->decoder = NULL;
+		if (err || lane->next_stretch == lane->stream->stretches.count)
+			return err;
+		lane->stretch = &lane->stream->stretches.items[lane->next_stretch++];
+		lane->released = 0;
+		lane->decoder = decoder_create(&trace->sampler.setup,
+					       stretch_bytes(&trace->streams, lane->stretch),
+					       read_code, lane);
+	}
+	set_time(lane, ticks);
+	return NULL;
+}
+
+static struct error *take_step(struct lane *lane)
+{
+	struct trace *trace = lane->trace;
+	struct trace_step step;
+
+	decoder_take(lane->decoder, &step);
+	if (step.kind == STEP_PSB) {
+		if (step.values[0] > lane->released + RELEASE_STEP)
+			release(lane, step.values[0]);
+		step.values[0] += lane->stretch->offset;
+	}
+	struct error *err = step.kind == STEP_FAULT
+				    ? report_fault(lane, step.values[0], step.ip)
+				    : sampler_take(&trace->sampler, &lane->sampling, &step);
+
+	if (!err && ++trace->steps % STEPS_PER_CHECK == 0)
+		err = observer_progress(trace->sampler.host.observer, "decoding the trace",
+					trace->decoded, trace->streams.size);
+	return err ? err : look_ahead(lane);
+}
+
+/* Takes the steps that have the time of the next one. */
+static struct error *run_moment(struct lane *lane)
+{
+	uint64_t time = lane->sampling.time;
+	struct error *err = NULL;
+
+	prepare(lane, 0);
+	while (!err && lane->decoder && lane->sampling.time == time)
+		err = take_step(lane);
+	return err;
+}
+
+static struct error *run_until(struct trace *trace, uint64_t last)
+{
+	struct error *err = NULL;
+
+	while (!err && trace->waiting.count && trace->waiting.items[0].key <= last) {
+		struct lane *lane = trace->waiting.items[0].value;
+
+		if (lane->decoder)
+			err = run_moment(lane);
+		if (lane->decoder)
+			heap_rekey_first(&trace->waiting, lane->sampling.time);
+		else
+			heap_pop(&trace->waiting);
+	}
+	return err;
+}
+
+static struct lane *lane_of(const struct trace *trace, struct record_origin origin)
+{
+	return table_get(&trace->lane_by_owner,
+			 trace->sampler.setup.per_cpu ? origin.cpu : origin.tid, 0);
+}
+
+/* A piece of trace names its thread, but not the process. */
+static void learn_task(struct trace *trace, uint32_t pid, uint32_t tid)
+{
+	if (index_get(&trace->pid_by_tid, tid, 0) == pid)
+		return;
+	index_put(&trace->pid_by_tid, tid, 0, pid);
+	for (size_t i = 0; i < trace->streams.all.count; i++) {
+		if (trace->lanes[i].sampling.tid == tid)
+			trace->lanes[i].sampling.pid = pid;
+	}
+}
+
+static void switch_to(struct trace *trace, struct lane *lane, uint32_t pid, uint32_t tid)
+{
+	/* A thread that is exiting has no ids. */
+	if (!lane || !trace->sampler.setup.per_cpu || tid == UNKNOWN_ID)
+		return;
+	/* Without times, only the first thread of a CPU is known to be right. */
+	if (trace->sampler.setup.is_timed || lane->sampling.tid == UNKNOWN_ID) {
+		lane->sampling.pid = pid;
+		lane->sampling.tid = tid;
+	}
+}
+
+static void note_record(struct trace *trace, const struct record *record)
+{
+	struct record_origin origin = record_origin(trace->recording, record);
+	struct cursor in = cursor_over(record->body, trace->recording->target.swap), all = in;
+	struct lane *lane = lane_of(trace, origin);
+	uint32_t pid = cursor_u32(&in), tid = cursor_u32(&in);
+	uint64_t hardware_id = cursor_u64(&all);
+	bool leaves = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+
+	switch (record->type) {
+	case PERF_RECORD_FORK:
+		learn_task(trace, pid, cursor_u32(&in));
+		break;
+	case PERF_RECORD_COMM:
+		learn_task(trace, pid, tid);
+		break;
+	case PERF_RECORD_ITRACE_START:
+		learn_task(trace, pid, tid);
+		switch_to(trace, lane, pid, tid);
+		break;
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		switch_to(trace, lane, leaves ? pid : origin.pid, leaves ? tid : origin.tid);
+		break;
+	case PERF_RECORD_SWITCH:
+		if (!leaves)
+			switch_to(trace, lane, origin.pid, origin.tid);
+		break;
+	case RECORD_AUX_OUTPUT_HW_ID:
+		if (lane && hardware_id < HARDWARE_IDS)
+			lane->sampling.by_hardware_id[hardware_id] = record->event;
+		break;
+	}
+}
+
+/* Without times, a thread's trace is decoded with the mappings that it had last. */
+static struct error *finish_thread(struct trace *trace, const struct record *exit)
+{
+	struct cursor in = cursor_over(exit->body, trace->recording->target.swap);
+	struct error *err = NULL;
+
+	cursor_u64(&in);
+	struct lane *lane = table_get(&trace->lane_by_owner, cursor_u32(&in), 0);
+
+	while (!err && lane && lane->decoder)
+		err = run_moment(lane);
+	return err;
+}
+
+struct error *trace_meet(struct trace *trace, const struct record *record)
+{
+	const struct trace_setup *setup = &trace->sampler.setup;
+	struct error *err = NULL;
+
+	if (setup->is_timed && record->time)
+		err = run_until(trace, record->time - 1);
+	else if (!setup->is_timed && !setup->per_cpu && record->type == PERF_RECORD_EXIT)
+		err = finish_thread(trace, record);
+	if (record->event && record->type != PERF_RECORD_SAMPLE)
+		note_record(trace, record);
+	return err;
+}
+
+static void warn_about_faults(const struct trace *trace)
+{
+	static const struct {
+		enum trace_fault fault;
+		const char *what, *remedy;
+	} kinds[] = {
+		{FAULT_NO_CODE, "its code was not found",
+		 "supply the binaries and dumps, and record the kernel with --kcore"},
+		{FAULT_MISMATCH, "it did not fit the code",
+		 "code that is patched must be written to the dump again"},
+		{FAULT_LOOP, "the code led in a circle", "check that it is the code that ran"},
+		{FAULT_PACKET, "a packet was damaged or unknown", "record it again"},
+		{FAULT_OVERFLOW, "the processor overflowed", "trace less, or without cyc"},
+		{FAULT_LOST, "data was lost", "record with a larger AUX buffer (-m ,SIZE)"},
+	};
+	AUTO(buffer_deinit) struct buffer text = {0};
+
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		uint64_t count = trace->faults[kinds[i].fault];
+
+		if (count)
+			buffer_printf(&text, "%s%s %" PRIu64 " time%s; %s",
+				      text.size ? ". Also, " : "", kinds[i].what, count,
+				      plural(count), kinds[i].remedy);
+	}
+	if (text.size)
+		observer_warn(trace->sampler.host.observer,
+			      "%s: parts of the trace are left out, which `jitperf script "
+			      "--itrace=e` lists: %.*s",
+			      trace->recording->path, (int)text.size, (const char *)text.data);
+}
+
+struct error *trace_finish(struct trace *trace)
+{
+	struct error *err = run_until(trace, UINT64_MAX);
+
+	if (!err)
+		warn_about_faults(trace);
+	return err;
+}
+
+static struct error *start_lanes(struct trace *trace)
+{
+	struct error *err = NULL;
+
+	trace->lanes = allocate(trace->streams.all.count + 1, sizeof(*trace->lanes));
+	for (size_t i = 0; !err && i < trace->streams.all.count; i++) {
+		const struct trace_stream *stream = trace->streams.all.items[i];
+		struct lane *lane = &trace->lanes[i];
+
+		*lane = (struct lane){trace, stream,
+				      .sampling = {stream->tid, stream->tid, .cpu = stream->cpu}};
+		table_put(&trace->lane_by_owner, trace->streams.per_cpu ? stream->cpu : stream->tid,
+			  0, lane);
+		err = look_ahead(lane);
+		heap_push(&trace->waiting, (struct heap_item){lane->sampling.time, i, lane});
+	}
+	return err;
+}
+
+static struct error *check_decodable(const struct recording *recording,
+				     const struct trace_setup *setup)
+{
+	static const char *const formats[] = {[2] = "Intel BTS", "Arm CoreSight", "Arm SPE",
+					      "s390 CPU-MF",	 "HiSilicon PTT", "VPA DTL"};
+
+	if (setup->format != TRACE_FORMAT_INTEL_PT)
+		return error_create("%s: its %s trace is not decoded; have `perf inject --itrace` "
+				    "turn it into samples, or give --no-itrace",
+				    recording->path,
+				    setup->format < COUNT_OF(formats) && formats[setup->format]
+					    ? formats[setup->format]
+					    : "unknown kind of");
+	struct error *err = setup->event < recording->event_count
+				    ? ipt_load()
+				    : error_create("its event is missing; record it again");
+
+	return err ? error_wrap(err, "%s: its Intel PT trace is not decoded: %s", recording->path,
+				err->message)
+		   : NULL;
+}
+
+static struct error *start(struct trace *trace, struct recording *recording)
+{
+	struct sampler *sampler = &trace->sampler;
+	const struct observer *observer = sampler->host.observer;
+
+	sampler_start(sampler, recording);
+	struct error *err =
+		trace_streams_gather(&trace->streams, recording, &sampler->setup, observer);
+
+	if (!err && sampler->events.pebs)
+		err = pebs_lift(&sampler->pebs, &trace->streams, observer);
+	if (!err && sampler->setup.per_cpu && !sampler->setup.is_timed)
+		observer_warn(observer,
+			      "%s: the trace has no times, so each CPU's is taken for that of one "
+			      "thread; record with --per-thread, or without tsc=0",
+			      recording->path);
+	return err ? err : start_lanes(trace);
+}
+
+struct error *trace_create(struct recording *recording, const struct trace_options *options,
+			   const struct trace_host *host, struct trace **result)
+{
+	struct trace_setup setup;
+
+	*result = NULL;
+	if (!trace_setup_find(recording, &setup))
+		return NULL;
+	struct error *err = check_decodable(recording, &setup);
+
+	if (err && !options->demanded) {
+		observer_warn_error(host->observer, err);
+		return NULL;
+	}
+	if (err)
+		return err;
+	struct trace *trace = allocate(1, sizeof(*trace));
+
+	trace->recording = recording;
+	trace->sampler = (struct sampler){*options, setup, .host = *host};
+	trace->code = (struct traced_code){recording->path, .observer = host->observer};
+	err = start(trace, recording);
+	if (err)
+		trace_destroy(trace);
+	else
+		*result = trace;
+	return err;
+}
+
+bool trace_has_times(const struct trace *trace)
+{
+	return trace->sampler.setup.has_ticks;
+}
+
+void trace_listen(struct trace *trace, struct fault_listener listener)
+{
+	trace->listener = listener;
+}
+
+void trace_destroy(struct trace *trace)
+{
+	if (!trace)
+		return;
+	for (size_t i = 0; trace->lanes && i < trace->streams.all.count; i++)
+		decoder_destroy(trace->lanes[i].decoder);
+	free(trace->lanes);
+	free(trace->waiting.items);
+	table_deinit(&trace->lane_by_owner);
+	table_deinit(&trace->pid_by_tid);
+	traced_code_deinit(&trace->code);
+	trace_streams_deinit(&trace->streams);
+	sampler_deinit(&trace->sampler);
+	free(trace);
+}
