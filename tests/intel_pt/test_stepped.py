@@ -72,14 +72,16 @@ def test_without_times_the_last_function_has_the_address(run: Run) -> None:
     assert "gets the last one's name" in result.stderr
 
 
-@pytest.mark.parametrize("timing, lag", [("mtc", 200), ("cyc", 60)])
-def test_times(run: Run, timing: str, lag: int) -> None:
-    """At an indirect call. An MTC packet comes every 200 ns."""
+@pytest.mark.parametrize("timing", ["mtc", "cyc"])
+def test_times(run: Run, timing: str) -> None:
+    """At an indirect call. An MTC packet comes every 200 ns. CYC packets make the time exact,
+    but not between a sleep and the next MTC, by which libipt calibrates them."""
     run.recording(timing).write(run.folder / "timed.data")
     times = lines(run, "script", "-i", "timed.data", "--itrace=i1i", "--ns", "-F", "time")
     errors = [true - int(re.sub(r"\D", "", time)) for time, true, step in zip(
         times, run.trace(timing).times, run.instructions()) if step.kind == "call*"]
-    assert len(errors) > 8 and all(abs(error) <= lag for error in errors), errors
+    assert len(errors) > 8 and all(abs(error) <= 200 for error in errors), errors
+    assert timing == "mtc" or errors.count(0) > 0.75 * len(errors), errors
 
 
 @pytest.mark.parametrize("options", [
