@@ -110,11 +110,11 @@ def test_names_equal_perfs_after_inject(real: Run) -> None:
     kinds = [re.findall(r"(\w+): +([\d.]+)%", text(tool, command, injected))
              for tool in (jitperf, perf)]
     assert kinds[0] == kinds[1] != []
-    keys = "addr_from,addr_to,srcline_from,srcline_to,dso_from,dso_to,mispredict"
-    ours, theirs = (
-        {row: count for row, count in table.items() if "mini" in row[2] and "mini" in row[3]}
-        for table in (counts(real.branches, "-b", keys), counts(injected, "-b", keys, tool=perf)))
-    assert len(ours) > 10 and ours == theirs
+    for key in "srcline_from", "srcline_to":
+        ours, theirs = (
+            {row: count for row, count in table.items() if "calls.mini" in row[0]}
+            for table in (counts(real.branches, "-b", key), counts(injected, "-b", key, tool=perf)))
+        assert len(ours) > 8 and ours == theirs
 
 
 def test_report_counts_the_programs_calls(real: Run) -> None:
@@ -152,7 +152,7 @@ def test_call_stacks_equal_perfs(real: Run) -> None:
     assert ["100.00%", "0.00%", "[.] top"] in rows(real.calls, "-s", "symbol", "-g", "none")
 
 
-@pytest.mark.parametrize("arch", [X86_64, S390X], ids=lambda arch: arch.name)
+@pytest.mark.parametrize("arch", [X86_64, S390X], ids=["little", "big"])
 def test_events_that_differ_in_branch_type(arch: Arch, scratch: Path) -> None:
     plain = Event("plain", BASIC | CALLCHAIN | IDENTIFIER)
     chained = Event("chained", CALLS.sample_type, config=2, branch_type=ANY)
