@@ -12,6 +12,8 @@ VERSION := 0.1.0
 
 ifdef SANITIZE
 BUILD ?= build/sanitize
+# Instrumented code takes more than twice as long to compile at -O2.
+CFLAGS ?= -O1 -g
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 endif
 BUILD ?= build

@@ -72,7 +72,7 @@ lint-v8: | $(AFTER_DEPS)
 
 lint-v8-addon:
 	$(CXX) $(V8_LANGUAGE) -O2 -Werror -S -o /dev/null agent/v8/addon.cc
-	out=$$(clang-tidy --quiet agent/v8/addon.cc -- $(V8_LANGUAGE) 2>&1) || { echo "$$out"; false; }
+	$(call tidy,agent/v8/addon.cc,$(V8_LANGUAGE))
 
 format-v8:
 	clang-format -i agent/v8/addon.cc

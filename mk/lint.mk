@@ -6,6 +6,14 @@ C_FILES := $(shell find $(SOURCE_DIRS) tests -name '*.[ch]')
 C_CHECKS := $(addprefix lint/,$(filter %.c,$(C_FILES)))
 SHELL_FILES = $(shell grep -lE '^(\#!.*sh$$|\# shellcheck shell)' -r scripts .ci)
 
+# The static analyzer leaves a function after this many steps. Nearly all of lint's time goes to
+# the few functions whose paths never run out. `make lint ANALYZER_NODES=225000` is clang's default.
+ANALYZER_NODES ?= 20000
+
+# Checks the file $(1) with the compiler's flags $(2), and is silent if it finds nothing.
+tidy = out=$$(clang-tidy --quiet $(1) -- $(2) -Xclang -analyzer-config \
+	-Xclang max-nodes=$(ANALYZER_NODES) 2>&1) || { echo "$$out"; false; }
+
 .PHONY: lint lint-format lint-cppcheck lint-shell lint-python format $(C_CHECKS)
 
 lint: lint-format lint-cppcheck lint-shell lint-python $(C_CHECKS)
@@ -15,7 +23,7 @@ lint-format: | $(AFTER_DEPS)
 
 $(C_CHECKS): lint/%: | $(AFTER_DEPS)
 	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -Werror -S -o /dev/null $*
-	@out=$$(clang-tidy --quiet $* -- $(LANGUAGE) $(WARNINGS) 2>&1) || { echo "$$out"; false; }
+	@$(call tidy,$*,$(LANGUAGE) $(WARNINGS))
 
 lint-cppcheck: | $(AFTER_DEPS)
 	cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --std=c11 \

@@ -1,13 +1,17 @@
-"""Scratch folders, and the line that ends a run."""
+"""Scratch folders, the order of the files, and the line that ends a run."""
 
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, List
 
 import pytest
 
 pytest.register_assert_rewrite("support")
 
 from support.tools import scratch_folder  # noqa: E402  (must follow the line above)
+
+# These start first, so that a parallel run does not end with one of them alone.
+SLOWEST = ("tests/install/", "tests/e2e/test_bad_input.py", "tests/fuzz/", "tests/jvm/",
+           "tests/v8/", "tests/unwind/")
 
 
 def make_scratch() -> Iterator[Path]:
@@ -17,6 +21,10 @@ def make_scratch() -> Iterator[Path]:
 
 scratch = pytest.fixture(make_scratch, name="scratch")
 module_scratch = pytest.fixture(make_scratch, name="module_scratch", scope="module")
+
+
+def pytest_collection_modifyitems(items: List[pytest.Item]) -> None:
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOWEST))
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:
