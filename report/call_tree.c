@@ -112,7 +112,7 @@ static void advance(struct call_tree *tree, struct path path)
 {
 	if (!tree->histogram->options->callers_first) {
 		path.call = path.call->caller;
-		if (path.call->depth)
+		if (path.call && path.call->depth)
 			array_push(&tree->heads, path);
 		return;
 	}
@@ -240,6 +240,8 @@ static struct call *copy_of(struct call_tree *tree, struct call *wanted)
 {
 	size_t first = tree->copied.count;
 
+	if (tree->copy_by_call[wanted->id])
+		return tree->copy_by_call[wanted->id];
 	for (struct call *call = wanted; call && !tree->copy_by_call[call->id]; call = call->caller)
 		array_push(&tree->copied, call);
 	for (size_t i = first, j = tree->copied.count; i + 1 < j; i++) {

@@ -411,7 +411,7 @@ static struct eh_tables jit_tables(const struct image *image)
 	size_t size = both.size ? eh_frame_measure(both, target.swap).frames_size : 0;
 
 	if (!size)
-		return (struct eh_tables){0};
+		return (struct eh_tables){.frames.target = target};
 	return (struct eh_tables){
 		.header = {{both.data + size, both.size - size},
 			   target,
