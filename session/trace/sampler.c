@@ -164,6 +164,7 @@ static struct error *emit_pebs(struct sampler *sampler, const struct sampling *s
 	/* Newer processors have the instruction's latency, and the load's from bit 32. */
 	if (fields & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
 		sample.weight = pebs->latency >> 32 ? pebs->latency >> 32 & 0xffff : pebs->latency;
+	/* cppcheck-suppress returnDanglingLifetime ; an error owns its message */
 	return deliver(sampler, sampling, &sample);
 }
 

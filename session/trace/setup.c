@@ -94,7 +94,7 @@ bool trace_setup_find(const struct recording *recording, struct trace_setup *set
 {
 	struct record record;
 
-	if (!has_other_unit(recording))
+	if (!has_other_unit(recording) || (!recording->stream.is_open && !recording->parts.count))
 		return false;
 	struct span rest = recording->stream.is_open ? buffer_span(&recording->stream.bytes)
 						     : recording->parts.items[0].records;

@@ -91,6 +91,7 @@ static struct error *report_fault(struct lane *lane, enum trace_fault fault, uin
 	sampler_note_gap(&trace->sampler, &lane->sampling);
 	if (!trace->sampler.options.errors || !trace->listener.take)
 		return NULL;
+	/* cppcheck-suppress returnDanglingLifetime ; an error owns its message */
 	return trace->listener.take(trace->listener.context, &where, fault);
 }
 

@@ -14,6 +14,7 @@
 #include <Zydis/Zydis.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
@@ -96,16 +97,18 @@ static bool print_instruction(uint64_t address)
 {
 	const long words[] = {ptrace(PTRACE_PEEKTEXT, child, address, NULL),
 			      ptrace(PTRACE_PEEKTEXT, child, address + sizeof(long), NULL)};
+	uint8_t bytes[sizeof(words)];
 	ZydisDecodedInstruction instruction;
 	ZydisDecoder decoder;
 
+	memcpy(bytes, words, sizeof(bytes));
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, words, sizeof(words),
 						      &instruction)))
 		die("cannot decode an instruction");
 	printf("%lx ", address);
 	for (size_t i = 0; i < instruction.length; i++)
-		printf("%02x", ((const uint8_t *)words)[i]);
+		printf("%02x", bytes[i]);
 	printf(" %s\n", kind_of(&instruction));
 	return instruction.mnemonic != ZYDIS_MNEMONIC_INT3;
 }

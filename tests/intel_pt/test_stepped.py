@@ -114,13 +114,6 @@ def test_report_and_exports(run: Run) -> None:
     assert "Children" in usual
 
 
-def test_a_period_of_time(run: Run) -> None:
-    """An instruction takes 10 ns."""
-    periods = [int(line) for line in lines(run, "script", "--itrace=i2us", "-F", "period")]
-    assert abs(len(periods) - len(run.instructions()) / 200) <= 4
-    assert 180 <= sorted(periods)[len(periods) // 2] <= 220
-
-
 def query(path: Path, text: str) -> List[Tuple[object, ...]]:
     with contextlib.closing(sqlite3.connect(path)) as database:
         return database.execute(text).fetchall()
@@ -137,7 +130,7 @@ def trace_unhandled(*row): pass
 
 
 def test_calls_are_paired_as_perf_pairs_them(run: Run) -> None:
-    if not re.search(r"libpython: \[ on", perf("version", "--build-options", cwd=run.folder).stdout):
+    if "libpython: [ on" not in perf("version", "--build-options", cwd=run.folder).stdout:
         pytest.skip("this perf runs no Python")
     (run.folder / "calls.py").write_text(PERFS_CALLS)
     perfs = perf("script", "-i", "injected.data", "--itrace=b", "-s", "calls.py", cwd=run.folder)

@@ -109,6 +109,16 @@ def test_code_is_replaced_while_the_trace_goes_on(scratch: Path) -> None:
         f"{each.address:x}" for each in old + new[:-1]]
 
 
+@pytest.mark.parametrize("period", ["2us", "2000ns", "2000", "4000t", "200i"])
+def test_periods(period: str, scratch: Path) -> None:
+    """An instruction takes 10 ns, and the time is told after every twelfth at most."""
+    trace = Processor(4000, "mtc")
+    trace.run(loop(1050))
+    save(trace, scratch)
+    periods = [int(line) for line in script(scratch, f"--itrace=i{period} -F period")][-10:]
+    assert len(periods) == 10 and all(abs(count - 200) <= 12 for count in periods)
+
+
 @pytest.mark.parametrize("wide", [False, True])
 def test_threads_take_turns_on_two_processors(wide: bool, scratch: Path) -> None:
     """Two processes have different code at one address."""
@@ -270,8 +280,8 @@ def test_hardware_ids_tie_pebs_samples_to_events(scratch: Path) -> None:
         return bytes([number << 3 | 4]) + struct.pack("<Q", value)
 
     fields = IP | TID | TIME | CPU | IDENTIFIER | ADDR
-    recording = TracedRecording(others=[Event(name, fields, 4, config, period, monotonic=False)
-                                        for name, config, period in (("loads", 1, 7), ("stores", 2, 9))])
+    recording = TracedRecording(others=[Event("loads", fields, 4, 1, period=7, monotonic=False),
+                                        Event("stores", fields, 4, 2, period=9, monotonic=False)])
     announce(recording, scratch)
     recording.start(30)
     for event, hardware_id in (1, 3), (2, 0):
@@ -290,7 +300,8 @@ def test_hardware_ids_tie_pebs_samples_to_events(scratch: Path) -> None:
     recording.piece(trace.finish())
     recording.write(scratch / "perf.data")
     assert [line.split()[:3] for line in script(scratch, "--itrace=oe -F event,period,addr")] == [
-        ["7", "loads:", "a0"], ["9", "stores:", "b0"], ["9", "stores:", "c0"], ["7", "loads:", "c0"]]
+        ["7", "loads:", "a0"], ["9", "stores:", "b0"], ["9", "stores:", "c0"],
+        ["7", "loads:", "c0"]]
     assert len(agreed(scratch, "--itrace=oe -F event,period,ip,sym")) == 4
     assert outline(scratch) == ["14"]
     assert "exstop" not in "".join(script(scratch, "--itrace=p"))
