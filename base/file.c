@@ -104,6 +104,29 @@ struct error *mapped_file_follow(struct mapped_file *file, const char *path)
 	return err;
 }
 
+static int compare_parts(const void *left, const void *right)
+{
+	const struct file_part *a = left, *b = right;
+
+	return compare_u64(a->start, b->start);
+}
+
+void mapped_file_keep(const struct mapped_file *file, struct file_part *parts, size_t count)
+{
+	uint64_t page = getpagesize(), from = page;
+
+	if (!file->reserved || !count)
+		return;
+	qsort(parts, count, sizeof(*parts), compare_parts);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t to = min_u64(parts[i].start, file->bytes.size) & ~(page - 1);
+
+		if (from < to)
+			madvise((void *)(file->bytes.data + from), to - from, MADV_DONTNEED);
+		from = max_u64(from, align_up(parts[i].end, page));
+	}
+}
+
 void mapped_file_deinit(struct mapped_file *file)
 {
 	if (file->bytes.data)

@@ -23,6 +23,13 @@ struct error *mapped_file_of(struct mapped_file *file, int fd, const char *path)
 /* For a file that is being written, starting from all zeros: copies what it has gained since the
  * last call. Earlier bytes stay where they are, even if the file is cut. */
 struct error *mapped_file_follow(struct mapped_file *file, const char *path);
+struct file_part {
+	uint64_t start, end;
+};
+
+/* Of a file that is followed, all but these parts and its first page may become zeros. It sorts
+ * them. */
+void mapped_file_keep(const struct mapped_file *file, struct file_part *parts, size_t count);
 void mapped_file_deinit(struct mapped_file *file);
 /* Takes these bytes out of resident memory. They stay readable. */
 void mapped_file_release(const struct mapped_file *file, uint64_t start, uint64_t end);

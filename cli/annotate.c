@@ -1,6 +1,8 @@
 #include "report/annotate/annotate.h"
 #include "cli/input.h"
+#include "cli/interactive.h"
 #include "session/catalog.h"
+#include "tui/listing.h"
 
 /* Without a symbol, lighter functions are left out. */
 #define HOT_PERCENT 1.0
@@ -8,7 +10,7 @@
 static struct annotate_options settings = {.source = true, .percent_limit = -1};
 static const char *operand;
 static int syntax, percent_type;
-static bool stdio, inlines = true;
+static bool inlines = true;
 
 static struct error *parse_limit(const char *text)
 {
@@ -21,7 +23,6 @@ static struct error *parse_strip(const char *text)
 }
 
 static const struct option options[] = {
-	{"stdio", "print text (always so)", .flag = &stdio},
 	{"symbol", "the function, as the runtime or its source names it\n(default: the hottest)",
 	 's', "SYMBOL", .text = &settings.symbol},
 	{"inline", "also the functions that it was inlined into (default)", .flag = &inlines},
@@ -55,6 +56,17 @@ static struct error *check(void)
 	return NULL;
 }
 
+static struct error *show(const struct annotate_subject *subject)
+{
+	struct error *err = interactive_open();
+
+	if (err)
+		return err;
+	listing_run(subject, 0, &settings);
+	interactive_close();
+	return NULL;
+}
+
 static struct error *view(struct session *session, const struct stack_options *given)
 {
 	const struct session_options *input = session_jit_catalog(session)->options;
@@ -75,6 +87,10 @@ static struct error *view(struct session *session, const struct stack_options *g
 
 static struct error *run(void)
 {
+	if (!settings.hot_lines && !settings.skip_missing && interactive_is_wanted()) {
+		settings.show = show;
+		interactive_listen();
+	}
 	return input_view(view);
 }
 
@@ -82,11 +98,12 @@ const struct command annotate_command = {
 	.name = "annotate",
 	.summary = "Show a function's instructions, with the samples on each",
 	.synopsis = "[-i FILE] [OPTIONS] [SYMBOL]",
-	.options.tables = (const struct option *const[]){options, input_options, trace_options,
+	.options.tables = (const struct option *const[]){options, interactive_options,
+							 input_options, trace_options,
 							 filter_options, general_options, NULL},
 	.options.lacking = " -D --dump-raw-trace -m --modules --addr2line --data-type --demangle"
 			   " --demangle-kernel --group --gtk --ignore-vmlinux --objdump"
-			   " --stdio-color --stdio2 --tui ",
+			   " --stdio-color --stdio2 ",
 	.options.operand = &operand,
 	.check = check,
 	.run = run,

@@ -49,7 +49,7 @@ static struct error *parse_cpus(const char *text)
 	return number_list_parse(&target->cpus, text, true);
 }
 
-static struct error *parse_duration(const char *text)
+struct error *parse_time(const char *text, uint64_t *ns)
 {
 	char *unit;
 	double seconds = strtod(text, &unit);
@@ -61,8 +61,13 @@ static struct error *parse_duration(const char *text)
 						: 0;
 	if (!(seconds >= 1e-9 && seconds <= MAX_DURATION_S))
 		return error_create("'%s' is not a time such as 10, 0.5, 200ms or 2m", text);
-	capture_settings.duration_ns = (uint64_t)(seconds * 1e9);
+	*ns = (uint64_t)(seconds * 1e9);
 	return NULL;
+}
+
+static struct error *parse_duration(const char *text)
+{
+	return parse_time(text, &capture_settings.duration_ns);
 }
 
 static struct error *parse_events(const char *text)

@@ -10,6 +10,9 @@ extern struct capture_options capture_settings;
 extern char **capture_command;
 extern const struct option target_options[], event_options[], sample_field_options[];
 
+/* Seconds, or a number with ms, s, m or h. */
+struct error *parse_time(const char *text, uint64_t *ns);
+
 /* Completes the settings; an error is one of usage. */
 struct error *capture_options_check(void);
 /* Releases the settings, says and destroys `err`, and ends this process as the sampled command

@@ -20,7 +20,7 @@ extern const struct command inject_command, report_command, script_command, chec
 
 extern const struct command annotate_command, c2c_command;
 extern const struct command export_command, diff_command;
-extern const struct command record_command;
+extern const struct command record_command, top_command;
 
 /* All the words that this program was started with. */
 extern char **command_line;

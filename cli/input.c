@@ -17,9 +17,7 @@ static bool header, header_only, show_info, dump;
 
 static struct error *parse_max_stack(const char *text)
 {
-	struct error *err = parse_count(text, &stacks.max_depth);
-
-	return err || stacks.max_depth ? err : error_create("a stack has at least one frame");
+	return parse_depth(text, &stacks.max_depth);
 }
 
 const struct option input_options[] = {

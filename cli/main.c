@@ -7,9 +7,9 @@
 #include "cli/signals.h"
 
 static const struct command *const commands[] = {
-	&record_command, &report_command, &annotate_command, &script_command,
-	&export_command, &diff_command,	  &c2c_command,	     &inject_command,
-	&check_command,	 &dump_command,	  &archive_command,
+	&record_command, &top_command,	  &report_command, &annotate_command,
+	&script_command, &export_command, &diff_command,   &c2c_command,
+	&inject_command, &check_command,  &dump_command,   &archive_command,
 };
 
 char **command_line;

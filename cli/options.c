@@ -225,6 +225,13 @@ struct error *parse_count(const char *text, size_t *count)
 	return NULL;
 }
 
+struct error *parse_depth(const char *text, size_t *frames)
+{
+	struct error *err = parse_count(text, frames);
+
+	return err || *frames ? err : error_create("a stack has at least one frame");
+}
+
 struct error *parse_compression(const char *text, int *level)
 {
 	size_t count;

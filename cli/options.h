@@ -39,6 +39,7 @@ void options_describe(const struct option_set *set, struct buffer *out);
 
 /* For `parse` callbacks. */
 struct error *parse_count(const char *text, size_t *count);
+struct error *parse_depth(const char *text, size_t *frames);
 struct error *parse_compression(const char *text, int *level);
 struct error *parse_percentage(const char *text, double *percentage);
 

@@ -1,9 +1,12 @@
 #include "report/report.h"
 #include "cli/input.h"
+#include "cli/interactive.h"
 #include "report/branch/report.h"
 #include "report/jit_report.h"
 #include "report/memory/report.h"
 #include "report/stats.h"
+#include "session/catalog.h"
+#include "tui/browser.h"
 
 enum order {
 	ORDER_DEFAULT,
@@ -18,7 +21,7 @@ static struct report_options settings = {
 static enum order order;
 static int percentage;
 static bool grouped = true, group_named;
-static bool stdio, stats, jit, inverted, graph_asked;
+static bool browses, stats, jit, inverted, graph_asked;
 static bool branches, branches_named, memory;
 static const char *sort_text;
 static const struct tally_kind *kind_of_keys; /* if a key is one kind's own */
@@ -135,7 +138,6 @@ static struct error *parse_limit(const char *text)
 }
 
 static const struct option options[] = {
-	{"stdio", "print text (always so)", .flag = &stdio},
 	{"sort",
 	 "comm, pid, tid, tgid, cpu, dso, symbol, srcline,\n"
 	 "function (all compiled versions as one), tier\n"
@@ -223,6 +225,37 @@ static struct error *print_with_hint(struct session *session, const struct stack
 	return err;
 }
 
+static struct error *show(struct browser *browser, const char *recording)
+{
+	AUTO_FREE char *hint = quality_hint(quality_estimate(browser_profile(browser)), recording);
+	struct error *err = interactive_open();
+
+	if (err)
+		return err;
+	if (hint && !verbosity.quiet)
+		terminal_say("hint: %s", hint);
+	browser_run(browser);
+	interactive_close();
+	return NULL;
+}
+
+static struct error *browse(struct session *session, const struct stack_options *stacks)
+{
+	const struct session_options *input = session_jit_catalog(session)->options;
+	struct annotate_options annotating = {
+		.source = true,
+		.search = {.symfs = input->search.symfs, .recording = input->input}};
+	struct browser *browser;
+	struct error *err = browser_create(session, stacks, &settings, &annotating, &browser);
+
+	if (!err && browser_has_samples(browser))
+		err = show(browser, session_recording(session)->path);
+	else if (!err)
+		report_warn_if_empty(session);
+	browser_destroy(browser);
+	return err;
+}
+
 static struct error *view(struct session *session, const struct stack_options *stacks)
 {
 	const struct recording *recording = session_recording(session);
@@ -248,6 +281,8 @@ static struct error *view(struct session *session, const struct stack_options *s
 		rows->children = rows->paths = false;
 	}
 	settings.grouping = !grouped ? GROUP_NEVER : group_named ? GROUP_ALWAYS : GROUP_AS_RECORDED;
+	if (browses)
+		return browse(session, stacks);
 	settings.headings = !verbosity.quiet;
 	if (settings.headings && !input_header_wanted())
 		buffer_text(&out->text, "# To display the perf.data header info, please use "
@@ -259,6 +294,13 @@ static struct error *view(struct session *session, const struct stack_options *s
 
 static struct error *run(void)
 {
+	bool needs_text = stats || tally_order.kind || jit || input_header_wanted() ||
+			  settings.columns.separator || settings.graph.style == GRAPH_FLAT ||
+			  settings.graph.style == GRAPH_FOLDED;
+
+	browses = !needs_text && interactive_is_wanted();
+	if (browses)
+		interactive_listen();
 	return input_view(view);
 }
 
@@ -266,9 +308,10 @@ const struct command report_command = {
 	.name = "report",
 	.summary = "Show where the time went, by function and by caller",
 	.synopsis = "[-i FILE] [OPTIONS]",
-	.options.tables = (const struct option *const[]){options, input_options, stack_options,
-							 view_options, trace_options,
-							 filter_options, general_options, NULL},
+	.options.tables =
+		(const struct option *const[]){options, interactive_options, input_options,
+					       stack_options, view_options, trace_options,
+					       filter_options, general_options, NULL},
 	.options.lacking =
 		" -F --fields -M --disassembler-style -m --modules -p --parent"
 		" -T --threads -U --hide-unresolved -w --column-widths -x --exclude-other"
@@ -278,7 +321,7 @@ const struct command report_command = {
 		" --prefix --prefix-strip --pretty --raw-trace --samples --show-cpu-utilization"
 		" --show-on-off-events --show-ref-call-graph --skip-empty --socket-filter --source"
 		" --stdio-color --stitch-lbr --switch-off --switch-on --symbol-filter --tasks"
-		" --time-quantum --total-cycles --tui ",
+		" --time-quantum --total-cycles ",
 	.check = check,
 	.run = run,
 };

@@ -24,6 +24,7 @@ static struct {
 } progress;
 
 static bool reader_left;
+static bool (*interceptor)(const char *message);
 
 static uint64_t now_ms(void)
 {
@@ -112,12 +113,21 @@ static void on_warning(void *context, const char *message)
 
 const struct observer terminal_observer = {.warning = on_warning, .progress = on_progress};
 
+void terminal_end_progress(void)
+{
+	clear_progress();
+	progress.wanted = false;
+}
+
+void terminal_intercept(bool (*takes)(const char *message))
+{
+	interceptor = takes;
+}
+
 static struct error *write_output(struct span bytes)
 {
-	if (progress.ends_with_output) {
-		clear_progress();
-		progress.wanted = false;
-	}
+	if (progress.ends_with_output)
+		terminal_end_progress();
 	if (write_all(STDOUT_FILENO, bytes))
 		return NULL;
 	reader_left = errno == EPIPE;
@@ -146,6 +156,10 @@ void terminal_say_error(struct error *err)
 {
 	AUTO(buffer_deinit) struct buffer line = {0};
 
+	if (interceptor && interceptor(err->message)) {
+		error_destroy(err);
+		return;
+	}
 	clear_progress();
 	buffer_text(&line, "jitperf: ");
 	text_escape(&line, err->message);

@@ -8,6 +8,7 @@
 /* One for each set of places that count as the same. */
 struct call_label {
 	const char *text;
+	struct place *place;
 	size_t order;
 	/* While a node is being split: its paths that go on to this label. */
 	struct weight weight;
@@ -70,7 +71,8 @@ static struct call_label *create_label(struct call_tree *tree, struct place *pla
 	tree->scratch.size = 0;
 	format_label(tree, place, &tree->scratch);
 	struct interned *entry = intern(&tree->labels, tree->scratch.data, tree->scratch.size);
-	struct call_label label = {.text = entry->key, .order = tree->labels.table.count};
+	struct call_label label = {
+		.text = entry->key, .place = place, .order = tree->labels.table.count};
 
 	if (!entry->value)
 		entry->value = arena_copy(&tree->label_arena, &label, sizeof(label));
@@ -181,6 +183,7 @@ static void add_children(struct call_tree *tree, struct call_node *node)
 		struct call_label *label = tree->branches.items[i];
 		struct call_node child = {
 			.label = label->text,
+			.place = label->place,
 			.total = label->weight,
 			.sole = label->weight.samples == node->total.samples,
 			.parent = node,

@@ -19,7 +19,8 @@ struct call_tree_options {
 };
 
 struct call_node {
-	const char *label; /* escaped; NULL in the root */
+	const char *label;   /* escaped; NULL in the root */
+	struct place *place; /* one of those with that label */
 	struct weight total;
 	struct weight self;			       /* the paths that end here */
 	bool sole;				       /* all of the parent's paths go on to here */

@@ -241,16 +241,31 @@ static void print_numbers(const struct columns *columns, const struct column *co
 	}
 }
 
+bool columns_is_number(const struct columns *columns, size_t index)
+{
+	return columns->kinds[index]->number;
+}
+
+void columns_print_cell(const struct columns *columns, size_t index, const struct row *row,
+			struct buffer *out)
+{
+	const struct column *column = columns->kinds[index];
+
+	if (!row)
+		buffer_text(out, column->title);
+	else if (column->number)
+		print_numbers(columns, column, row, out);
+	else
+		column->print(columns->histogram, row, out);
+}
+
 static void print_cell(const struct columns *columns, size_t index, const struct row *row,
 		       struct buffer *out)
 {
 	const struct column *column = columns->kinds[index];
 	size_t start = out->size;
 
-	if (column->number)
-		print_numbers(columns, column, row, out);
-	if (column->print)
-		column->print(columns->histogram, row, out);
+	columns_print_cell(columns, index, row, out);
 	if (column->print && columns->separator)
 		text_hide_separator(out, start, columns->separator);
 	if (column->print && !columns->separator && index + 1 < columns->count)

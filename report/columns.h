@@ -30,4 +30,9 @@ void columns_init(struct columns *columns, const struct histogram *histogram,
 void columns_print_titles(const struct columns *columns, struct buffer *out);
 void columns_print_row(const struct columns *columns, const struct row *row, struct buffer *out);
 
+/* For a layout of the caller's: the numbers come first, and no row stands for the title. */
+bool columns_is_number(const struct columns *columns, size_t index);
+void columns_print_cell(const struct columns *columns, size_t index, const struct row *row,
+			struct buffer *out);
+
 #endif

@@ -20,6 +20,8 @@ static struct error *add_sample(void *context, const struct sample *sample, stru
 		image_expect_sources(locus_image(&leaf));
 	if (run->profile->options.stacks && event_has_stacks(sample->event))
 		stack = stack_sketch(walker, sample, thread);
+	if (run->profile->options.watch)
+		run->profile->options.watch(run->profile->options.watcher, sample, thread);
 	gatherer_add(run->gatherer, sample, thread->comm, leaf, stack);
 	return NULL;
 }
@@ -94,6 +96,18 @@ void profile_deinit(struct profile *profile)
 	table_deinit(&profile->thread_names);
 	table_deinit(&profile->process_names);
 	arena_deinit(&profile->arena);
+}
+
+void profile_choose_leaves(struct profile *profile, bool inlined_leaves)
+{
+	profile->options.inlined_leaves = profile->places.inlined_leaves = inlined_leaves;
+	for (size_t i = 0; i < profile->event_count; i++) {
+		for (size_t j = 0; j < profile->events[i].stacks.count; j++) {
+			struct profile_stack *stack = profile->events[i].stacks.items[j];
+
+			stack->leaf = places_of_sample(&profile->places, stack->leaf->frame);
+		}
+	}
 }
 
 const char *profile_thread_name(const struct profile *profile, uint32_t tid)

@@ -34,6 +34,10 @@ struct profile_options {
 	bool callers;  /* --dsos and --symbols may be met by a caller */
 	bool unread;   /* the profile stays empty, and the caller runs the session */
 	bool absolute; /* totals include the samples that the filters pass over */
+
+	/* Sees each sample that is taken. May be NULL. */
+	void (*watch)(void *watcher, const struct sample *sample, const struct thread *thread);
+	void *watcher;
 };
 
 /* Where a sample was taken. Whatever was not asked for is zero. */
@@ -112,6 +116,8 @@ struct error *profile_init(struct profile *profile, struct session *session,
 			   const struct stack_options *stacks,
 			   const struct profile_options *options);
 void profile_deinit(struct profile *profile);
+/* Changes `inlined_leaves` afterwards. Histograms from before must not be used again. */
+void profile_choose_leaves(struct profile *profile, bool inlined_leaves);
 
 /* The name at its last sample, if tids or pids were asked for. A process goes by its main thread,
  * or else by the first that was sampled. */

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-static struct weight total_of(const struct event_profile *leader, size_t members)
+struct weight report_total(const struct event_profile *leader, size_t members)
 {
 	struct weight total = {0};
 
@@ -13,7 +13,7 @@ static struct weight total_of(const struct event_profile *leader, size_t members
 	return total;
 }
 
-static void print_names(const struct event_profile *leader, size_t members, struct buffer *out)
+void report_print_names(const struct event_profile *leader, size_t members, struct buffer *out)
 {
 	const char *group = members > 1 ? leader->event->group.name : NULL;
 
@@ -40,10 +40,10 @@ void report_print_count(uint64_t samples, size_t events, struct buffer *out)
 static void print_heading(const struct event_profile *leader, size_t members, const char *times,
 			  struct buffer *out)
 {
-	struct weight total = total_of(leader, members);
+	struct weight total = report_total(leader, members);
 
 	report_print_count(total.samples, members, out);
-	print_names(leader, members, out);
+	report_print_names(leader, members, out);
 	buffer_text(out, "'");
 	if (times)
 		buffer_printf(out, " (time slices: %s)", times);
@@ -69,8 +69,7 @@ static void print_preface(const struct profile *profile, const struct histogram_
 	buffer_printf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", profile->lost_samples);
 }
 
-/* How many events, from this one on, share a table. */
-static size_t table_width(const struct profile *profile, size_t first, enum grouping grouping)
+size_t report_table_width(const struct profile *profile, size_t first, enum grouping grouping)
 {
 	bool recorded = false;
 
@@ -119,6 +118,14 @@ static struct error *print_table(struct profile *profile, const struct event_pro
 	return err;
 }
 
+void report_warn_if_empty(struct session *session)
+{
+	if (!session_sample_count(session))
+		observer_warn(session_observer(session),
+			      "%s: the recording has no samples; record for longer, or more often",
+			      session_recording(session)->path);
+}
+
 struct error *report_print(struct session *session, const struct stack_options *stacks,
 			   const struct report_options *options, struct output *out,
 			   struct quality *quality)
@@ -132,15 +139,13 @@ struct error *report_print(struct session *session, const struct stack_options *
 	if (!err && options->headings)
 		print_preface(&profile, &options->rows, &out->text);
 	for (size_t i = 0, members; !err && i < profile.event_count; i += members) {
-		members = table_width(&profile, i, options->grouping);
-		if (total_of(&profile.events[i], members).samples)
+		members = report_table_width(&profile, i, options->grouping);
+		if (report_total(&profile.events[i], members).samples)
 			err = print_table(&profile, &profile.events[i], members, options, out);
 	}
 	if (!err && quality)
 		*quality = quality_estimate(&profile);
-	if (!err && !session_sample_count(session))
-		observer_warn(profile.observer,
-			      "%s: the recording has no samples; record for longer, or more often",
-			      session_recording(session)->path);
+	if (!err)
+		report_warn_if_empty(session);
 	return err;
 }

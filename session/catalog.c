@@ -102,6 +102,21 @@ void jit_catalog_list(struct jit_catalog *catalog, struct jit_source *source)
 	list_codes(catalog, source);
 }
 
+struct jit_source *jit_catalog_adopt(struct jit_catalog *catalog, struct jit_source *other)
+{
+	struct jit_source *source = arena_copy(&catalog->arena, other, sizeof(*other));
+
+	source->path = arena_string(&catalog->arena, other->path);
+	source->folder = other->folder ? arena_string(&catalog->arena, other->folder) : NULL;
+	source->text_map = NULL;
+	source->followed_in = 0;
+	memset(&source->codes, 0, sizeof(source->codes));
+	other->dump = NULL;
+	array_push(&catalog->sources, source);
+	jit_catalog_list(catalog, source);
+	return source;
+}
+
 struct jit_source *jit_catalog_find(const struct jit_catalog *catalog, const struct stat *status)
 {
 	return table_get(&catalog->by_file, status->st_dev, status->st_ino);

@@ -69,6 +69,8 @@ struct jit_source *jit_catalog_add(struct jit_catalog *catalog, const char *path
 void jit_catalog_fill(struct jit_catalog *catalog, struct jit_source *source,
 		      const struct text_map *map, const char *path);
 void jit_catalog_list(struct jit_catalog *catalog, struct jit_source *source);
+/* Adds and lists a source of another catalog, which loses its dump. */
+struct jit_source *jit_catalog_adopt(struct jit_catalog *catalog, struct jit_source *other);
 /* The latest source that was listed with this file, or NULL. */
 struct jit_source *jit_catalog_find(const struct jit_catalog *catalog, const struct stat *status);
 /* Gives NULL, and no warning, for a map that cannot be read or trusted, or that is older than a

@@ -1,6 +1,8 @@
 #include "session/session.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 
 #include "session/archive/unpack.h"
 #include "session/counters.h"
@@ -11,6 +13,7 @@
 #include "session/origins.h"
 #include "session/perfdata/group.h"
 #include "session/perfdata/order.h"
+#include "session/renewal.h"
 #include "session/unnamed.h"
 
 /* In the misc field of a fork that perf made up for a process which was running already. */
@@ -31,13 +34,38 @@ struct session {
 	struct jit_origins origins; /* has no catalog unless it was asked for */
 	struct unnamed_code unnamed;
 	struct trace *trace; /* NULL unless there is one to decode */
-	bool expects_symbols;
+	bool expects_symbols, borrows_recording;
 	struct buffer path; /* scratch */
 
 	struct counters counters;
 	struct losses losses;
 	uint64_t damaged, first_damage;
 };
+
+static void init_state(struct session *session, bool is_live)
+{
+	const struct session_options *options = session->options;
+	struct recording *recording = &session->recording;
+	struct cursor in = recording_feature(recording, FEATURE_OS_RELEASE);
+	const char *release = feature_string(&in);
+	struct image_machine machine = {recording->target, *release ? release : NULL};
+
+	session->images = images_for_session(&machine, options);
+	session->space = space_create();
+	session->catalog = (struct jit_catalog){.options = options,
+						.target = recording->target,
+						.clock.recording = recording,
+						.live = is_live};
+	for (size_t i = 0; i < recording->event_count; i++)
+		session->catalog.has_stacks |=
+			!!(recording->events[i].attr.sample_type & PERF_SAMPLE_STACK_USER);
+	session->live =
+		(struct live_dumps){.catalog = &session->catalog, .timeline = &session->timeline};
+	session->timeline = (struct jit_timeline){.clock = &session->catalog.clock,
+						  .observer = options->observer};
+	session->unnamed = (struct unnamed_code){.live = &session->live,
+						 .unmarked.catalog = &session->catalog};
+}
 
 struct error *session_create(const struct session_options *options, struct session **result)
 {
@@ -57,26 +85,8 @@ struct error *session_create(const struct session_options *options, struct sessi
 		free(session);
 		return err;
 	}
-	struct cursor in = recording_feature(recording, FEATURE_OS_RELEASE);
-	const char *release = feature_string(&in);
-	struct image_machine machine = {recording->target, *release ? release : NULL};
-
 	session->options = options;
-	session->images = images_for_session(&machine, options);
-	session->space = space_create();
-	session->catalog = (struct jit_catalog){.options = options,
-						.target = recording->target,
-						.clock.recording = recording,
-						.live = recording->stream.is_open};
-	for (size_t i = 0; i < recording->event_count; i++)
-		session->catalog.has_stacks |=
-			!!(recording->events[i].attr.sample_type & PERF_SAMPLE_STACK_USER);
-	session->live =
-		(struct live_dumps){.catalog = &session->catalog, .timeline = &session->timeline};
-	session->timeline = (struct jit_timeline){.clock = &session->catalog.clock,
-						  .observer = options->observer};
-	session->unnamed = (struct unnamed_code){.live = &session->live,
-						 .unmarked.catalog = &session->catalog};
+	init_state(session, recording->stream.is_open);
 	*result = session;
 	return NULL;
 }
@@ -94,7 +104,10 @@ void session_destroy(struct session *session)
 	space_destroy(session->space);
 	image_store_destroy(session->images);
 	jit_catalog_deinit(&session->catalog);
-	recording_deinit(&session->recording);
+	if (session->borrows_recording)
+		interner_deinit(&session->recording.build_ids);
+	else
+		recording_deinit(&session->recording);
 	archive_deinit(&session->archive);
 	buffer_deinit(&session->path);
 	free(session);
@@ -483,4 +496,82 @@ struct error *session_run(struct session *session, const struct session_consumer
 			      session->recording.path, session->damaged, session->first_damage);
 	losses_report(&session->losses, session->recording.path, observer);
 	return NULL;
+}
+
+struct session *session_create_live(const struct session_options *options,
+				    const struct recording *description,
+				    const struct session_consumer *consumer)
+{
+	struct session *session = allocate(1, sizeof(*session));
+
+	session->options = options;
+	session->consumer = consumer;
+	session->recording = *description;
+	session->recording.build_ids = (struct interner){0};
+	session->borrows_recording = session->expects_symbols = true;
+	init_state(session, true);
+	return session;
+}
+
+struct error *session_feed(struct session *session, const struct record *record)
+{
+	bool exits = record->type == PERF_RECORD_EXIT;
+
+	/* A thread that calls exec takes the id of the first, which has exited for that. */
+	if (exits || record->type == PERF_RECORD_COMM) {
+		struct cursor in = cursor_over(record->body, false);
+		uint32_t pid = cursor_u32(&in);
+
+		cursor_bytes(&in, exits ? sizeof(uint32_t) : 0); /* its parent */
+		space_thread(session->space, pid, cursor_u32(&in))->has_exited = exits;
+	}
+	must_wait(session, record); /* which follows the dump */
+	return handle_record(session, record);
+}
+
+struct process *session_find_process(struct session *session, uint32_t pid)
+{
+	return space_find_process(session->space, pid);
+}
+
+void session_catch_up(struct session *session, uint32_t pid, uint64_t now)
+{
+	const struct process *process = session_find_process(session, pid);
+
+	session->live.round++;
+	if (process)
+		live_dumps_catch_up(&session->live, process, UINT64_MAX);
+	load_functions(session, now, PLACE_AT_END);
+}
+
+/* Its exit was lost, or is still on its way; so it stays until the next renewal. */
+static void note_if_gone(void *context, struct thread *thread)
+{
+	(void)context;
+	thread->has_exited =
+		(pid_t)thread->tid < 0 || (kill((pid_t)thread->tid, 0) && errno == ESRCH);
+}
+
+size_t session_renew(struct session *session)
+{
+	struct jit_catalog catalog = session->catalog;
+	struct jit_timeline timeline = session->timeline;
+	struct session_state old = {session->images, session->space, &catalog, &timeline};
+
+	unnamed_code_deinit(&session->unnamed);
+	live_dumps_deinit(&session->live);
+	interner_deinit(&session->recording.build_ids);
+	session->recording.build_ids = (struct interner){0};
+	init_state(session, true);
+	session->catalog.clock = catalog.clock;
+	size_t count = renewal_carry_over(
+		old, (struct session_state){session->images, session->space, &session->catalog,
+					    &session->timeline});
+
+	space_visit_threads(session->space, note_if_gone, NULL);
+	jit_timeline_deinit(&timeline);
+	space_destroy(old.space);
+	image_store_destroy(old.images);
+	jit_catalog_deinit(&catalog);
+	return count;
 }

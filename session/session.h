@@ -68,4 +68,18 @@ uint64_t session_sample_count(const struct session *session);
 uint64_t session_lost_samples(const struct session *session);
 const struct mapping *session_kernel_mapping_at(struct session *session, uint64_t address);
 
+/* A session for this machine's records as they are made, which the caller puts in order. The
+ * arguments must outlive it. No record is held for a dump that lags. */
+struct session *session_create_live(const struct session_options *options,
+				    const struct recording *description,
+				    const struct session_consumer *consumer);
+struct error *session_feed(struct session *session, const struct record *record);
+/* NULL if none has that pid. */
+struct process *session_find_process(struct session *session, uint32_t pid);
+/* Reads what the process's dump has gained, and loads the functions up to `now`. */
+void session_catch_up(struct session *session, uint32_t pid, uint64_t now);
+/* Forgets what has ended or been replaced. No walker may exist, and all that was taken from the
+ * session is void. Gives the number of mappings and functions that are left. */
+size_t session_renew(struct session *session);
+
 #endif

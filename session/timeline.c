@@ -105,6 +105,18 @@ static void report_overwritten(const struct jit_timeline *timeline, struct feed 
 		earlier->source->path);
 }
 
+static void enlist(struct jit_timeline *timeline, struct feed *feed)
+{
+	uintptr_t key = (uintptr_t)feed->source;
+
+	table_put(&timeline->feeds, key, (uintptr_t)feed->process, feed);
+	table_put(&timeline->feeds, key, LATEST_FEED, feed);
+	table_put(&timeline->feeds, (uintptr_t)feed->process, LATEST_FEED, feed);
+	if (feed->owner)
+		table_put(&timeline->feeds, key, OWNER_FEED, feed);
+	schedule(timeline, feed);
+}
+
 void jit_timeline_attach(struct jit_timeline *timeline, struct jit_source *source,
 			 const struct thread *thread, uint64_t time)
 {
@@ -130,12 +142,7 @@ void jit_timeline_attach(struct jit_timeline *timeline, struct jit_source *sourc
 	/* After exec or a reuse of the pid, what the earlier program loaded is not this one's. */
 	if (latest && latest->process->ended && latest->timed)
 		feed->next = latest->next;
-	table_put(&timeline->feeds, key, (uintptr_t)thread->process, feed);
-	table_put(&timeline->feeds, key, LATEST_FEED, feed);
-	table_put(&timeline->feeds, (uintptr_t)thread->process, LATEST_FEED, feed);
-	if (feed->owner)
-		table_put(&timeline->feeds, key, OWNER_FEED, feed);
-	schedule(timeline, feed);
+	enlist(timeline, feed);
 }
 
 /* A child that was forked before the recording began shows its parent's marker. It has the code
@@ -284,5 +291,49 @@ void jit_timeline_report_unused(const struct jit_timeline *timeline)
 			      "another run or uses another clock; record again, and keep the dump "
 			      "with the recording",
 			      feed->source->path);
+	}
+}
+
+static struct process *heir_of(const struct jit_timeline *timeline, const struct feed *feed,
+			       const struct table *heirs)
+{
+	return feed->process->ended || is_outgrown(timeline, feed)
+		       ? NULL
+		       : table_get(heirs, (uintptr_t)feed->process, 0);
+}
+
+size_t jit_timeline_first_due(const struct jit_timeline *timeline, const struct jit_source *source,
+			      const struct table *heirs)
+{
+	size_t first = SIZE_MAX;
+
+	for (const struct feed *feed = table_get(&timeline->feeds, (uintptr_t)source, LATEST_FEED);
+	     feed; feed = feed->earlier) {
+		if (heir_of(timeline, feed, heirs))
+			first = min_u64(first, feed->next);
+	}
+	return first;
+}
+
+void jit_timeline_adopt(struct jit_timeline *timeline, struct jit_source *source,
+			const struct jit_timeline *old, const struct jit_source *old_source,
+			const struct table *heirs)
+{
+	timeline->start = old->start;
+	for (const struct feed *each = table_get(&old->feeds, (uintptr_t)old_source, LATEST_FEED);
+	     each; each = each->earlier) {
+		struct process *heir = heir_of(old, each, heirs);
+
+		if (!heir)
+			continue;
+		struct feed *feed = arena_copy(&timeline->arena, each, sizeof(*each));
+
+		feed->source = source;
+		feed->process = heir;
+		feed->earlier = table_get(&timeline->feeds, (uintptr_t)source, LATEST_FEED);
+		feed->next = source->codes.count - (old_source->codes.count - each->next);
+		feed->number = timeline->feeds.count;
+		feed->missed = false;
+		enlist(timeline, feed);
 	}
 }

@@ -58,4 +58,15 @@ bool jit_timeline_next(struct jit_timeline *timeline, uint64_t now, struct due_c
 /* At the recording's end: warns about each dump whose functions all lie beyond it. */
 void jit_timeline_report_unused(const struct jit_timeline *timeline);
 
+/* For a renewal; `heirs` leads from each process that stays to its fresh self. */
+
+/* The first of a dump's functions that such a process has yet to load, or the number of them;
+ * SIZE_MAX if none of those follows the dump. */
+size_t jit_timeline_first_due(const struct jit_timeline *timeline, const struct jit_source *source,
+			      const struct table *heirs);
+/* They go on with `source`, which ends with all of the old one's functions from that one on. */
+void jit_timeline_adopt(struct jit_timeline *timeline, struct jit_source *source,
+			const struct jit_timeline *old, const struct jit_source *old_source,
+			const struct table *heirs);
+
 #endif

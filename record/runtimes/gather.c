@@ -278,3 +278,39 @@ struct gathered gather(struct harvest *harvest, const char *folder, const struct
 		keep_agent(&gathering, harvest->agents.items[i]);
 	return gathering.result;
 }
+
+static bool has_file(const struct writer *writer, struct place place, const char *prefix,
+		     const char *suffix)
+{
+	AUTO_FREE char *path = numbered_path(place, prefix, writer->inner_pid, suffix);
+
+	return is_written_by(writer, path);
+}
+
+static bool is_traceless(const struct harvest *harvest, const struct writer *writer)
+{
+	return !writer->has_marker && !proc_is_running(writer->pid) &&
+	       !has_file(writer, writer->tmp, "perf-", ".map") &&
+	       !has_file(writer, writer->tmp, "jit-", ".dump") &&
+	       !(harvest->workspace &&
+		 has_file(writer, (struct place){harvest->workspace, -1}, "jit-", ".dump"));
+}
+
+void forget_traceless(struct harvest *harvest)
+{
+	size_t kept = 0;
+
+	table_deinit(&harvest->by_pid);
+	harvest->by_pid = (struct table){0};
+	for (size_t i = 0; i < harvest->writers.count; i++) {
+		struct writer *writer = harvest->writers.items[i];
+
+		if (is_traceless(harvest, writer)) {
+			free(writer);
+			continue;
+		}
+		harvest->writers.items[kept++] = writer;
+		table_put(&harvest->by_pid, writer->pid, 0, writer);
+	}
+	harvest->writers.count = kept;
+}

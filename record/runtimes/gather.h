@@ -16,5 +16,7 @@ struct gathered gather(struct harvest *harvest, const char *folder,
 		       const struct observer *observer);
 /* Takes a process that has been noted. */
 bool has_text_map(const struct harvest *harvest, pid_t pid);
+/* Drops the processes that have exited and left no file. */
+void forget_traceless(struct harvest *harvest);
 
 #endif

@@ -25,6 +25,8 @@ void harvest_deinit(struct harvest *harvest)
 	for (size_t i = 0; i < harvest->open_files.count; i++)
 		close(harvest->open_files.items[i]);
 	free(harvest->open_files.items);
+	for (size_t i = 0; i < harvest->writers.count; i++)
+		free(harvest->writers.items[i]);
 	free(harvest->writers.items);
 	free(harvest->dumps.items);
 	free(harvest->agents.items);
@@ -74,7 +76,7 @@ static struct writer *writer_of(struct harvest *harvest, pid_t pid)
 		return writer;
 	time_t start = harvest->are_others ? proc_start_time(pid) : 0;
 
-	writer = arena_allocate(&harvest->paths.arena, sizeof(*writer));
+	writer = allocate(1, sizeof(*writer));
 	*writer = (struct writer){.pid = pid,
 				  .inner_pid = pid,
 				  .start = start ? start : harvest->start,

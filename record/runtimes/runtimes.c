@@ -13,6 +13,9 @@
 #include "record/runtimes/settings.h"
 #include "session/companion.h"
 
+/* Without a recording, a run may last for days. */
+#define FORGET_AFTER 1024
+
 struct runtimes {
 	const struct runtimes_options *options;
 	char *folder;	     /* NULL if the recording is no file */
@@ -23,6 +26,7 @@ struct runtimes {
 	struct workspace workspace;
 	struct settings settings;
 	struct harvest harvest;
+	size_t lasting_writers; /* that were left when the others were last forgotten */
 };
 
 struct error *runtimes_create(const struct runtimes_options *options, struct runtimes **result)
@@ -157,6 +161,11 @@ void runtimes_note_mapping(struct runtimes *runtimes, pid_t pid, const char *pat
 void runtimes_note_process(struct runtimes *runtimes, pid_t pid)
 {
 	follow_earlier(runtimes, false);
+	if (!runtimes->options->recording &&
+	    runtimes->harvest.writers.count > 2 * runtimes->lasting_writers + FORGET_AFTER) {
+		forget_traceless(&runtimes->harvest);
+		runtimes->lasting_writers = runtimes->harvest.writers.count;
+	}
 	harvest_note_process(&runtimes->harvest, pid);
 }
 

@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "report/annotate/choice.h"
 #include "report/call_graph.h"
 #include "report/filter.h"
 #include "report/tier.h"
@@ -78,21 +77,26 @@ void annotate_format_line(const struct annotation_line *line,
 		buffer_printf(out, "%s0x%02x", i ? "," : ".byte  ", line->bytes.data[i]);
 }
 
-static struct weight event_total(const struct printer *printer, const struct version *version)
+static struct weight event_total(const struct versions *versions, const struct version *version)
 {
-	return printer->versions.totals.items[version->event->index];
+	return versions->totals.items[version->event->index];
+}
+
+double annotate_share(const struct versions *versions, const struct version *version,
+		      struct weight weight, enum percent_type type)
+{
+	struct weight whole = type == PERCENT_LOCAL_PERIOD || type == PERCENT_LOCAL_HITS
+				      ? version->weight
+				      : event_total(versions, version);
+
+	return type < PERCENT_LOCAL_HITS ? percent_of(weight.period, whole.period)
+					 : percent_of(weight.samples, whole.samples);
 }
 
 static double share_of(const struct printer *printer, const struct version *version,
 		       struct weight weight)
 {
-	enum percent_type type = printer->options->percent_type;
-	struct weight whole = type == PERCENT_LOCAL_PERIOD || type == PERCENT_LOCAL_HITS
-				      ? version->weight
-				      : event_total(printer, version);
-
-	return type < PERCENT_LOCAL_HITS ? percent_of(weight.period, whole.period)
-					 : percent_of(weight.samples, whole.samples);
+	return annotate_share(&printer->versions, version, weight, printer->options->percent_type);
 }
 
 static int number_width(const struct annotate_options *options)
@@ -123,12 +127,30 @@ static void print_title(const struct printer *printer, const struct version *ver
 	buffer_text(out, "\n");
 }
 
+void annotate_format_identity(const struct versions *versions, struct chosen chosen,
+			      struct buffer *out)
+{
+	const struct version *version = chosen.version;
+	struct places *places = versions->places;
+	const char *maker = place_code_name(places, version->place)->kind.maker;
+
+	buffer_printf(out, "%.2f%% of the event, %" PRIu64 " byte%s, %s",
+		      percent_of(version->weight.period, event_total(versions, version).period),
+		      version->size, plural(version->size),
+		      tier_name(place_tier(places, version->place)));
+	if (maker)
+		buffer_printf(out, " (%s)", maker);
+	if (chosen.inlined) {
+		buffer_text(out, ", holds an inlined copy of ");
+		text_escape(out, chosen.inlined);
+	}
+}
+
 static void print_identity(const struct printer *printer, const struct annotation *annotation,
 			   const char *inlined)
 {
 	const struct version *version = annotation->version;
 	struct places *places = printer->versions.places;
-	const char *maker = place_code_name(places, version->place)->kind.maker;
 	struct buffer *out = &printer->out->text;
 
 	start_remark(printer);
@@ -136,16 +158,7 @@ static void print_identity(const struct printer *printer, const struct annotatio
 	text_escape(out, place_function(places, version->place));
 	buffer_text(out, ">:\n");
 	start_remark(printer);
-	buffer_printf(out, "%.2f%% of the event, %" PRIu64 " byte%s, %s",
-		      percent_of(version->weight.period, event_total(printer, version).period),
-		      version->size, plural(version->size),
-		      tier_name(place_tier(places, version->place)));
-	if (maker)
-		buffer_printf(out, " (%s)", maker);
-	if (inlined) {
-		buffer_text(out, ", holds an inlined copy of ");
-		text_escape(out, inlined);
-	}
+	annotate_format_identity(&printer->versions, (struct chosen){version, inlined}, out);
 	buffer_text(out, "\n");
 	if (annotation->lack) {
 		start_remark(printer);
@@ -241,6 +254,21 @@ static struct error *print_version(struct printer *printer, struct chosen chosen
 	return err;
 }
 
+/* The first stays in any case. */
+static void drop_light(struct choice *choice, const struct versions *versions, double limit)
+{
+	size_t kept = 1;
+
+	for (size_t i = 1; i < choice->count; i++) {
+		const struct version *version = choice->items[i].version;
+
+		if (annotate_share(versions, version, version->weight, PERCENT_GLOBAL_PERIOD) >=
+		    limit)
+			choice->items[kept++] = choice->items[i];
+	}
+	choice->count = kept;
+}
+
 static struct error *print_versions(struct printer *printer, bool inlines)
 {
 	const struct annotate_options *options = printer->options;
@@ -257,13 +285,13 @@ static struct error *print_versions(struct printer *printer, bool inlines)
 		err = choose_by_name(&choice, versions, options->symbol, inlines);
 	else
 		choose_hottest(&choice, versions, options->percent_limit);
+	if (!err && options->symbol)
+		drop_light(&choice, versions, options->percent_limit);
+	if (!err && options->show)
+		return options->show(
+			&(struct annotate_subject){versions, &printer->annotator, &choice});
 	for (size_t i = 0; !err && i < choice.count; i++) {
-		const struct version *version = choice.items[i].version;
-
-		if (!options->symbol || !i ||
-		    percent_of(version->weight.period, event_total(printer, version).period) >=
-			    options->percent_limit)
-			err = print_version(printer, choice.items[i]);
+		err = print_version(printer, choice.items[i]);
 		if (!err)
 			err = observer_progress(session_observer(versions->session),
 						"disassembling", i, choice.count);

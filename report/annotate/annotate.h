@@ -3,6 +3,7 @@
 #define REPORT_ANNOTATE_ANNOTATE_H
 
 #include "report/annotate/annotation.h"
+#include "report/annotate/choice.h"
 #include "report/output.h"
 
 enum percent_type {
@@ -10,6 +11,12 @@ enum percent_type {
 	PERCENT_GLOBAL_PERIOD,
 	PERCENT_LOCAL_HITS,
 	PERCENT_GLOBAL_HITS,
+};
+
+struct annotate_subject {
+	struct versions *versions;
+	struct annotator *annotator;
+	const struct choice *choice;
 };
 
 struct annotate_options {
@@ -22,11 +29,19 @@ struct annotate_options {
 	bool source, bytes, full_paths;
 	bool hot_lines;	   /* the heaviest source lines come first */
 	bool skip_missing; /* versions without code are left out */
+	/* Shows the chosen versions in place of the text. May be NULL. */
+	struct error *(*show)(const struct annotate_subject *subject);
 };
 
 /* Appends a line, escaped, but for its weight and without a newline. */
 void annotate_format_line(const struct annotation_line *line,
 			  const struct annotate_options *options, struct buffer *out);
+
+/* Appends a version's share, size and tier. */
+void annotate_format_identity(const struct versions *versions, struct chosen chosen,
+			      struct buffer *out);
+double annotate_share(const struct versions *versions, const struct version *version,
+		      struct weight weight, enum percent_type type);
 
 /* Runs the session. */
 struct error *annotate_print(struct session *session, const struct stack_options *stacks,

@@ -142,6 +142,33 @@ struct error *choose_by_name(struct choice *choice, struct versions *versions, c
 	return choice->count ? NULL : refuse(versions, name);
 }
 
+static bool is_exactly(const char *symbol, const struct code_name *name, const char *wanted)
+{
+	return !strcmp(symbol, wanted) || !strcmp(name->function, wanted);
+}
+
+size_t choose_kin(struct choice *choice, struct versions *versions, const char *name,
+		  const struct event *event)
+{
+	const char *function = name;
+	size_t kept = 0, first = 0;
+
+	for (size_t i = 0; i < versions->all.count; i++) {
+		if (!strcmp(versions->all.items[i]->name, name))
+			function = place_source_function(versions->places,
+							 versions->all.items[i]->place);
+	}
+	choose_by_test(choice, versions, is_exactly, function, versions->places->inlines);
+	for (size_t i = 0; i < choice->count; i++) {
+		if (choice->items[i].version->event == event)
+			choice->items[kept++] = choice->items[i];
+	}
+	choice->count = kept;
+	while (first < kept && strcmp(choice->items[first].version->name, name) != 0)
+		first++;
+	return first < kept ? first : 0;
+}
+
 void choose_hottest(struct choice *choice, const struct versions *versions, double limit)
 {
 	for (size_t i = 0; i < versions->all.count; i++) {

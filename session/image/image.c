@@ -195,6 +195,23 @@ struct image *image_for_jit(struct image_store *store, const char *path,
 	return image;
 }
 
+struct image *image_like(struct image_store *store, const struct image *other,
+			 struct jit_function *function)
+{
+	switch (other->kind) {
+	case IMAGE_JIT:
+		return image_for_jit(store, other->path, function);
+	case IMAGE_KERNEL:
+		return image_for_kernel(store, &other->id, other->reference, other->start);
+	case IMAGE_MODULE:
+		return image_for_module(store, other->path, &other->id, other->start);
+	case IMAGE_KERNEL_SYMBOL:
+		return image_for_kernel_symbol(store, other->path, other->start, other->size);
+	default:
+		return find_or_add(store, other->kind, other->path, &other->id, other->start);
+	}
+}
+
 const char *image_path(struct image *image)
 {
 	const struct map_file *file = map_file_of(image);

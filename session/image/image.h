@@ -64,6 +64,10 @@ struct image *image_for_kernel_symbol(struct image_store *store, const char *nam
 struct image *image_for_jit(struct image_store *store, const char *path,
 			    struct jit_function *function);
 
+/* The same as an image of another store, with nothing read yet. `function` is a JIT image's. */
+struct image *image_like(struct image_store *store, const struct image *other,
+			 struct jit_function *function);
+
 /* Says that symbols will be asked for. Those of the kernel and its modules, which the kernel is
  * slow to list, are then read in the background. Other images ignore it. */
 void image_prefetch(struct image *image);

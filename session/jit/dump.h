@@ -43,6 +43,10 @@ struct jit_dump *jit_dump_create_growing(const char *path, struct target target,
 /* Adds the new functions, in the file's order. The array of them moves, but a copy of a function
  * serves as well as itself. Faults count only if `is_last`, since they may yet mend. */
 struct error *jit_dump_follow(struct jit_dump *dump, bool is_last);
+/* Forgets all functions but these copies of its own, which become its first, and the bytes that
+ * only the others need. Whatever was taken from the dump before is void. */
+void jit_dump_keep(struct jit_dump *dump, const struct jit_function *const *functions,
+		   size_t count);
 /* Whether the path, when last followed, led to another file. */
 bool jit_dump_was_replaced(const struct jit_dump *dump);
 /* Whether the file, when last followed, ended inside its header or a record. */

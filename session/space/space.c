@@ -181,12 +181,43 @@ bool process_has_unnamed_code(struct process *process, uint64_t address)
 	return mapping && mapping->kind == MAPPING_MEMORY && mapping->executable;
 }
 
+struct process *space_add_like(struct space *space, const struct process *other)
+{
+	struct process *process =
+		other->ended ? process_create(space, other->pid) : start_process(space, other->pid);
+
+	process->ended = other->ended;
+	process->has_code_memory = other->has_code_memory;
+	process->has_jit_files = other->has_jit_files;
+	process->untimed = other->untimed;
+	process->born = other->born;
+	process->latest_mapping = process->latest_change = ++space->mapping_count;
+	return process;
+}
+
+void space_visit_threads(struct space *space, void (*visit)(void *context, struct thread *thread),
+			 void *context)
+{
+	for (size_t i = 0; i < space->threads.capacity; i++) {
+		if (space->threads.slots[i].value)
+			visit(context, space->threads.slots[i].value);
+	}
+}
+
+struct mapping *space_keep_mapping(struct space *space, const struct mapping *mapping)
+{
+	struct mapping *kept = arena_copy(&space->arena, mapping, sizeof(*mapping));
+
+	kept->order = ++space->mapping_count;
+	return kept;
+}
+
 const struct mapping *process_map(struct process *process, const struct mapping *mapping)
 {
-	struct mapping *kept = arena_copy(&process->space->arena, mapping, sizeof(*mapping));
+	struct mapping *kept = space_keep_mapping(process->space, mapping);
 	struct range range = {kept->start, kept->end, kept};
 
-	kept->order = process->latest_change = ++process->space->mapping_count;
+	process->latest_change = kept->order;
 	forget_lookups(process, kept);
 	if (kept->kind == MAPPING_JIT) {
 		range_map_set(&process->functions, range);

@@ -30,6 +30,7 @@ struct thread {
 	uint32_t pid, tid;
 	const char *comm; /* its name now; equal names are equal pointers, valid for the session */
 	bool named;	  /* the recording gave that name */
+	bool has_exited;  /* known only in a live session */
 	struct process *process;
 };
 
@@ -55,5 +56,11 @@ bool process_has_unnamed_code(struct process *process, uint64_t address);
 
 /* Keeps a copy of the mapping, numbers it and puts it into the process. */
 const struct mapping *process_map(struct process *process, const struct mapping *mapping);
+
+/* For filling a space from another. The process has no mappings, and is its own ancestor. */
+struct process *space_add_like(struct space *space, const struct process *other);
+struct mapping *space_keep_mapping(struct space *space, const struct mapping *mapping);
+void space_visit_threads(struct space *space, void (*visit)(void *context, struct thread *thread),
+			 void *context);
 
 #endif

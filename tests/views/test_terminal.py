@@ -83,7 +83,7 @@ def linger(process: Process) -> None:
     time.sleep(0.55)
 
 
-@pytest.mark.parametrize("words", ["report", "script", INJECT])
+@pytest.mark.parametrize("words", ["report --stdio", "script", INJECT])
 def test_progress_leaves_no_trace(folder: Path, words: str) -> None:
     status, text = on_terminal(folder, words, linger, stdout=None)
     piped = jitperf(*words.split(), cwd=folder)
@@ -100,7 +100,7 @@ def test_progress_goes_on_while_output_goes_elsewhere(folder: Path) -> None:
 def test_short_work_shows_no_progress(scratch: Path) -> None:
     jit_recording(scratch, [("fm", 1)] * 2000).write(scratch / "perf.data")
     started = time.monotonic()
-    assert on_terminal(scratch, "report --no-children -g none") == (0, "") or \
+    assert on_terminal(scratch, "report --stdio --no-children -g none") == (0, "") or \
         time.monotonic() - started > 0.5
 
 

@@ -1,0 +1,265 @@
+#include <inttypes.h>
+
+#include "cli/capture_options.h"
+#include "cli/command.h"
+#include "cli/interactive.h"
+#include "cli/signals.h"
+#include "record/host.h"
+#include "tui/top/monitor.h"
+#include "tui/top/transcript.h"
+#include "tui/top/view.h"
+
+#define ROUND_MS 100
+#define LEAST_DELAY_NS (50 * NS_PER_MS)
+/* So that the screen is not empty for a whole delay. */
+#define FIRST_DELAY_NS (500 * NS_PER_MS)
+/* What a refresh leaves of the weights, as in perf. */
+#define FADING (7.0 / 8)
+
+static struct board_options settings;
+static struct stack_options stacks = {.inlines = true};
+static struct level own_level;
+static uint64_t delay_ns = 2 * NS_PER_S;
+static bool zeroes;
+
+struct top {
+	struct capture *capture;
+	struct monitor monitor;
+	struct board board;
+	struct view view;
+	bool has_screen, was_left;
+	uint64_t started;
+};
+
+static struct error *parse_delay(const char *text)
+{
+	struct error *err = parse_time(text, &delay_ns);
+
+	return err || delay_ns >= LEAST_DELAY_NS ? err : error_create("the least delay is 50ms");
+}
+
+static struct error *parse_entries(const char *text)
+{
+	return parse_count(text, &settings.entries);
+}
+
+static struct error *parse_sort(const char *text)
+{
+	return level_parse(&own_level, text);
+}
+
+static struct error *parse_limit(const char *text)
+{
+	return parse_percentage(text, &settings.percent_limit);
+}
+
+static struct error *parse_max_stack(const char *text)
+{
+	return parse_depth(text, &stacks.max_depth);
+}
+
+static const struct option options[] = {
+	{"delay", "the time between refreshes (default: 2)", 'd', "SECONDS", .parse = parse_delay},
+	{"entries", "show this many rows (default: 20 as text, else all)", 'E', "N",
+	 .parse = parse_entries},
+	{"sort",
+	 "comm, pid, tid, tgid, cpu, dso, symbol, srcline,\n"
+	 "function, tier, address (default: function;\n+KEY adds to that)",
+	 's', "KEY,...", .parse = parse_sort},
+	{"children", "sort by total, which counts callees too", .flag = &settings.by_total},
+	{"zero", "forget earlier samples at each refresh", 'z', .flag = &zeroes},
+	{"percent-limit", "leave out rows below this", 0, "PERCENT", .parse = parse_limit},
+	{"show-nr-samples", "add a column of sample counts", 'n', .flag = &settings.samples},
+	{"inline", "give inlined calls rows of their own (default)", .flag = &stacks.inlines},
+	{"max-stack", "keep a stack's innermost N frames (default: 127)", 0, "N",
+	 .parse = parse_max_stack},
+	{0},
+};
+
+static struct error *check(void)
+{
+	capture_settings.runtimes.samples_others = target_is_given(&capture_settings.target);
+	settings.levels = levels_after(&own_level);
+	struct error *err = capture_options_check();
+
+	if (level_has(&own_level, TOP_CPU))
+		capture_settings.settings.sample_fields |= PERF_SAMPLE_CPU;
+	return err;
+}
+
+static struct error *refresh(struct top *top)
+{
+	const struct capture_totals *totals = capture_totals(top->capture);
+	bool forgets = top->has_screen ? top->view.zeroes : zeroes;
+	AUTO(scores_deinit) struct scores scores = {0};
+	struct error *err = monitor_refresh(&top->monitor, forgets ? 0 : FADING, &scores);
+	struct board *board = &top->board;
+
+	if (totals->lost)
+		observer_warn(&terminal_observer,
+			      "the kernel has dropped records; use a lower -F, "
+			      "a smaller --call-graph dwarf,SIZE, or a larger -m");
+	if (err || (top->view.is_paused && capture_is_sampling(top->capture)))
+		return err;
+	struct scores earlier = board->scores;
+
+	board->scores = scores;
+	scores = earlier;
+	board->elapsed_ns = host_time(CLOCK_MONOTONIC) - top->started;
+	board->samples = session_sample_count(top->monitor.session);
+	board->lost = totals->lost;
+	if (top->has_screen) {
+		view_update(&top->view);
+		return NULL;
+	}
+	board_print(board, &terminal_output()->text);
+	return output_flush(terminal_output());
+}
+
+static struct error *watch(struct top *top)
+{
+	uint64_t due =
+		top->started + (top->has_screen ? min_u64(delay_ns, FIRST_DELAY_NS) : delay_ns);
+	struct error *err = NULL;
+
+	while (!err && capture_is_sampling(top->capture)) {
+		uint64_t now = host_time(CLOCK_MONOTONIC);
+
+		capture_wait(top->capture,
+			     (int)min_u64(ROUND_MS, (max_u64(due, now) - now) / NS_PER_MS + 1),
+			     top->has_screen ? screen_descriptor() : -1);
+		if (top->has_screen && !view_take_keys(&top->view)) {
+			top->was_left = true;
+			break;
+		}
+		err = monitor_take_round(&top->monitor);
+		now = host_time(CLOCK_MONOTONIC);
+		if (!err && (now >= due || !capture_is_sampling(top->capture))) {
+			err = refresh(top);
+			due = due + delay_ns > now ? due + delay_ns : now + delay_ns;
+		}
+	}
+	return err;
+}
+
+static struct error *watch_on_screen(struct top *top)
+{
+	struct error *err = transcript_start();
+
+	if (!err)
+		err = interactive_open();
+	if (err)
+		return err;
+	view_init(&top->view, &top->board, zeroes);
+	err = watch(top);
+	view_deinit(&top->view);
+	interactive_close();
+	return err;
+}
+
+static void ignore_record(void *context, const struct record *record)
+{
+	(void)context;
+	(void)record;
+}
+
+/* The last round tells which files are to be removed. */
+static void end_sampling(struct capture *capture)
+{
+	if (!capture_is_sampling(capture))
+		return;
+	capture_stop(capture, true);
+	capture_round(capture, ignore_record, NULL);
+}
+
+/* The command's output, and the table that it ended with, stay on the terminal. */
+static void leave_behind(struct top *top)
+{
+	struct buffer *out = &terminal_output()->text;
+	uint64_t skipped = transcript_close(out);
+
+	if (skipped)
+		observer_warn(&terminal_observer,
+			      "the first %" PRIu64 " bytes of the command's output are not kept; "
+			      "have it write to a file",
+			      skipped);
+	if (out->size && out->data[out->size - 1] != '\n')
+		buffer_text(out, "\n");
+	if (top->board.samples && !top->was_left)
+		board_print(&top->board, out);
+}
+
+static struct error *sample(struct top *top)
+{
+	struct error *err = monitor_init(&top->monitor, top->capture, &settings.levels, &stacks,
+					 &terminal_observer);
+
+	top->board = (struct board){settings, .recording = capture_description(top->capture)};
+	if (err)
+		return err;
+	err = capture_start(top->capture);
+	top->started = host_time(CLOCK_MONOTONIC);
+	if (!err) {
+		err = top->has_screen ? watch_on_screen(top) : watch(top);
+		end_sampling(top->capture);
+	}
+	capture_finish(top->capture);
+	return err;
+}
+
+static void prepare_command(void)
+{
+	signals_restore();
+	transcript_redirect();
+}
+
+static struct error *run(void)
+{
+	struct top top = {0};
+	struct error *err = NULL;
+
+	text_use_locale();
+	interactive_listen();
+	terminal_end_progress();
+	top.has_screen = interactive_is_wanted();
+	if (top.has_screen) {
+		capture_settings.workload.prepare = prepare_command;
+		err = transcript_open();
+	}
+	if (err)
+		return err;
+	err = capture_create(&capture_settings, &top.capture);
+	if (!err)
+		err = sample(&top);
+	if (top.has_screen)
+		leave_behind(&top);
+	int status = capture_totals(top.capture)->status;
+
+	board_deinit(&top.board);
+	monitor_deinit(&top.monitor);
+	capture_destroy(top.capture);
+	capture_exit(err, status);
+}
+
+const struct command top_command = {
+	.name = "top",
+	.summary = "Watch the hot functions of a command or a running process",
+	.synopsis = "[OPTIONS] [--] COMMAND [ARGUMENTS] | -p PID",
+	.options.tables =
+		(const struct option *const[]){options, interactive_options, target_options,
+					       event_options, general_options, NULL},
+	.options.lacking =
+		" -b --branch-any -D --dump-symtab -f --count-filter -G --cgroup -j --branch-filter"
+		" -K --hide_kernel_symbols -k --vmlinux -M --disassembler-style -r --realtime"
+		" -U --hide_user_symbols -u --uid -w --column-widths --all-cgroups --asm-raw "
+		"--comms"
+		" --demangle-kernel --dsos --fields --force --group --group-sort-idx --hierarchy"
+		" --ignore-callees --ignore-vmlinux --kallsyms --namespaces --no-bpf-event"
+		" --num-thread-synthesize --objdump --overwrite --percentage --prefix "
+		"--prefix-strip"
+		" --proc-map-timeout --raw-trace --show-on-off-events --show-total-period --source"
+		" --stitch-lbr --switch-off --switch-on --sym-annotate --symbols ",
+	.options.command = &capture_command,
+	.check = check,
+	.run = run,
+};
