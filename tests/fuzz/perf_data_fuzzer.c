@@ -89,7 +89,7 @@ static struct error *run_report(struct session *session, unsigned choice, struct
 	};
 	struct error *err = decode_trace(session, TRACE_FOR_PROFILES);
 
-	return err ? err : report_print(session, &stacks, &options, out);
+	return err ? err : report_print(session, &stacks, &options, out, NULL);
 }
 
 static struct error *run_stats(struct session *session, unsigned choice, struct output *out)

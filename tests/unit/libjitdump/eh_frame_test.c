@@ -92,7 +92,7 @@ static void personality_routines_cannot_be_registered(void **state)
 /* Reads from a block of the exact size, so that AddressSanitizer sees any overrun. */
 static int import_changed(size_t size, size_t offset, uint8_t value)
 {
-	uint8_t *copy = malloc(size);
+	uint8_t *copy = calloc(size, 1);
 	struct jitdump_code code = code_with(copy, size);
 	size_t room;
 
