@@ -4,7 +4,10 @@
 #include <unistd.h>
 
 #include "inject/inject.h"
+#include "report/branch/report.h"
 #include "report/header.h"
+#include "report/memory/c2c.h"
+#include "report/memory/report.h"
 #include "report/raw/raw.h"
 #include "report/report.h"
 #include "report/script.h"
@@ -67,7 +70,8 @@ static struct error *run_script(struct session *session, unsigned choice, struct
 	struct stack_options stacks = {.inlines = true};
 	struct script_options options = {.hide_stacks = choice & OPTION_A};
 
-	assert(!script_fields_parse(&options.fields, choice & OPTION_B ? "+srcline" : "+pid"));
+	assert(!script_fields_parse(&options.fields,
+				    choice & OPTION_B ? "+srcline,+brstacksym" : "+pid"));
 	assert(!script_fields_parse(&options.fields, choice & OPTION_C ? "+flags,+insn" : "+tid"));
 	struct error *err = decode_trace(session, "i50igbepwxo");
 
@@ -90,6 +94,22 @@ static struct error *run_report(struct session *session, unsigned choice, struct
 	struct error *err = decode_trace(session, TRACE_FOR_PROFILES);
 
 	return err ? err : report_print(session, &stacks, &options, out, NULL);
+}
+
+static struct error *run_hardware(struct session *session, unsigned choice, struct output *out)
+{
+	struct stack_options stacks = {.inlines = true};
+	struct c2c_options c2c = {.coalescing = BY_TID | BY_INSTRUCTION,
+				  .source_lines = true,
+				  .nodes = choice & OPTION_C ? NODES_WITH_SHARES : NODES_WITH_CPUS};
+	struct tally_order order;
+
+	if (choice & OPTION_A)
+		return c2c_print(session, &stacks, &c2c, out);
+	assert(!tally_order_parse(&order, choice & OPTION_B ? &memory_tally : &branch_tally,
+				  "+tid"));
+	return tally_print(session, &stacks, &order, &(struct report_options){.headings = true},
+			   out);
 }
 
 static struct error *run_stats(struct session *session, unsigned choice, struct output *out)
@@ -117,7 +137,7 @@ static struct error *run_inject(struct session *session, unsigned choice, struct
 void fuzz(struct span input)
 {
 	static struct error *(*const commands[])(struct session *, unsigned, struct output *) = {
-		run_script, run_report, run_stats, run_inject};
+		run_script, run_report, run_stats, run_inject, run_hardware};
 
 	if (input.size < 2)
 		return;

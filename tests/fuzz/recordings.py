@@ -10,7 +10,7 @@ from support import intel_pt as pt
 from support.dumps import Dump
 from support.synth import AARCH64, I386, S390X, X86_64, Event, Recording
 
-COMMANDS = 4
+COMMANDS = 5
 AS_FOLDER, AS_STREAM, OPTIONS = 1, 2, 0x7c
 STACK, KERNEL_TEXT = 0x7000, 0xffffffff81000000
 EVERY_FIELD = Event(sample_type=(synth.IDENTIFIER << 1) - 1)
