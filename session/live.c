@@ -76,16 +76,23 @@ void live_dumps_finish(struct live_dumps *live)
 	}
 }
 
-bool sample_meets_unknown_code(const struct sample *sample, struct process *process, bool swap)
+static bool words_meet_unknown_code(struct span words, struct process *process, bool swap)
 {
-	struct cursor chain = cursor_over(sample->callchain, swap);
-	bool is_met = process_has_unnamed_code(process, sample->ip);
+	struct cursor in = cursor_over(words, swap);
+	bool is_met = false;
 
-	while (!is_met && cursor_left(&chain)) {
-		uint64_t address = cursor_u64(&chain);
+	while (!is_met && cursor_left(&in)) {
+		uint64_t address = cursor_u64(&in);
 
 		is_met = process_has_unnamed_code(process, address) &&
 			 process_has_unnamed_code(process, address - 1);
 	}
 	return is_met;
+}
+
+bool sample_meets_unknown_code(const struct sample *sample, struct process *process, bool swap)
+{
+	return process_has_unnamed_code(process, sample->ip) ||
+	       words_meet_unknown_code(sample->callchain, process, swap) ||
+	       words_meet_unknown_code(sample->branches, process, swap);
 }
