@@ -34,8 +34,10 @@ static struct error *need_one_path(void)
 static struct error *explain_recording(struct session *session, const struct stack_options *stacks)
 {
 	AUTO(diagnosis_deinit) struct diagnosis diagnosis = {0};
-	struct error *err = diagnosis_init(&diagnosis, session, stacks);
+	struct error *err = input_decode_trace(session, TRACE_FOR_CHECK);
 
+	if (!err)
+		err = diagnosis_init(&diagnosis, session, stacks);
 	if (!err && json)
 		explain_as_json(&diagnosis, &terminal_output()->text);
 	else if (!err)

@@ -1,6 +1,6 @@
 # The program whose steps become an Intel PT recording. MINIJIT_COMPILER comes from examples.mk.
 
-test-programs: $(BUILD)/tests/intel_pt/stepper
+test-programs bench-programs: $(BUILD)/tests/intel_pt/stepper
 
 $(call objects,tests/intel_pt/stepper.c): tests/intel_pt/stepped.mini
 

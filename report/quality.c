@@ -114,7 +114,8 @@ struct quality quality_estimate(struct profile *profile)
 	for (size_t i = 0; samples >= LEAST_SAMPLES && i < profile->event_count; i++) {
 		const struct event_profile *event = &profile->events[i];
 
-		for (size_t j = 0; j < event->stacks.count; j++) {
+		/* The stacks of a trace reach only as far back as it does. */
+		for (size_t j = 0; !event->event->is_synthesized && j < event->stacks.count; j++) {
 			passed += event->stacks.items[j]->weight.samples;
 			if (passed >= stride) {
 				probe(profile, event->stacks.items[j], passed / stride, &quality);

@@ -160,6 +160,7 @@ static struct error *count_sample(void *context, const struct sample *sample, st
 	census->runtimes |= program_runtimes(program);
 	stack.depth -= stack.frames[stack.depth - 1]->is_mark;
 	census->totals.samples++;
+	census->totals.traced += sample->event->is_synthesized;
 	struct spot *leaf = spot_of(census, stack.frames[0], program);
 
 	leaf->samples++;

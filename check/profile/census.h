@@ -28,6 +28,7 @@ struct stop {
 };
 
 struct totals {
+	uint64_t traced; /* samples made from a trace, whose stacks are not judged */
 	uint64_t samples, named_samples, lost;
 	uint64_t frames, named;
 	uint64_t stacks, whole;

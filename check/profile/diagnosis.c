@@ -183,7 +183,8 @@ static void blame_recording(struct diagnosis *diagnosis)
 	const struct totals *totals = &diagnosis->census.totals;
 
 	diagnosis->problems[CAUSE_NO_SAMPLES].found = !totals->samples;
-	diagnosis->problems[CAUSE_NO_STACKS].samples = totals->samples - totals->stacks;
+	diagnosis->problems[CAUSE_NO_STACKS].samples =
+		totals->samples - totals->stacks - totals->traced;
 	diagnosis->problems[CAUSE_LOST_SAMPLES].samples = totals->lost;
 }
 

@@ -10,6 +10,7 @@
 #include "session/catalog.h"
 #include "session/image/context.h"
 #include "session/image/holdings.h"
+#include "session/image/search.h"
 
 #define STEP (4 << 20)
 
@@ -73,6 +74,10 @@ static void add_recording(struct packing *packing, const struct recording *recor
 		if (part->file != &recording->file)
 			add(packing, name, part->file->bytes, part->file);
 	}
+	AUTO_FREE char *kcore = format_string("%s/" KCORE_PATH, recording->path);
+
+	if (!access(kcore, F_OK))
+		add_file(packing, ARCHIVE_RECORDING "/" KCORE_PATH, kcore);
 }
 
 static void add_dump(struct packing *packing, const char *name, const char *path)

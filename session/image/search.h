@@ -5,6 +5,9 @@
 
 #include "session/image/image.h"
 
+/* The copy of the kernel's code in a directory that `perf record --kcore` wrote. */
+#define KCORE_PATH "kcore_dir/kcore"
+
 /* Takes the path, and gives it back or frees it. */
 char *if_present(char *path);
 

@@ -25,8 +25,7 @@ static size_t read_kcore(struct traced_code *code, uint64_t address, uint8_t *ou
 	uint64_t start = 0;
 
 	if (!code->kcore_tried) {
-		AUTO_FREE char *path =
-			if_present(format_string("%s/kcore_dir/kcore", code->recording));
+		AUTO_FREE char *path = if_present(format_string("%s/" KCORE_PATH, code->recording));
 		struct error *err = path ? elf_file_open(path, &code->kcore) : NULL;
 
 		if (err)

@@ -9,6 +9,7 @@
 /* What each kind of command takes when it is not told. */
 #define TRACE_FOR_PROFILES "igepwxo"
 #define TRACE_FOR_SCRIPT "cepwxo"
+#define TRACE_FOR_CHECK "io"
 #define TRACE_FOR_CALLS "bepwxo"
 
 enum period_unit {

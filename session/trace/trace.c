@@ -22,6 +22,7 @@ struct lane {
 	size_t next_stretch;
 	const struct stretch *stretch;
 	struct decoder *decoder;
+	struct thread *thread; /* from the first step on */
 	uint64_t released;
 	uint64_t raw_ticks; /* of the next step, as the trace has them */
 	struct sampling sampling;
@@ -55,25 +56,20 @@ const char *trace_fault_name(enum trace_fault fault)
 	return names[fault];
 }
 
-static struct thread *thread_of(const struct lane *lane)
-{
-	return space_thread(lane->trace->sampler.host.space, lane->sampling.pid,
-			    lane->sampling.tid);
-}
-
-static void prepare(const struct lane *lane, uint64_t address)
+static void prepare(struct lane *lane, uint64_t address)
 {
 	const struct sampler *sampler = &lane->trace->sampler;
 	struct sample where = sampler_place(sampler, &lane->sampling, address);
 
 	where.time = sampler->setup.has_ticks ? lane->sampling.time : END_OF_TIME;
-	sampler->host.prepare(sampler->host.context, &where, thread_of(lane));
+	lane->thread = space_thread(sampler->host.space, where.pid, where.tid);
+	sampler->host.prepare(sampler->host.context, &where, lane->thread);
 }
 
 static size_t read_code(void *context, uint64_t address, uint8_t *out, size_t size)
 {
 	struct lane *lane = context;
-	struct process *process = thread_of(lane)->process;
+	struct process *process = lane->thread->process;
 	size_t copied = traced_code_read(&lane->trace->code, process, address, out, size);
 
 	if (copied)

@@ -18,15 +18,15 @@ class Run:
     def instructions(self) -> List[Instruction]:
         return [instruction for _, steps in self.rounds for instruction in steps[:-1]]
 
-    def trace(self, timing: str) -> Processor:
-        trace = Processor(self.rounds[0][0], timing, sync_every=100)
+    def trace(self, timing: str, sync_every: int = 100) -> Processor:
+        trace = Processor(self.rounds[0][0], timing, sync_every)
         for ticks, instructions in self.rounds:
             trace.sleep_until(ticks)
             trace.run(instructions)
         return trace
 
     def recording(self, timing: str = "mtc", per_cpu: bool = True,
-                  piece: int = 1 << 20) -> TracedRecording:
+                  piece: int = 1 << 30, sync_every: int = 100) -> TracedRecording:
         """Its trace comes rounds after the other records."""
         recording = TracedRecording(timing, per_cpu)
         born = self.rounds[0][0] // 2 - 10**9
@@ -38,7 +38,7 @@ class Run:
                 recording.mmap(born, start, end - start, path[0] if path else "//anon",
                                int(offset, 16), self.pid)
         recording.start(born, pid=self.pid)
-        trace = self.trace(timing)
+        trace = self.trace(timing, sync_every)
         recording.exit(trace.ticks // 2 + 1000, self.pid)
         for _ in range(3):
             recording.round()

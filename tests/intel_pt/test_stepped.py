@@ -112,6 +112,9 @@ def test_report_and_exports(run: Run) -> None:
     usual = "\n".join(lines(run, "report"))
     assert re.findall(r"of event '(\w+)", usual) == ["instructions", "cbr", "psb"]
     assert "Children" in usual
+    assert lines(run, "report", "--itrace=i1ig")  # and no hint about its short stacks
+    checked = "\n".join(lines(run, "check", "perf.data"))
+    assert re.search(r"samples named +100", checked) and "fix:" not in checked
 
 
 def query(path: Path, text: str) -> List[Tuple[object, ...]]:

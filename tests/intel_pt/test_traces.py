@@ -176,6 +176,9 @@ def test_the_kernel_is_read_from_kcore(scratch: Path) -> None:
         "hw int spin => handler", "iret handler => spin"]
     stacks = " ".join(script(scratch, "--itrace=i1ig -F ip,sym"))
     assert re.search(r"\w+ handler \w+ spin ", stacks)
+    jitperf("archive", "-o", "packed.tar", cwd=scratch)
+    assert script(scratch, "--itrace=i1ie -F ip,insn -i packed.tar") == script(
+        scratch, "--itrace=i1ie -F ip,insn")
 
 
 @pytest.mark.parametrize("damage, error", [
