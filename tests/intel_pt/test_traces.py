@@ -345,3 +345,15 @@ def test_memory_does_not_follow_the_length(scratch: Path) -> None:
         return int(result.stderr)
 
     assert peak(64) < peak(24) + 8000
+
+
+def test_libipt_is_loaded_only_for_a_trace(scratch: Path) -> None:
+    def loads(*command: str) -> bool:
+        return "libipt" in jitperf(*command, cwd=scratch, env={"LD_DEBUG": "files"}).stderr
+
+    ordinary = Recording(events=[Event(type=pt.PMU_TYPE)])
+    ordinary.sample(10, CODE)
+    ordinary.write(scratch / "ordinary.data")
+    save(Processor(), scratch)
+    assert loads("report") and not loads("report", "-i", "ordinary.data")
+    assert not loads("inject", "--jit", "-o", "injected.data")
