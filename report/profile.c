@@ -76,6 +76,8 @@ struct error *profile_init(struct profile *profile, struct session *session,
 	if (!err && !options->unread)
 		err = filter_run(session, &profile->places, &reader);
 	profile->lost_samples = session_lost_samples(session);
+	if (!err && !options->unread)
+		stack_walker_rest(profile->places.walker);
 	if (!err)
 		gatherer_finish(run.gatherer);
 	gatherer_destroy(run.gatherer);

@@ -72,7 +72,7 @@ struct profile_stack {
 	struct call *innermost;	    /* the root, if stacks were not recorded or not asked for */
 	struct profile_stack *next; /* that ends in the same call */
 	struct weight weight;
-	size_t index; /* among its event's */
+	uint32_t index; /* among its event's */
 	enum stack_end end;
 };
 

@@ -486,6 +486,7 @@ struct error *session_run(struct session *session, const struct session_consumer
 		err = trace_finish(session->trace);
 	if (err)
 		return err;
+	image_store_release(session->images);
 	jit_timeline_report_unused(&session->timeline);
 	if (consumer->mapping)
 		load_functions(session, UINT64_MAX, PLACE_AT_END);

@@ -42,6 +42,12 @@ struct error *stack_walker_create(struct session *session, enum unwinder_kind ki
 	return NULL;
 }
 
+void stack_walker_rest(struct stack_walker *walker)
+{
+	unwinder_destroy(walker->unwinder);
+	walker->unwinder = NULL;
+}
+
 void stack_walker_destroy(struct stack_walker *walker)
 {
 	if (!walker)

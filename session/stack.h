@@ -66,6 +66,9 @@ struct error *stack_walker_create(struct session *session, enum unwinder_kind ki
 				  size_t max_depth, struct stack_walker **result);
 void stack_walker_destroy(struct stack_walker *walker);
 
+/* Frees what only further walks would need; none may follow. */
+void stack_walker_rest(struct stack_walker *walker);
+
 /* The sampled instruction alone. */
 const struct frame *stack_leaf(struct stack_walker *walker, const struct sample *sample,
 			       const struct thread *thread);

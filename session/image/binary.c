@@ -105,6 +105,7 @@ static void load_symbols(struct binary *binary)
 		binary->tried |= PART_EXPORTS;
 	}
 	symbols_finish(&binary->symbols);
+	binary_release(binary);
 }
 
 static bool find_export(struct binary *binary, uint64_t address, struct symbol *symbol)
@@ -173,12 +174,19 @@ bool binary_warm_part(struct binary *binary, uint64_t address, size_t *next,
 	return false;
 }
 
+void binary_release(const struct binary *binary)
+{
+	elf_file_release(binary->file);
+	elf_file_release(binary->debug_file);
+}
+
 size_t binary_sources(struct binary *binary, uint64_t address, const struct source **sources)
 {
 	if (first_need(binary, PART_SOURCES)) {
 		struct elf_file *file = file_with(binary, ".debug_info");
 
 		binary->sources = file ? source_index_create(binary->context, file) : NULL;
+		binary_release(binary);
 	}
 	return binary->sources ? source_index_find(binary->sources, address, sources) : 0;
 }

@@ -19,6 +19,8 @@ const char *binary_path(const struct binary *binary);
 
 /* As the calls of image.h and cfi.h, with ELF addresses. */
 bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol);
+/* Lets the pages that have been read leave resident memory. */
+void binary_release(const struct binary *binary);
 void binary_expect_sources(struct binary *binary);
 bool binary_referent(struct binary *binary, uint64_t address, struct symbol *symbol);
 size_t binary_sources(struct binary *binary, uint64_t address, const struct source **sources);

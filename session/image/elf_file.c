@@ -116,6 +116,13 @@ void elf_file_destroy(struct elf_file *file)
 	free(file);
 }
 
+void elf_file_release(const struct elf_file *file)
+{
+	/* Where it could not map the file, libelf has read it into allocated memory. */
+	if (file && !file->memory && (uintptr_t)file->bytes.data % getpagesize() == 0)
+		mapped_file_release(&(struct mapped_file){.bytes = file->bytes}, 0, UINT64_MAX);
+}
+
 bool elf_next_section(const struct elf_file *file, struct elf_section *section)
 {
 	size_t names;

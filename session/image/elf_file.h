@@ -33,6 +33,9 @@ struct error *elf_file_open(const char *path, struct elf_file **file);
 struct error *elf_file_adopt(const char *name, struct buffer *bytes, struct elf_file **file);
 void elf_file_destroy(struct elf_file *file);
 
+/* Lets its pages leave resident memory, if it is mapped. */
+void elf_file_release(const struct elf_file *file);
+
 struct elf_section {
 	Elf_Scn *scn;
 	GElf_Shdr header;

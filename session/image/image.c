@@ -77,6 +77,17 @@ void image_store_destroy(struct image_store *store)
 	free(store);
 }
 
+void image_store_release(struct image_store *store)
+{
+	for (size_t i = 0; i < store->known.table.capacity; i++) {
+		const struct interned *entry = store->known.table.slots[i].value;
+		const struct image *image = entry ? entry->value : NULL;
+
+		if (image && image->binary)
+			binary_release(image->binary);
+	}
+}
+
 void image_store_set_search(struct image_store *store, const struct image_search *search)
 {
 	store->context.search = *search;

@@ -35,6 +35,8 @@ struct image_search {
 struct image_store *image_store_create(const struct image_machine *machine,
 				       const struct observer *observer);
 void image_store_destroy(struct image_store *store);
+/* Lets what has been read of its files leave resident memory. */
+void image_store_release(struct image_store *store);
 /* Call it before any look-up. The strings must outlive the store. */
 void image_store_set_search(struct image_store *store, const struct image_search *search);
 

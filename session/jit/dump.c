@@ -5,7 +5,7 @@
 
 enum {
 	STRETCH = 1 << 20,
-	RESIDENT_STRETCHES = 8,
+	RESIDENT_STRETCHES = 4,
 	/* Runtimes copy stubs of up to this size for each function, so that those have names. */
 	COPIED_STUB_SIZE = 2048,
 };

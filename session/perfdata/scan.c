@@ -25,6 +25,8 @@ static void source_deinit(struct source *source)
 void scan_deinit(struct scan *scan)
 {
 	job_abandon(&scan->paging.job);
+	for (size_t i = 0; scan->parts && i < scan->recording->parts.count; i++)
+		mapped_file_release(scan->parts[i].file, 0, UINT64_MAX);
 	segment_store_deinit(&scan->store);
 	free(scan->parts);
 }
@@ -35,7 +37,7 @@ static void turn_pages(void *context)
 
 	mapped_file_release(paging->file, paging->start, paging->end);
 	if (paging->ahead)
-		mapped_file_expect(paging->file, paging->end, paging->end + WINDOW_SIZE);
+		mapped_file_expect(paging->file, paging->end, paging->end + WINDOW_SIZE * 3 / 4);
 }
 
 /* Only another thread gains by mapping pages ahead, and only where one file is read. */
@@ -45,8 +47,9 @@ static void move_window(struct scan *scan, struct segment *part)
 
 	if (job_abandon(&paging->job))
 		mapped_file_release(paging->file, paging->start, paging->end);
+	/* A fault maps its neighbours too, and so brings back some of what was released before. */
 	*paging = (struct paging){part->file,
-				  part->touched.start,
+				  part->touched.start - min_u64(part->touched.start, WINDOW_SIZE),
 				  part->touched.end,
 				  scan->recording->parts.count == 1,
 				  {0}};

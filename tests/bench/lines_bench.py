@@ -8,7 +8,7 @@ from bench.inputs import describe
 from support.perf import JITPERF, find_perf, record
 from support.tools import run
 
-UNITS, EVERY, MOST_RUNS = 200, 10, 2
+UNITS, EVERY, MOST_RUNS = 100, 25, 1
 
 
 def build_program(folder: Path) -> Path:

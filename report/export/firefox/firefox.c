@@ -121,37 +121,60 @@ static uint64_t since_start(const struct firefox *firefox, uint64_t time)
 	return time > firefox->first ? time - firefox->first : 0;
 }
 
+enum {
+	SAMPLE_STACK,
+	SAMPLE_TIME,
+	SAMPLE_PERIOD,
+	SAMPLE_MICROSECONDS,
+};
+
+struct sample_source {
+	const struct firefox *firefox;
+	const struct track *track;
+	struct thread_tables *tables;
+	uint64_t time; /* of the row before */
+};
+
+static int64_t sample_cell(void *context, size_t row, unsigned cell)
+{
+	struct sample_source *source = context;
+	const struct timed_sample *sample = source->track->samples.items[row];
+
+	if (cell == SAMPLE_STACK) {
+		struct known_stack *stack = &source->firefox->stacks[sample->stack->index];
+
+		if (stack->row < 0)
+			stack->row = thread_tables_add_stack(source->tables, sample->stack);
+		return stack->row;
+	}
+	if (cell != SAMPLE_TIME)
+		return min_u64(sample->period, INT64_MAX) / (cell == SAMPLE_PERIOD ? 1 : 1000);
+	/* The profiler needs them in order, even where a damaged recording's are not. */
+	source->time = max_u64(source->time, since_start(source->firefox, sample->time));
+	return source->time;
+}
+
 static struct error *write_samples(struct firefox *firefox, const struct track *track,
 				   struct thread_tables *tables)
 {
 	struct export_job *job = firefox->job;
 	bool weighs = job->options->weight == WEIGHT_PERIOD;
 	const struct column columns[] = {
-		{"stack", .cell = 0},
-		{"time", .cell = 1, .form = CELL_MILLISECONDS},
-		{"weight", .cell = 2, .constant = weighs ? NULL : "1"},
-		{event_is_clock(job->event->event) ? "threadCPUDelta" : NULL, .cell = 3},
+		{"stack", .cell = SAMPLE_STACK},
+		{"time", .cell = SAMPLE_TIME, .form = CELL_MILLISECONDS},
+		{"weight", .cell = SAMPLE_PERIOD, .constant = weighs ? NULL : "1"},
+		{event_is_clock(job->event->event) ? "threadCPUDelta" : NULL,
+		 .cell = SAMPLE_MICROSECONDS},
 		{0},
 	};
-	struct grid samples = {0};
-	uint64_t time = 0;
+	struct sample_source source = {firefox, track, tables, 0};
+	struct grid samples = {
+		.rows = track->samples.count, .cell_of = sample_cell, .context = &source};
 
-	for (size_t i = 0; i < track->samples.count; i++) {
-		const struct timed_sample *sample = track->samples.items[i];
-		struct known_stack *stack = &firefox->stacks[sample->stack->index];
-		uint64_t period = min_u64(sample->period, INT64_MAX);
-
-		if (stack->row < 0)
-			stack->row = thread_tables_add_stack(tables, sample->stack);
-		/* The profiler needs them in order, even where a damaged recording's are not. */
-		time = max_u64(time, since_start(firefox, sample->time));
-		grid_add(&samples, stack->row, time, period, period / 1000);
-	}
 	buffer_text(&job->text, ",\"samples\":{\"weightType\":\"samples\",");
 	struct error *err = grid_write(job, &samples, columns);
 
 	buffer_text(&job->text, "}");
-	buffer_deinit(&samples.cells);
 	return err;
 }
 

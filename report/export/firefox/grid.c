@@ -41,6 +41,9 @@ static struct error *write_column(struct export_job *job, const struct grid *gri
 			buffer_text(out, ",");
 		if (column->constant)
 			buffer_text(out, column->constant);
+		else if (grid->cell_of)
+			put_cell(out, grid->cell_of(grid->context, row, column->cell),
+				 column->form);
 		else
 			put_cell(out, grid_row(grid, row, width)[column->cell], column->form);
 		if (row % ROWS_AT_ONCE == 0)

@@ -23,6 +23,9 @@ struct column {
 struct grid {
 	struct buffer cells;
 	size_t rows;
+	/* If set, it has no cells of its own. Each column is asked for from its first row on. */
+	int64_t (*cell_of)(void *context, size_t row, unsigned cell);
+	void *context;
 };
 
 /* Takes the cells, and gives the row's index. */

@@ -16,6 +16,12 @@ enum {
 };
 
 enum {
+	STACK_PREFIX,
+	STACK_FRAME,
+	STACK_TIER
+};
+
+enum {
 	MARKER_TITLE,
 	MARKER_TIME,
 	MARKER_TIER,
@@ -39,7 +45,7 @@ const char marker_schema[] =
 void thread_tables_deinit(struct thread_tables *tables)
 {
 	struct grid *grids[] = {&tables->resources, &tables->functions, &tables->symbols,
-				&tables->frames,    &tables->stacks,	&tables->markers};
+				&tables->frames, &tables->markers};
 	struct table *indexes[] = {&tables->string_rows, &tables->resource_rows,
 				   &tables->function_rows, &tables->symbol_rows,
 				   &tables->stack_rows};
@@ -49,6 +55,7 @@ void thread_tables_deinit(struct thread_tables *tables)
 	for (size_t i = 0; i < COUNT_OF(indexes); i++)
 		table_deinit(indexes[i]);
 	buffer_deinit(&tables->scratch);
+	free(tables->stacks.items);
 	free(tables->strings.items);
 
 	free(tables->chain.items);
@@ -154,8 +161,21 @@ static int64_t add_stack_row(struct thread_tables *tables, int64_t prefix, struc
 {
 	int64_t frame = frame_row(tables, place);
 
-	return grid_add(&tables->stacks, prefix, frame,
-			grid_row(&tables->frames, frame, FRAME_WIDTH)[FRAME_TIER]);
+	array_push(&tables->stacks,
+		   (struct stack_row){prefix == GRID_NULL ? 0 : prefix + 1, frame});
+	return tables->stacks.count - 1;
+}
+
+static int64_t stack_cell(void *context, size_t row, unsigned cell)
+{
+	const struct thread_tables *tables = context;
+	struct stack_row stack = tables->stacks.items[row];
+
+	if (cell == STACK_PREFIX)
+		return stack.prefix ? stack.prefix - 1 : GRID_NULL;
+	return cell == STACK_FRAME
+		       ? stack.frame
+		       : grid_row(&tables->frames, stack.frame, FRAME_WIDTH)[FRAME_TIER];
 }
 
 static int64_t row_of_chain(struct thread_tables *tables, const struct profile_stack *stack)
@@ -291,9 +311,9 @@ static const struct column frame_columns[] = {
 };
 
 static const struct column stack_columns[] = {
-	{"prefix", .cell = 0},
-	{"frame", .cell = 1},
-	{"category", .cell = 2},
+	{"prefix", .cell = STACK_PREFIX},
+	{"frame", .cell = STACK_FRAME},
+	{"category", .cell = STACK_TIER},
 	{"subcategory", .constant = "0"},
 	{0},
 };
@@ -309,6 +329,8 @@ static const struct column marker_columns[] = {
 
 struct error *thread_tables_write(const struct thread_tables *tables, struct export_job *job)
 {
+	const struct grid stacks = {
+		.rows = tables->stacks.count, .cell_of = stack_cell, .context = (void *)tables};
 	const struct {
 		const char *name;
 		const struct grid *grid;
@@ -318,7 +340,7 @@ struct error *thread_tables_write(const struct thread_tables *tables, struct exp
 		{"funcTable", &tables->functions, function_columns},
 		{"nativeSymbols", &tables->symbols, symbol_columns},
 		{"frameTable", &tables->frames, frame_columns},
-		{"stackTable", &tables->stacks, stack_columns},
+		{"stackTable", &stacks, stack_columns},
 		{"markers", &tables->markers, marker_columns},
 	};
 	struct error *err = NULL;

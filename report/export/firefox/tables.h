@@ -10,6 +10,11 @@ struct frame_row {
 	uint32_t thread, row;
 };
 
+struct stack_row {
+	uint32_t prefix; /* one more than its row, or 0 */
+	uint32_t frame;
+};
+
 typedef ARRAY(struct frame_row) frame_row_array;
 
 /* All zeros but for the first fields is an empty set. */
@@ -22,7 +27,8 @@ struct thread_tables {
 	uint32_t *call_rows;
 
 	ARRAY(const char *) strings;
-	struct grid resources, functions, symbols, frames, stacks, markers;
+	struct grid resources, functions, symbols, frames, markers;
+	ARRAY(struct stack_row) stacks;
 
 	/* From what a row stands for to its index. */
 	struct table string_rows, resource_rows, function_rows, symbol_rows, stack_rows;
