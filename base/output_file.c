@@ -115,6 +115,7 @@ struct error *output_file_init(struct output_file *out, const char *path, mode_t
 
 void output_file_deinit(struct output_file *out)
 {
+	job_abandon(&out->reserving);
 	if (out->fd >= 0)
 		close(out->fd);
 	if (out->temporary)
@@ -124,8 +125,25 @@ void output_file_deinit(struct output_file *out)
 	*out = (struct output_file){.fd = -1};
 }
 
+/* If this fails, the writes will tell why, or else succeed. */
+static void reserve(void *context)
+{
+	const struct output_file *out = context;
+
+	fallocate(out->fd, FALLOC_FL_KEEP_SIZE, 0, out->expected);
+}
+
+void output_file_expect(struct output_file *out, uint64_t size)
+{
+	if (out->is_stream || out->expected)
+		return;
+	out->expected = size;
+	job_start(&out->reserving, reserve, out);
+}
+
 static void write_pending(struct output_file *out)
 {
+	job_await(&out->reserving);
 	if (!out->failure)
 		out->failure = write_all(out->fd, out->pending, out->pending_count);
 	out->pending_count = out->copies_size = 0;
@@ -188,6 +206,8 @@ struct error *output_file_commit(struct output_file *out)
 
 	if (err || out->is_stream)
 		return err;
+	if (out->expected > out->size && ftruncate(out->fd, out->size))
+		return output_file_failure(out->path, errno);
 	if (!out->temporary) {
 		AUTO_FREE char *folder = path_folder(out->path);
 		AUTO_FREE char *unnamed = format_string("/proc/self/fd/%d", out->fd);

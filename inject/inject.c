@@ -64,6 +64,15 @@ static void summarize(struct injection *injection)
 					    : "jitperf report, which needs no mapping");
 }
 
+static uint64_t size_of_records(const struct recording *recording)
+{
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < recording->parts.count; i++)
+		size += recording->parts.items[i].records.size;
+	return size;
+}
+
 static struct error *carry_out(struct injection *injection, struct output_file *out)
 {
 	const struct recording *recording = session_recording(injection->session);
@@ -72,6 +81,8 @@ static struct error *carry_out(struct injection *injection, struct output_file *
 					session_observer(injection->session), &injection->writer);
 
 	injection->is_streamed = out->is_stream;
+	if (!injection->options->form.compression)
+		output_file_expect(out, size_of_records(recording));
 	if (!err)
 		err = recording->stream.is_open ? inject_relayed(injection)
 						: inject_planned(injection);

@@ -1,6 +1,7 @@
 #include "inject/meet.h"
 
 #define REGION_BITS 16
+#define PREFETCH_DISTANCE 2048
 
 static bool *region_of(struct meeter *meeter, uint64_t address)
 {
@@ -50,6 +51,10 @@ static inline void meet_words(struct meeter *meeter, struct process *process, st
 		struct cursor in = cursor_over((struct span){words.data + i * size, size}, swap);
 		uint64_t word = cursor_word(&in, size) & mask;
 
+		/* The processor's own prefetching stops at the end of each page. */
+		if (i % (CACHE_LINE / size) == 0)
+			__builtin_prefetch(
+				(const void *)((uintptr_t)in.bytes.data + PREFETCH_DISTANCE));
 		if (*region_of(meeter, word))
 			meet_word(meeter, process, word);
 	}
