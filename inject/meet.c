@@ -1,5 +1,7 @@
 #include "inject/meet.h"
 
+#include "session/unwind/machine.h"
+
 #define REGION_BITS 16
 #define PREFETCH_DISTANCE 2048
 
@@ -13,8 +15,10 @@ static bool *region_of(struct meeter *meeter, uint64_t address)
 void meeter_add(struct meeter *meeter, const struct mapping *function)
 {
 	for (uint64_t region = function->start >> REGION_BITS;
-	     region <= function->end >> REGION_BITS; region++)
+	     region <= function->end >> REGION_BITS; region++) {
 		*region_of(meeter, region << REGION_BITS) = true;
+		meeter->may_have_code[region % MEET_REGIONS] = true;
+	}
 }
 
 /* Readers look a return address up as it is, or less one. Gives what is mapped at it. */
@@ -39,7 +43,6 @@ static void meet_code(struct meeter *meeter, struct process *process, uint64_t a
 		meeter->stray(meeter->context, address);
 }
 
-/* Inlined for each size of word, since nearly all of a recording's bytes pass through here. */
 static inline void meet_words(struct meeter *meeter, struct process *process, struct span words,
 			      unsigned size)
 {
@@ -51,13 +54,28 @@ static inline void meet_words(struct meeter *meeter, struct process *process, st
 		struct cursor in = cursor_over((struct span){words.data + i * size, size}, swap);
 		uint64_t word = cursor_word(&in, size) & mask;
 
-		/* The processor's own prefetching stops at the end of each page. */
-		if (i % (CACHE_LINE / size) == 0)
-			__builtin_prefetch(
-				(const void *)((uintptr_t)in.bytes.data + PREFETCH_DISTANCE));
 		if (*region_of(meeter, word))
 			meet_word(meeter, process, word);
 	}
+}
+
+/* Nearly all of a recording's bytes pass through here. */
+static void meet_native_words(struct meeter *meeter, struct process *process, struct span words)
+{
+	for (; words.size >= CACHE_LINE; words.data += CACHE_LINE, words.size -= CACHE_LINE) {
+		bool any = false;
+
+		/* The processor's own prefetching stops at the end of each page. */
+		__builtin_prefetch((const void *)((uintptr_t)words.data + PREFETCH_DISTANCE));
+#pragma GCC unroll 8
+		for (size_t at = 0; at < CACHE_LINE; at += 8)
+			any |= meeter->may_have_code[(load_word(words.data + at, false) >>
+						      REGION_BITS) %
+						     MEET_REGIONS];
+		if (any)
+			meet_words(meeter, process, (struct span){words.data, CACHE_LINE}, 8);
+	}
+	meet_words(meeter, process, words, 8);
 }
 
 void meet_sample(struct meeter *meeter, const struct sample *sample, struct process *process)
@@ -80,8 +98,10 @@ void meet_sample(struct meeter *meeter, const struct sample *sample, struct proc
 	meet_words(meeter, process, sample->registers, 8);
 	if (sample->register_abi == PERF_SAMPLE_REGS_ABI_32)
 		meet_words(meeter, process, sample->stack, 4);
-	else
+	else if (meeter->target.swap)
 		meet_words(meeter, process, sample->stack, 8);
+	else
+		meet_native_words(meeter, process, sample->stack);
 }
 
 const struct mapping *latest_in(const struct range_map *map, uint64_t start, uint64_t end,

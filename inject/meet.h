@@ -14,7 +14,8 @@ struct meeter {
 			 uint64_t address);
 	/* Code in memory that no function describes. May be NULL. */
 	void (*stray)(void *context, uint64_t address);
-	bool has_code[MEET_REGIONS]; /* a coarse filter, which most words of a stack fail */
+	bool has_code[MEET_REGIONS];	  /* a coarse filter, which most words of a stack fail */
+	bool may_have_code[MEET_REGIONS]; /* a quicker one, blind to an address's upper half */
 };
 
 /* Every function must be announced before it can be met. */
