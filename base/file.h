@@ -15,7 +15,8 @@ struct mapped_file {
 	struct stat status;
 	/* For a file that is followed: */
 	size_t reserved;
-	bool replaced; /* its path now leads to other contents */
+	size_t written; /* of the bytes, those that the file itself has had */
+	bool replaced;	/* its path now leads to other contents */
 };
 
 struct error *mapped_file_init(struct mapped_file *file, const char *path);
@@ -23,6 +24,10 @@ struct error *mapped_file_of(struct mapped_file *file, int fd, const char *path)
 /* For a file that is being written, starting from all zeros: copies what it has gained since the
  * last call. Earlier bytes stay where they are, even if the file is cut. */
 struct error *mapped_file_follow(struct mapped_file *file, const char *path);
+/* Adds bytes that the writer has yet to write at that offset. Gives false if none is new, or if
+ * they do not join those that it has. */
+bool mapped_file_anticipate(struct mapped_file *file, uint64_t offset, struct span bytes);
+
 struct file_part {
 	uint64_t start, end;
 };

@@ -7,6 +7,8 @@
 #include "session/space/space.h"
 #include "session/trace/trace.h"
 
+struct jit_source;
+
 struct session_options {
 	const char *input;
 	const char *jit_folder; /* a further place to look for dumps; may be NULL */
@@ -14,6 +16,9 @@ struct session_options {
 	const char *code_folder;
 	const struct observer *observer;
 	struct image_search search;
+	/* Gives what a growing dump's writer still buffers, and where it belongs. May be NULL. */
+	struct span (*unwritten)(void *context, const struct jit_source *source, uint64_t *offset);
+	void *context;
 };
 
 /* What a command wants to be told, in time order. Any callback may be NULL. */

@@ -86,6 +86,11 @@ struct error *jit_dump_follow(struct jit_dump *dump, bool is_last)
 	return NULL;
 }
 
+bool jit_dump_anticipate(struct jit_dump *dump, uint64_t offset, struct span bytes)
+{
+	return mapped_file_anticipate(&dump->file, offset, bytes);
+}
+
 bool jit_dump_was_replaced(const struct jit_dump *dump)
 {
 	return dump->file.replaced;

@@ -43,6 +43,8 @@ struct jit_dump *jit_dump_create_growing(const char *path, struct target target,
 /* Adds the new functions, in the file's order. The array of them moves, but a copy of a function
  * serves as well as itself. Faults count only if `is_last`, since they may yet mend. */
 struct error *jit_dump_follow(struct jit_dump *dump, bool is_last);
+/* Takes bytes that its writer still buffers. Gives true if it should be followed again. */
+bool jit_dump_anticipate(struct jit_dump *dump, uint64_t offset, struct span bytes);
 /* Forgets all functions but these copies of its own, which become its first, and the bytes that
  * only the others need. Whatever was taken from the dump before is void. */
 void jit_dump_keep(struct jit_dump *dump, const struct jit_function *const *functions,

@@ -5,19 +5,22 @@
  *	hide		new code, not announced
  *	name NAME	announces the latest code in the dump
  *	map NAME	the same in the text map
+ *	hold NAME	the same in a stdio buffer of the dump, which is not flushed
  *	churn N		announces N functions at reused addresses, and forks now and then
  *	idle		runs nothing
  *	noise		writes to the terminal in every way, and reads from it
  *	exit N */
-#include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "jitdump.h"
+#include "jitdump_format.h"
 
 enum {
 	SLOT = 2048,
@@ -35,6 +38,7 @@ static const uint8_t loop[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};
 #endif
 
 static struct jitdump_writer *writer;
+static FILE *buffered;
 static char *arena, *latest;
 
 static void announce(const char *name, const char *start, size_t length)
@@ -57,6 +61,25 @@ static void compile(void)
 
 	latest = memcpy(arena + count++ % SLOTS * SLOT, loop, sizeof(loop));
 	__builtin___clear_cache(latest, latest + sizeof(loop));
+}
+
+static void hold_back(const char *name)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	struct jitdump_load_record load = {
+		.header = {JITDUMP_CODE_LOAD, sizeof(load) + strlen(name) + 1 + sizeof(loop),
+			   now.tv_sec * UINT64_C(1000000000) + now.tv_nsec},
+		.pid = getpid(),
+		.code_addr = (uintptr_t)latest,
+		.code_size = sizeof(loop),
+		.code_index = INT_MAX,
+	};
+
+	fwrite(&load, sizeof(load), 1, buffered);
+	fwrite(name, strlen(name) + 1, 1, buffered);
+	fwrite(loop, sizeof(loop), 1, buffered);
 }
 
 static void list_in_map(const char *name)
@@ -119,6 +142,8 @@ static void obey(char *order)
 		announce(rest, latest, sizeof(loop));
 	else if (!strcmp(word, "map"))
 		list_in_map(rest);
+	else if (!strcmp(word, "hold"))
+		hold_back(rest);
 	else if (!strcmp(word, "churn"))
 		churn(atol(rest));
 	else if (!strcmp(word, "idle"))
@@ -132,12 +157,13 @@ static void obey(char *order)
 int main(int count, char **words)
 {
 	FILE *orders = count == 2 ? fopen(words[1], "r") : NULL;
-	char *order = NULL;
+	char *order = NULL, path[PATH_MAX];
 	size_t size = 0;
 
 	arena = mmap(NULL, (SLOTS + REUSED_SLOTS) * SLOT, PROT_READ | PROT_WRITE | PROT_EXEC,
 		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (!orders || arena == MAP_FAILED || jitdump_open(NULL, &writer))
+	if (!orders || arena == MAP_FAILED || jitdump_open(NULL, &writer) ||
+	    jitdump_get_path(writer, path, sizeof(path)) < 0 || !(buffered = fopen(path, "a")))
 		return 1;
 	/* It ends with its test's folder. */
 	while (!access(words[1], F_OK)) {

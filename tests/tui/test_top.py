@@ -77,8 +77,8 @@ def test_keys(folder: Path) -> None:
         assert re.search(r"0.00% +(9\d|100)\.\d\d%  _start", "\n".join(top.press("t", "by total")))
         by_name = names(top.press("s", "sorted by"))
         assert by_name == sorted(by_name) and len(by_name) > 3
-        assert names(top.press("/ FIRST Enter", "only 'FIRST'(.|\n)*q quit")) == ["first"]
-        top.press("Escape", "work app")
+        assert names(top.press("/ WORK Enter", "only 'WORK'(.|\n)*q quit")) == by_self[:1]
+        top.press("Escape", "_start")
         top.press("s", r"by total \|")
         top.press("?", "pause the table")
         top.press("q", "^PAUSED")
@@ -156,6 +156,14 @@ def test_text_for_node(scratch: Path) -> None:
     tables = result.stdout.strip().split("\n\n")
     assert "own\n" in result.stdout and len(names(tables[-1].splitlines())) == 3
     assert re.search(r"% +\d+  spin ", tables[-1]) and not os.listdir(scratch)
+
+
+def test_a_buffered_dump_gives_names_before_it_is_written(folder: Path) -> None:
+    with terminal(folder, TOP) as top:
+        top.wait(first_row("first"))
+        order(folder, "hide", "hold held_back")
+        top.wait(first_row("held_back"))
+        assert b"held_back" not in next(folder.glob("jit-*.dump")).read_bytes()
 
 
 def test_text_ends_with_its_reader_or_its_time(folder: Path) -> None:

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 
 #include "record/host.h"
+#include "record/runtimes/backlog.h"
+#include "session/catalog.h"
 #include "session/image/search.h"
 
 /* About what a mapping, a thread or a function costs, with all that comes to be known of it. */
@@ -30,6 +32,33 @@ static void on_mapping(void *context, const struct mapping *mapping, struct proc
 	ledger_meet_function(&monitor->ledger, mapping, process->pid);
 }
 
+static struct span read_backlog(void *context, const struct jit_source *source, uint64_t *offset)
+{
+	struct monitor *monitor = context;
+	struct backlog *backlog = table_get(&monitor->backlogs, (uintptr_t)source, 0);
+
+	if (!backlog) {
+		backlog = allocate(1, sizeof(*backlog));
+		table_put(&monitor->backlogs, (uintptr_t)source, 0, backlog);
+	}
+	if (backlog_is_followed(backlog))
+		backlog_update(backlog, (pid_t)source->mapped_by, source->path);
+	*offset = backlog->offset;
+	return buffer_span(&backlog->bytes);
+}
+
+static void drop_backlogs(struct monitor *monitor)
+{
+	for (size_t i = 0; i < monitor->backlogs.capacity; i++) {
+		AUTO_FREE struct backlog *backlog = monitor->backlogs.slots[i].value;
+
+		if (backlog)
+			backlog_deinit(backlog);
+	}
+	table_deinit(&monitor->backlogs);
+	monitor->backlogs = (struct table){0};
+}
+
 static void note_renewal(struct monitor *monitor)
 {
 	monitor->growth = 0;
@@ -44,7 +73,10 @@ struct error *monitor_init(struct monitor *monitor, struct capture *capture,
 	*monitor = (struct monitor){
 		.capture = capture,
 		.stacks = stacks,
-		.options = {.input = "-", .observer = observer},
+		.options = {.input = "-",
+			    .observer = observer,
+			    .unwritten = read_backlog,
+			    .context = monitor},
 		.consumer = {.context = monitor,
 			     .sample = on_sample,
 			     .mapping = on_mapping,
@@ -62,6 +94,7 @@ void monitor_deinit(struct monitor *monitor)
 	while (monitor->waiting.count)
 		free(heap_pop(&monitor->waiting));
 	free(monitor->waiting.items);
+	drop_backlogs(monitor);
 	ledger_deinit(&monitor->ledger);
 	places_deinit(&monitor->places);
 	session_destroy(monitor->session);
@@ -96,6 +129,7 @@ static void take_record(void *context, const struct record *record)
 static struct error *renew(struct monitor *monitor)
 {
 	places_deinit(&monitor->places);
+	drop_backlogs(monitor);
 	monitor->carried = ITEM_BYTES * session_renew(monitor->session);
 	struct error *err = places_init(&monitor->places, monitor->session, monitor->stacks);
 

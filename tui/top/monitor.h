@@ -15,6 +15,7 @@ struct monitor {
 	struct session *session;
 	struct places places;
 	struct ledger ledger;
+	struct table backlogs; /* by the session's source */
 
 	heap waiting; /* copies of records, by time */
 	uint64_t record_count;
