@@ -4,7 +4,6 @@
 
 /* The heaviest rows decide how wide a column is. */
 #define MEASURED_ROWS 1000
-#define LEAST_WIDTH 7
 
 void grid_init(struct grid *grid, const struct outline *outline,
 	       const struct report_options *options)
@@ -24,27 +23,12 @@ void grid_init(struct grid *grid, const struct outline *outline,
 	}
 }
 
-/* Half of what the numbers leave is kept for the last column. */
-static size_t widest_allowed(const struct grid *grid, size_t first, size_t numbers_width)
-{
-	size_t room = (screen_width() - min_u64(screen_width(), numbers_width)) / 2;
-
-	for (size_t limit = room; limit > LEAST_WIDTH; limit--) {
-		size_t used = 0;
-
-		for (size_t i = first; i + 1 < grid->columns.count; i++)
-			used += min_u64(grid->widths[i], limit) + 2;
-		if (used <= room)
-			return limit;
-	}
-	return LEAST_WIDTH;
-}
-
 /* Gives the titles for no row. */
 static void format_row(const struct grid *grid, const struct row *row, struct line *out)
 {
 	const struct columns *columns = &grid->columns;
-	AUTO(buffer_deinit) struct buffer cell = {0};
+	AUTO(buffer_deinit) struct buffer texts = {0};
+	const char *cells[MAX_COLUMNS];
 	size_t i = 0;
 
 	for (; columns_is_number(columns, i); i++) {
@@ -55,14 +39,14 @@ static void format_row(const struct grid *grid, const struct row *row, struct li
 		buffer_text(&out->numbers, " ");
 	}
 	buffer_text(&out->numbers, " ");
-	for (size_t limit = widest_allowed(grid, i, out->numbers.size); i + 1 < columns->count;
-	     i++) {
-		cell.size = 0;
-		columns_print_cell(columns, i, row, &cell);
-		text_fit(&out->text, text_of(&cell), min_u64(grid->widths[i], limit));
-		buffer_text(&out->text, "  ");
+	for (size_t j = i; j < columns->count; j++) {
+		columns_print_cell(columns, j, row, &texts);
+		buffer_string(&texts, "");
 	}
-	columns_print_cell(columns, i, row, &out->text);
+	for (size_t j = i; j < columns->count; j++)
+		cells[j] = j == i ? text_of(&texts) : strchr(cells[j - 1], '\0') + 1;
+	text_lay_out(&out->text, cells + i, grid->widths + i, columns->count - i,
+		     screen_width() - min_u64(screen_width(), out->numbers.size));
 }
 
 static void format_call(const struct grid *grid, const struct branch *branch, char mark,

@@ -58,6 +58,8 @@ def test_callers_and_callees(folder: Path) -> None:
         report.press("g", "with callers")
         assert body(report.press("e", "^ +main"))[1:5] == [
             "  - 40.00% left", "           main", "  - 20.00% right", "           main"]
+        report.resize(40, 10)
+        report.wait(r"Self  Symbol\n.*60.00%  \[\.\] leaf")
         report.press("q", "status")
         report.wait_for_end(0)
 

@@ -7,7 +7,6 @@
 #define PRINTED_ROWS 20
 #define PRINTED_WIDTH 200
 #define MEASURED_ROWS 100
-#define LEAST_WIDTH 7
 
 void board_deinit(struct board *board)
 {
@@ -154,20 +153,13 @@ void board_format(const struct board *board, size_t index, size_t width, struct 
 {
 	const struct score *row = index == PAGE_HEADINGS ? NULL : board->rows.items[index];
 	const struct level *level = level_of(board);
+	const char *cells[TOP_KEY_COUNT];
 
 	format_numbers(board, row, &out->numbers);
-	size_t limit = (width - min_u64(width, out->numbers.size)) / level->count;
-
-	for (size_t i = 0; i < level->count; i++) {
-		const char *name = row ? name_of(row, i) : top_key_title(level->keys[i]);
-
-		if (i + 1 == level->count) {
-			buffer_text(&out->text, name);
-			break;
-		}
-		text_fit(&out->text, name, min_u64(board->widths[i], max_u64(limit, LEAST_WIDTH)));
-		buffer_text(&out->text, "  ");
-	}
+	for (size_t i = 0; i < level->count; i++)
+		cells[i] = row ? name_of(row, i) : top_key_title(level->keys[i]);
+	text_lay_out(&out->text, cells, board->widths, level->count,
+		     width - min_u64(width, out->numbers.size));
 	if (row)
 		out->style = style_of_share(share_of(board, row->heat.self));
 }
