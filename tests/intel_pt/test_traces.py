@@ -1,6 +1,8 @@
 """Traces that are written by hand: threads, the kernel, damage, and the rarer packets."""
 
+import contextlib
 import re
+import sqlite3
 import struct
 from pathlib import Path
 from typing import List, Sequence
@@ -357,3 +359,23 @@ def test_libipt_is_loaded_only_for_a_trace(scratch: Path) -> None:
     save(Processor(), scratch)
     assert loads("report") and not loads("report", "-i", "ordinary.data")
     assert not loads("inject", "--jit", "-o", "injected.data")
+
+
+def test_a_return_that_skips_calls(scratch: Path) -> None:
+    """As after longjmp: `inner` returns to where `middle` was called."""
+    steps = [Instruction(CODE, b"\xe8\x0b\0\0\0", "call"),
+             Instruction(CODE + 16, b"\xe8\x0b\0\0\0", "call"),
+             Instruction(CODE + 32, b"\xc3", "return"), Instruction(CODE + 5, b"\x90")]
+    trace, recording = Processor(), TracedRecording()
+    trace.run(steps)
+    dump = announce(recording, scratch, steps[0].code + b"\x90", name="outer")
+    for name, step in ("middle", steps[1]), ("inner", steps[2]):
+        dump.load(100, name, step.address, code=step.code + b"\x90")
+    dump.write(scratch)
+    recording.piece(trace.finish())
+    recording.write(scratch / "perf.data")
+    jitperf("export", "-o", "p.db", cwd=scratch)
+    with contextlib.closing(sqlite3.connect(scratch / "p.db")) as database:
+        rows = database.execute("SELECT symbol, parent_id, flags FROM calls_view WHERE id")
+        assert rows.fetchall() == [
+            ("outer", 0, "no call/return"), ("middle", 1, ""), ("inner", 2, "no return")]

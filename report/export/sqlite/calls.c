@@ -89,8 +89,11 @@ static struct place *place_at(const struct call_rows *rows, const struct thread 
 static void begin_call(struct call_rows *rows, struct open_calls *calls,
 		       const struct thread *thread, uint64_t address, struct open_call call)
 {
-	if (calls->stack.count == MAX_OPEN_CALLS)
+	if (calls->stack.count == MAX_OPEN_CALLS) {
 		abandon_down_to(rows, calls, 0);
+		if (call.flags & BY_JUMP) /* such a one always lies on another */
+			call.flags = NO_CALL;
+	}
 	struct place *place = place_at(rows, thread, address);
 	const struct open_call *parent = top_of(calls);
 	bool is_named = place_function(rows->code->places, place);
