@@ -17,12 +17,12 @@
 
 #define COPIES_SIZE (256 << 10)
 
-static int write_all(int fd, struct iovec *parts, size_t count)
+static int write_parts(int fd, struct iovec *parts, size_t count)
 {
 	while (count) {
 		ssize_t written = writev(fd, parts, count);
 
-		if (written < 0 && errno != EAGAIN)
+		if (written < 0 && errno != EAGAIN && errno != EINTR)
 			return errno;
 		if (written < 0) {
 			poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
@@ -36,6 +36,11 @@ static int write_all(int fd, struct iovec *parts, size_t count)
 		}
 	}
 	return 0;
+}
+
+int write_all(int fd, struct span bytes)
+{
+	return write_parts(fd, &(struct iovec){(void *)bytes.data, bytes.size}, bytes.size != 0);
 }
 
 static char *temporary_name(const char *folder)
@@ -145,7 +150,7 @@ static void write_pending(struct output_file *out)
 {
 	job_await(&out->reserving);
 	if (!out->failure)
-		out->failure = write_all(out->fd, out->pending, out->pending_count);
+		out->failure = write_parts(out->fd, out->pending, out->pending_count);
 	out->pending_count = out->copies_size = 0;
 }
 
@@ -229,12 +234,11 @@ struct error *output_file_commit(struct output_file *out)
 
 static int create_file_at(int folder, const char *name, struct span bytes)
 {
-	struct iovec part = {(void *)bytes.data, bytes.size};
 	int fd = openat(folder, name, CREATE, 0644);
 
 	if (fd < 0)
 		return errno;
-	int failure = write_all(fd, &part, 1);
+	int failure = write_all(fd, bytes);
 
 	if (close(fd) && !failure)
 		failure = errno;

@@ -47,6 +47,8 @@ struct error *output_file_commit(struct output_file *out);
 /* The message for a write that failed with an errno. */
 struct error *output_file_failure(const char *path, int number);
 
+/* Waits for a descriptor that does not block. Gives 0 or an errno. */
+int write_all(int fd, struct span bytes);
 /* Writes a small file into an open folder, replacing any file or link of that name. Sets
  * `created` if there was none. Gives 0 or an errno. */
 int write_file_at(int folder, const char *name, struct span bytes, bool *created);

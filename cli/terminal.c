@@ -1,12 +1,13 @@
 #include "cli/terminal.h"
 
 #include <errno.h>
-#include <poll.h>
+
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/output_file.h"
 #include "base/text.h"
 #include "cli/signals.h"
 
@@ -35,21 +36,6 @@ static uint64_t now_ms(void)
 }
 
 /* Leaves the cause of a failure in errno. */
-static bool write_all(int fd, struct span bytes)
-{
-	while (bytes.size) {
-		ssize_t written = write(fd, bytes.data, bytes.size);
-
-		if (written >= 0)
-			bytes = (struct span){bytes.data + written, bytes.size - written};
-		else if (errno == EAGAIN)
-			poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-		else if (errno != EINTR)
-			return false;
-	}
-	return true;
-}
-
 /* With spaces, which every terminal understands. */
 static void clear_progress(void)
 {
@@ -128,10 +114,12 @@ static struct error *write_output(struct span bytes)
 {
 	if (progress.ends_with_output)
 		terminal_end_progress();
-	if (write_all(STDOUT_FILENO, bytes))
+	int failure = write_all(STDOUT_FILENO, bytes);
+
+	if (!failure)
 		return NULL;
-	reader_left = errno == EPIPE;
-	return error_create("cannot write to standard output: %m");
+	reader_left = failure == EPIPE;
+	return error_create("cannot write to standard output: %s", strerror(failure));
 }
 
 static struct output output = {.write = write_output};
