@@ -119,6 +119,7 @@ static void arrive(struct flow *flow, uint64_t offset, uint32_t state, struct ev
 		node->walk = flow->walk;
 		array_push(&flow->reached, offset);
 	} else if (node->walk != flow->walk) {
+		evidence->joins = true;
 		evidence->clashes |= states_clash(&flow->convention, flow_state(flow, node),
 						  &flow->states.items[state]);
 		return;

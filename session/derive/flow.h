@@ -20,7 +20,8 @@ struct evidence {
 	bool returns;	     /* with the return address on top of the stack */
 	bool misreturns;     /* with something else there */
 	bool leaves;	     /* by any jump, call or return */
-	bool clashes;	     /* with the states of an earlier walk */
+	bool joins;	     /* an earlier walk */
+	bool clashes;	     /* with that one's states */
 	bool has_record;     /* at some point */
 	bool borrows_frame;  /* it uses the caller's frame pointer as its own */
 	bool calls_bare;     /* with nothing on the stack but the return address */

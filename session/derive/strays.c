@@ -9,6 +9,8 @@
  * which are mostly tail calls. */
 #define TABLE_WEIGHT (UINT64_C(1) << 40)
 #define CALL_WEIGHT (UINT64_C(1) << 20)
+/* Guesses leave this much for the blocks that need none. */
+#define SPARED_STEPS_PER_BYTE 4
 
 struct candidates {
 	struct candidate {
@@ -85,28 +87,68 @@ static uint32_t end_of_block(struct flow *flow, uint32_t offset)
 	return offset;
 }
 
-/* Gives the offset from which to look for the next block. */
-static uint32_t try_block(struct flow *flow, uint32_t offset, struct candidates *all)
+static bool is_data(const struct flow *flow, const struct evidence *evidence)
+{
+	return evidence->meets_data || straddles_reached(flow);
+}
+
+static bool fits(const struct flow *flow, const struct candidates *all,
+		 const struct evidence *evidence)
+{
+	return !evidence->clashes && !evidence->misreturns && !evidence->borrows_frame &&
+	       !(all->keep_registers && evidence->loses_register) && flow->steps_left;
+}
+
+/* Keeps the walk if a candidate fits. */
+static bool try_block(struct flow *flow, uint32_t offset, struct candidates *all)
 {
 	bool all_borrow = true;
 
 	for (size_t i = 0; i < all->count && flow->steps_left; i++) {
 		struct evidence evidence = flow_walk(flow, offset, &all->items[i].state);
-		bool is_data = evidence.meets_data || straddles_reached(flow);
+		bool data = is_data(flow, &evidence);
 
-		if (!is_data && !evidence.clashes && !evidence.misreturns &&
-		    !(all->keep_registers && evidence.loses_register) && !evidence.borrows_frame &&
-		    flow->steps_left) {
-			propose_from_last_walk(flow, all);
-			return offset;
-		}
+		if (!data && fits(flow, all, &evidence))
+			return true;
 		flow_undo(flow);
-		if (is_data)
-			return end_of_block(flow, offset);
+		if (data)
+			return false;
 		all_borrow &= evidence.borrows_frame;
 	}
 	all->lack_frame |= all_borrow;
-	return end_of_block(flow, offset);
+	return false;
+}
+
+/* Data that reads as instructions hides where the block behind it begins. Any byte is only a
+ * guess at that, so a return or a known block must bear it out. Gives `end` if none does. */
+static uint32_t try_behind_data(struct flow *flow, uint32_t offset, uint32_t end,
+				const struct candidates *all)
+{
+	const struct candidate *best = all->items;
+
+	/* Compilers keep their data elsewhere, and a frame record serves without a rule. */
+	if (all->keep_registers || !best->weight ||
+	    state_has_record(&flow->convention, &best->state))
+		return end;
+	while (++offset < min_u64(end, flow->code.size) && !flow_reached(flow, offset) &&
+	       flow->steps_left > SPARED_STEPS_PER_BYTE * flow->code.size) {
+		struct evidence evidence = flow_walk(flow, offset, &best->state);
+
+		if ((evidence.returns || evidence.joins) && fits(flow, all, &evidence) &&
+		    !is_data(flow, &evidence))
+			return offset;
+		flow_undo(flow);
+	}
+	return end;
+}
+
+/* Gives the offset from which to look for the next block. */
+static uint32_t walk_block(struct flow *flow, uint32_t offset, struct candidates *all)
+{
+	if (!try_block(flow, offset, all))
+		return try_behind_data(flow, offset, end_of_block(flow, offset), all);
+	propose_from_last_walk(flow, all);
+	return offset;
 }
 
 bool flow_walk_strays(struct flow *flow, const struct state *entry, bool keeps_registers)
@@ -126,7 +168,7 @@ bool flow_walk_strays(struct flow *flow, const struct state *entry, bool keeps_r
 			 control == CONTROL_TRAP || control == CONTROL_INVALID)
 			offset += node->instruction.length;
 		else
-			offset = try_block(flow, offset, &all);
+			offset = walk_block(flow, offset, &all);
 	}
 	return !all.lack_frame;
 }

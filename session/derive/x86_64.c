@@ -209,6 +209,66 @@ static bool follows_addition(struct span code, size_t offset)
 	       before[2] >> 6 == REGISTERS;
 }
 
+static bool decode_whole(struct span code, struct decoded *in)
+{
+	ZydisDecoderContext context;
+	ZydisDecoder decoder;
+
+	return decode_head(code, &decoder, &context, &in->is) &&
+	       ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder, &context, &in->is, in->operands,
+						       in->is.operand_count));
+}
+
+/* The size of a frame, if the code ends by putting one in this register. Otherwise 0. */
+static uint64_t size_just_loaded(struct span code, ZydisRegister name)
+{
+	enum {
+		SHORTEST = 5,
+		LONGEST = 10,
+		MAX_FRAME = 1 << 24
+	};
+
+	for (size_t length = SHORTEST; length <= min_u64(code.size, LONGEST); length++) {
+		struct decoded in;
+		const ZydisDecodedOperand *to = &in.operands[0], *from = &in.operands[1];
+
+		if (decode_whole((struct span){code.data + code.size - length, length}, &in) &&
+		    in.is.length == length && in.is.mnemonic == ZYDIS_MNEMONIC_MOV &&
+		    to->type == ZYDIS_OPERAND_TYPE_REGISTER && to->size >= 32 &&
+		    ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, to->reg.value) ==
+			    name &&
+		    from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && from->imm.value.u < MAX_FRAME &&
+		    from->imm.value.u % WORD == 0)
+			return from->imm.value.u;
+	}
+	return 0;
+}
+
+/* A frame's size may pass through a register, as in LLVM's "mov $N,%eax; call probe;
+ * sub %rax,%rsp". */
+static void follow_sized_frame(struct span code, size_t offset, struct instruction *out)
+{
+	enum {
+		CALL = 0xe8,
+		CALL_LENGTH = 5
+	};
+	struct decoded in;
+
+	if (!decode_whole((struct span){code.data + offset, code.size - offset}, &in) ||
+	    (in.is.mnemonic != ZYDIS_MNEMONIC_SUB && in.is.mnemonic != ZYDIS_MNEMONIC_ADD) ||
+	    whole_register(&in.operands[1]) == NO_REGISTER)
+		return;
+	ZydisRegister name = in.operands[1].reg.value;
+	int64_t size = size_just_loaded((struct span){code.data, offset}, name);
+
+	if (!size && offset > CALL_LENGTH && code.data[offset - CALL_LENGTH] == CALL)
+		size = size_just_loaded((struct span){code.data, offset - CALL_LENGTH}, name);
+	if (!size)
+		return;
+	out->clobbers = 0;
+	out->effects[0] = set(RSP, RSP, in.is.mnemonic == ZYDIS_MNEMONIC_ADD ? size : -size);
+}
+
 /* Data that is read as code soon gives one of these. */
 static bool is_implausible(const ZydisDecodedInstruction *is)
 {
@@ -304,6 +364,8 @@ static struct instruction decode(struct span code, size_t offset)
 		out.target = target_in(rest.data + decisive, out.length - decisive);
 	if (out.control == CONTROL_INDIRECT && follows_addition(code, offset))
 		out.control = CONTROL_TABLE;
+	if (out.clobbers == 1u << RSP)
+		follow_sized_frame(code, offset, &out);
 	return out;
 }
 

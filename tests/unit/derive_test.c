@@ -84,6 +84,26 @@ static void cases_and_data_lie_behind_a_table_jump(void **state)
 	      {"5b", "sp+16"}, {"c3", "sp+8"}, {"31c0", "sp+16"}, {JUMP_OUT, "sp+16"});
 }
 
+/* Read from its start, each of these data swallows the block's first bytes, or pushes. */
+static void data_that_reads_as_code_hides_no_block(void **state)
+{
+	static const char *const data[] = {"5555555555555555", "48b8", "68656c6c6f2050555348"};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(data); i++)
+		check(JIT, {"53", "sp+8"}, {"ffe0", "sp+16"}, {data[i], NULL}, {"90", NULL},
+		      {"4883ec20", NULL}, {"b9204e0000", "sp+48"}, {CALL, "sp+48"},
+		      {"4883c420", "sp+48"}, {"5b", "sp+16"}, {"c3", "sp+8"});
+}
+
+static void a_size_may_pass_through_a_register(void **state)
+{
+	(void)state;
+	check(JIT, {"b808200000", "sp+8"}, {CALL, "sp+8"}, {"4829c4", "sp+8"}, {CALL, "sp+8208"},
+	      {"49c7c308200000", "sp+8208"}, {"4c01dc", "sp+8208"}, {"c3", "sp+8"});
+	check(JIT, {"b908200000", "sp+8"}, {"4829c4", "sp+8"}, {"90", DECLINED}, {JUMP_OUT, NULL});
+}
+
 static void a_handler_has_the_frame_of_a_call(void **state)
 {
 	(void)state;
@@ -227,6 +247,8 @@ int main(int argc, char **argv)
 		cmocka_unit_test(each_exit_has_its_own_epilogue),
 		cmocka_unit_test(a_call_need_not_return),
 		cmocka_unit_test(cases_and_data_lie_behind_a_table_jump),
+		cmocka_unit_test(data_that_reads_as_code_hides_no_block),
+		cmocka_unit_test(a_size_may_pass_through_a_register),
 		cmocka_unit_test(a_handler_has_the_frame_of_a_call),
 		cmocka_unit_test(a_realigned_frame_keeps_the_old_stack_pointer),
 		cmocka_unit_test(a_probing_loop_ends_at_its_goal),
