@@ -23,6 +23,13 @@ static void index_code(struct jit_catalog *catalog, struct jit_code *code)
 	table_put(&catalog->by_index, code->function->pid, code->function->index, code);
 }
 
+const struct jit_code *jit_catalog_code(struct jit_catalog *catalog, uint64_t pid, uint64_t index)
+{
+	while (catalog->indexed < catalog->codes.count)
+		index_code(catalog, catalog->codes.items[catalog->indexed++]);
+	return table_get(&catalog->by_index, pid, index);
+}
+
 /* As long as indexes ascend, as they do in most dumps, none needs to be looked up. */
 void jit_catalog_rename(struct jit_catalog *catalog, struct jit_code *code)
 {
@@ -33,10 +40,7 @@ void jit_catalog_rename(struct jit_catalog *catalog, struct jit_code *code)
 		table_put(&catalog->highest, function->pid, 0, code);
 		return;
 	}
-	while (catalog->indexed < catalog->codes.count)
-		index_code(catalog, catalog->codes.items[catalog->indexed++]);
-	const struct jit_code *latest =
-		table_get(&catalog->by_index, function->pid, function->index);
+	const struct jit_code *latest = jit_catalog_code(catalog, function->pid, function->index);
 
 	code->repeats = latest ? latest->repeats + 1 : 0;
 	index_code(catalog, code);

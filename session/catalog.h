@@ -61,6 +61,8 @@ struct jit_catalog {
 };
 
 void jit_catalog_deinit(struct jit_catalog *catalog);
+/* The latest code that a process gave this index, or NULL. */
+const struct jit_code *jit_catalog_code(struct jit_catalog *catalog, uint64_t pid, uint64_t index);
 
 /* A source is added, is given its dump and perhaps filled, and is then listed. */
 struct jit_source *jit_catalog_add(struct jit_catalog *catalog, const char *path, uint32_t pid,

@@ -74,7 +74,7 @@ bool jit_origins_replace(struct jit_origins *origins, const struct mmap_record *
 
 	if (!read_name(mmap->path, &name))
 		return false;
-	const struct jit_code *code = table_get(&origins->catalog->by_index, name.pid, name.index);
+	const struct jit_code *code = jit_catalog_code(origins->catalog, name.pid, name.index);
 
 	if (code && table_get(&origins->found, (uintptr_t)code->source, 0) &&
 	    code->source == jit_timeline_source_of(origins->timeline, thread->process))
