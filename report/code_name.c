@@ -368,10 +368,6 @@ static const struct form other_forms[] = {
 /* Interpreters and stubs that are part of a runtime's own file. */
 static const struct form file_forms[] = {
 	{"[truncated]", "", spell_nothing, {TIER_UNKNOWN, CODE_RUNTIME, NULL}},
-	{"Builtins_InterpreterEnt", "", NULL, ANY_FUNCTION},
-	{"Builtins_Interpreter", "", NULL, INTERPRETER},
-	{"Builtins_", "Handler", NULL, INTERPRETER},
-	{"Builtins_", "", NULL, STUB},
 	{"_PyEval_EvalFrameDefault", "", NULL, INTERPRETER},
 	{"_TAIL_CALL_", "", NULL, INTERPRETER},
 	{"js::Interpret", "", spell_nothing, INTERPRETER},
@@ -411,8 +407,33 @@ static const struct form *form_of(struct text name, enum code_origin origin, str
 	return form ? form : match(origin == ORIGIN_JVM ? jvm_forms : other_forms, name, to);
 }
 
+/* V8 runs a builtin from its own file or from a copy, and a dump has another name for that. Gives
+ * NULL for any other symbol. */
+static char *builtin_as_dumped(const char *symbol)
+{
+	struct text name = {symbol, symbol + strlen(symbol)};
+
+	if (!take_prefix(&name, "Builtins_"))
+		return NULL;
+	if (!take_suffix(&name, "Handler"))
+		return format_string("Builtin:%s", name.start);
+	struct text code = name;
+
+	if (!take_suffix(&code, "ExtraWide"))
+		take_suffix(&code, "Wide");
+	return format_string("BytecodeHandler:%.*s%s%.*s", (int)(code.end - code.start), code.start,
+			     code.start < code.end && code.end < name.end ? "." : "",
+			     (int)(name.end - code.end), code.end);
+}
+
 struct code_kind code_name_read(const char *name, enum code_origin origin, struct buffer *out)
 {
+	AUTO_FREE char *builtin = origin == ORIGIN_FILE ? builtin_as_dumped(name) : NULL;
+
+	if (builtin) {
+		name = builtin;
+		origin = ORIGIN_JIT;
+	}
 	struct text whole = {name, name + strlen(name)};
 	struct spelling to = {out, 0};
 	size_t start = out->size;

@@ -93,7 +93,7 @@ def test_in_a_jvm_what_is_no_method_is_a_stub(scratch: Path) -> None:
 
 
 def test_files_and_the_kernel(scratch: Path) -> None:
-    names = ["Builtins_AddHandler", "Builtins_LoadIC", "plain"]
+    names = ["Builtins_AddWideHandler", "Builtins_LoadIC", "plain"]
     (scratch / "a.s").write_text("".join(f".globl {name}\n{name}: nop\n" for name in names))
     run("gcc", "-shared", "-nostdlib", "-o", "a.so", "a.s", cwd=scratch)
     recording = Recording()
@@ -105,6 +105,8 @@ def test_files_and_the_kernel(scratch: Path) -> None:
     recording.sample(7, 0x50, period=5)
     assert periods(recording.write(scratch / "perf.data"), "tier") == {
         ("interpreted",): 1, ("stub",): 2, ("native",): 3, ("kernel",): 4, ("unknown",): 5}
+    functions = periods(scratch / "perf.data", "function")
+    assert functions["BytecodeHandler:Add.Wide",] == 1 and functions["Builtin:LoadIC",] == 2
 
 
 @pytest.mark.parametrize("dump, tiers", [
