@@ -1,5 +1,6 @@
 #include "report/annotate/source_files.h"
 
+#include <ctype.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -50,10 +51,31 @@ static const char *strip_folders(const char *path, size_t count)
 	return path;
 }
 
-static void find_text(const struct source_search *search, const char *path, struct buffer *text)
+/* Node names a module by its URL. */
+static char *path_of(const char *name)
 {
-	if (!strncmp(path, "file:///", strlen("file:///")))
-		path += strlen("file://");
+	if (strncmp(name, "file:///", strlen("file:///")) != 0)
+		return format_string("%s", name);
+	name += strlen("file://");
+	char *path = format_string("%.*s", (int)strcspn(name, "?#"), name), *out = path;
+
+	for (const char *in = path; *in; in++) {
+		if (*in == '%' && isxdigit((unsigned char)in[1]) &&
+		    isxdigit((unsigned char)in[2])) {
+			*out++ = (char)strtoul((char[]){in[1], in[2], 0}, NULL, 16);
+			in += 2;
+		} else {
+			*out++ = *in;
+		}
+	}
+	*out = 0;
+	return path;
+}
+
+static void find_text(const struct source_search *search, const char *name, struct buffer *text)
+{
+	AUTO_FREE char *path = path_of(name);
+
 	if (search->prefix && read_from(search->prefix, strip_folders(path, search->strip), text))
 		return;
 	if (read_from(*path == '/' ? search->symfs : NULL, path, text) || *path == '/' ||
@@ -79,7 +101,9 @@ static const struct source_file *file_of(struct source_files *files, const char 
 
 	array_push(&file->line_starts, has_mark ? 3 : 0);
 	for (size_t i = 0; i < file->text.size; i++) {
-		if (text[i] == '\n')
+		bool is_before_feed = i + 1 < file->text.size && text[i + 1] == '\n';
+
+		if (text[i] == '\n' || (text[i] == '\r' && !is_before_feed))
 			array_push(&file->line_starts, i + 1);
 	}
 	return file;
@@ -89,7 +113,7 @@ static void copy_line(const struct buffer *text, size_t at, struct buffer *out)
 {
 	size_t start = out->size;
 
-	for (; at < text->size && text->data[at] && text->data[at] != '\n'; at++) {
+	for (; at < text->size && text->data[at] && !strchr("\r\n", text->data[at]); at++) {
 		size_t width = out->size - start;
 
 		/* The cut falls between two characters. */
@@ -102,7 +126,7 @@ static void copy_line(const struct buffer *text, size_t at, struct buffer *out)
 		else
 			buffer_bytes(out, &text->data[at], 1);
 	}
-	while (out->size > start && strchr(" \r", out->data[out->size - 1]))
+	while (out->size > start && out->data[out->size - 1] == ' ')
 		out->size--;
 }
 

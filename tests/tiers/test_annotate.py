@@ -193,7 +193,19 @@ def test_finding_the_symbol(scratch: Path) -> None:
     jitperf("annotate", "-s", "a", "b", cwd=scratch, status=2)
 
 
-@pytest.mark.parametrize("text", [b"one\n\ttwo \n", b"\xef\xbb\xbfone\r\n\ttwo\r\n", b"one\n\ttwo"])
+def test_a_source_that_is_named_by_its_url(scratch: Path) -> None:
+    source = scratch / "my é%.mjs"
+    source.write_text("found()\n")
+    dump = Dump()
+    dump.load(10, "f", slot(1), lines=[(0, source.as_uri() + "?v=2", 1)])
+    recording = recording_of(dump, scratch)
+    recording.sample(20, slot(1))
+    recording.write(scratch / "perf.data")
+    assert "found()" in annotate(scratch)
+
+
+@pytest.mark.parametrize("text", [b"one\n\ttwo \n", b"\xef\xbb\xbfone\r\n\ttwo\r\n", b"one\n\ttwo",
+                                  b"one\r\ttwo\r"])
 def test_source_text(scratch: Path, text: bytes) -> None:
     dump = Dump()
     dump.load(10, "f", slot(1), size=3, lines=[(n, "/gone/src/a.x", n + 1) for n in range(3)])
