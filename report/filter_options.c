@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define FILE_PREFIX "file://"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BILLION 1000000000
 
 static bool take(const char **text, char expected)
@@ -112,6 +113,20 @@ struct error *times_parse(struct filter_options *options, const char *text)
 			    text);
 }
 
+/* Any kind of line end parts two names, and the blanks around a name are no part of it. */
+static void add_lines(struct names *names, char *text)
+{
+	for (char *line; (line = strsep(&text, "\r\n"));) {
+		line += strspn(line, " \t");
+		size_t length = strlen(line);
+
+		while (length && isblank((unsigned char)line[length - 1]))
+			length--;
+		if (length)
+			array_push(names, format_string("%.*s", (int)length, line));
+	}
+}
+
 static struct error *read_names(struct names *names, const char *path)
 {
 	FILE *file = fopen(path, "re");
@@ -120,10 +135,8 @@ static struct error *read_names(struct names *names, const char *path)
 
 	if (!file)
 		return error_create("%s: %m", path);
-	while (getline(&line, &room, file) > 0) {
-		if (*line != '\n')
-			array_push(names, format_string("%.*s", (int)strcspn(line, "\n"), line));
-	}
+	while (getline(&line, &room, file) > 0)
+		add_lines(names, line + (strncmp(line, BYTE_ORDER_MARK, 3) ? 0 : 3));
 	struct error *err = ferror(file) ? error_create("%s: %m", path) : NULL;
 
 	fclose(file);
@@ -149,16 +162,29 @@ static void sort_names(struct names *names)
 	names->count = kept;
 }
 
+/* A comma between parentheses is part of a name, as in "Map.put(Object, Object)". */
+static size_t name_length(const char *list)
+{
+	size_t length = 0;
+
+	for (size_t depth = 0; list[length] && (depth || list[length] != ','); length++) {
+		if (list[length] == '(' && strchr(list + length, ')'))
+			depth++;
+		else if (list[length] == ')' && depth)
+			depth--;
+	}
+	return length;
+}
+
 struct error *names_parse(struct names *names, const char *text)
 {
-	AUTO_FREE char *list = format_string("%s", text);
-	char *rest;
-
 	while (names->count)
 		free(names->items[--names->count]);
-	for (char *name = strtok_r(list, ",", &rest); name; name = strtok_r(NULL, ",", &rest)) {
+	while (*(text += strspn(text, ","))) {
+		AUTO_FREE char *name = format_string("%.*s", (int)name_length(text), text);
 		struct error *err = NULL;
 
+		text += strlen(name);
 		if (!strncmp(name, FILE_PREFIX, strlen(FILE_PREFIX)))
 			err = read_names(names, name + strlen(FILE_PREFIX));
 		else

@@ -112,3 +112,13 @@ def test_only_views_that_name_functions_read_kernel_symbols(scratch: Path, words
     with watched(symbols) as was_opened:
         jitperf(*words.split(), "--kallsyms", symbols, cwd=scratch)
         assert was_opened() == reads
+
+
+@pytest.mark.parametrize("text", ["a(x, y)\r\nb\r\n", "\ufeffa(x, y) \n\n\tb", "a(x, y)\rb\r"])
+def test_lists_of_names(scratch: Path, text: str) -> None:
+    path = jit_recording(scratch, [(["a(x, y)"], 3), (["b"], 2), (["c("], 1)]).write(
+        scratch / "perf.data")
+    (scratch / "names").write_bytes(text.encode())
+    for names, more in ("file://names", []), ("c(,file://names", ["c("]), ("a(x, y),,b", []):
+        rows = cells(path, "--no-children", "-s", "function", "-S", names)
+        assert [row[-1] for row in rows] == ["a(x, y)", "b", *more]
