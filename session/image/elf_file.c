@@ -293,6 +293,12 @@ void elf_expect_dwarf(struct elf_file *file)
 	file->dwarf_expected = true;
 }
 
+bool elf_dwarf_is_damaged(struct elf_file *file)
+{
+	elf_expect_dwarf(file);
+	return file->unpacked && !debug_sections_await(file->unpacked);
+}
+
 Dwarf *elf_dwarf(struct elf_file *file)
 {
 	if (file->dwarf_tried)

@@ -64,6 +64,8 @@ bool elf_eh_frame_hdr(const struct elf_file *file, uint64_t *address);
 
 /* Starts to decompress the debug sections in the background. */
 void elf_expect_dwarf(struct elf_file *file);
+/* Whether a compressed debug section cannot be unpacked. libdw passes over one in silence. */
+bool elf_dwarf_is_damaged(struct elf_file *file);
 /* NULL if there is none. */
 Dwarf *elf_dwarf(struct elf_file *file);
 

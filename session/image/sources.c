@@ -111,6 +111,13 @@ static void index_units(struct source_index *index, Dwarf *dwarf)
 	ranges_link(&index->units);
 }
 
+static bool has_units(Dwarf *dwarf)
+{
+	Dwarf_CU *first;
+
+	return !dwarf_get_units(dwarf, NULL, &first, NULL, NULL, NULL, NULL);
+}
+
 struct source_index *source_index_create(struct image_context *context, struct elf_file *file)
 {
 	Dwarf *dwarf = elf_dwarf(file);
@@ -123,6 +130,11 @@ struct source_index *source_index_create(struct image_context *context, struct e
 				     file->path, dwarf_errmsg(-1)));
 		return NULL;
 	}
+	if (elf_dwarf_is_damaged(file) || !has_units(dwarf))
+		image_warn(context, TROUBLE_DEBUG_INFO,
+			   error_create("%s: its DWARF is damaged, so source lines are missing; "
+					"build or install the file again",
+					file->path));
 	struct source_index *index = allocate(1, sizeof(*index));
 
 	index->context = context;
