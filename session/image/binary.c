@@ -21,6 +21,8 @@ struct binary {
 	unsigned tried; /* the parts that are loaded, or known to be absent */
 	struct elf_file *file, *debug_file, *mini_debug_info;
 	struct ranges symbols, exports, stubs;
+	struct symbol last; /* the answer for `last_address`, if it has a name */
+	uint64_t last_address;
 	struct source_index *sources;
 	struct eh_tables tables;
 	Dwarf_CFI *eh_frame, *debug_frame;
@@ -128,7 +130,7 @@ static bool find_stub(struct binary *binary, uint64_t address, struct symbol *sy
 	return stub;
 }
 
-bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
+static bool find_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
 	if (first_need(binary, PART_SYMBOLS))
 		load_symbols(binary);
@@ -136,6 +138,18 @@ bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbo
 		return true;
 	return plt_holds(binary->file, address) ? find_stub(binary, address, symbol)
 						: find_export(binary, address, symbol);
+}
+
+bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+	if (!binary->last.name || binary->last_address != address) {
+		if (!find_symbol(binary, address, symbol))
+			return false;
+		binary->last = *symbol;
+		binary->last_address = address;
+	}
+	*symbol = binary->last;
+	return true;
 }
 
 void binary_expect_sources(struct binary *binary)

@@ -18,6 +18,13 @@ struct space {
 	struct cached cache[CACHE_SLOTS];
 };
 
+static void forget(struct process *process, enum lookup_kind kind)
+{
+	process->keys[kind] = ++process->space->cache_keys * LOOKUP_KINDS + kind;
+	if (kind == LOOKUP_IN_FILE)
+		process->busy_file = (struct range){0};
+}
+
 static struct process *process_create(struct space *space, uint32_t pid)
 {
 	struct process *process = arena_allocate(&space->arena, sizeof(*process));
@@ -25,8 +32,8 @@ static struct process *process_create(struct space *space, uint32_t pid)
 	process->space = space;
 	process->pid = pid;
 	process->ancestor = process;
-	process->file_key = ++space->cache_keys;
-	process->code_key = ++space->cache_keys;
+	for (enum lookup_kind kind = 0; kind < LOOKUP_KINDS; kind++)
+		forget(process, kind);
 	return process;
 }
 
@@ -145,15 +152,14 @@ void space_fork(struct space *space, const struct thread *parent, uint32_t pid, 
 	}
 }
 
-/* Code that is generated seldom lies over a file, so look-ups in files mostly stay true. */
 static void forget_lookups(struct process *process, const struct mapping *added)
 {
-	process->code_key = ++process->space->cache_keys;
-	if (added->kind != MAPPING_JIT ||
-	    range_map_has_file(&process->mappings, added->start, added->end)) {
-		process->file_key = ++process->space->cache_keys;
-		process->busy_file = (struct range){0};
-	}
+	forget(process, LOOKUP_ELSEWHERE);
+	if (range_map_first(&process->functions, added->start, added->end))
+		forget(process, LOOKUP_IN_FUNCTION);
+	if (added->kind == MAPPING_FILE ||
+	    range_map_has_file(&process->mappings, added->start, added->end))
+		forget(process, LOOKUP_IN_FILE);
 }
 
 /* A file takes the place of JIT code, except where that same part of it was mapped already: the
@@ -249,15 +255,17 @@ __attribute__((noinline)) static const struct mapping *
 look_up(struct process *process, uint64_t address, struct cached *slot)
 {
 	const struct range *range = range_map_first(&process->functions, address, address + 1);
+	enum lookup_kind kind = range ? LOOKUP_IN_FUNCTION : LOOKUP_ELSEWHERE;
 
 	if (!range)
 		range = range_map_first(&process->mappings, address, address + 1);
 	const struct mapping *mapping = range ? range->mapping : NULL;
-	bool in_file = mapping && mapping->kind == MAPPING_FILE;
 
-	if (in_file)
+	if (mapping && mapping->kind == MAPPING_FILE) {
+		kind = LOOKUP_IN_FILE;
 		widen_busy_file(process, (struct range){address, range->end, mapping});
-	*slot = (struct cached){in_file ? process->file_key : process->code_key, address, mapping};
+	}
+	*slot = (struct cached){process->keys[kind], address, mapping};
 	return mapping;
 }
 
@@ -268,8 +276,7 @@ const struct mapping *process_mapping_at(struct process *process, uint64_t addre
 	struct cached *slot =
 		&process->space->cache[hash_pair(process->pid, address) % CACHE_SLOTS];
 
-	if (slot->address == address &&
-	    (slot->key == process->file_key || slot->key == process->code_key))
+	if (slot->address == address && slot->key == process->keys[slot->key % LOOKUP_KINDS])
 		return slot->mapping;
 	return look_up(process, address, slot);
 }

@@ -6,6 +6,14 @@
 #include "session/space/mapping.h"
 #include "session/space/range_map.h"
 
+/* By where they ended, since new JIT code changes some answers far more often than others. */
+enum lookup_kind {
+	LOOKUP_ELSEWHERE,
+	LOOKUP_IN_FUNCTION,
+	LOOKUP_IN_FILE,
+	LOOKUP_KINDS = 4,
+};
+
 /* One program in one process. It outlives its exit, since samples may follow that, and ends at
  * exec or when its pid is used again. */
 struct process {
@@ -22,8 +30,7 @@ struct process {
 	uint64_t latest_mapping;    /* the order of the last change to `mappings` */
 	uint64_t latest_change;	    /* the same for either of the two */
 	struct range busy_file; /* the longest stretch without JIT code that look-ups have found */
-	uint64_t file_key,
-		code_key; /* what remembered look-ups must have: in files, and elsewhere */
+	uint64_t keys[LOOKUP_KINDS]; /* what remembered look-ups must have; each tells its kind */
 };
 
 struct thread {
