@@ -150,7 +150,8 @@ static struct call_node *add_node(struct call_tree *tree, const struct call_node
 
 static void clear_label(struct call_label *label)
 {
-	*label = (struct call_label){.text = label->text, .order = label->order};
+	*label = (struct call_label){
+		.text = label->text, .place = label->place, .order = label->order};
 }
 
 static void keep_heavy_branches(struct call_tree *tree, uint64_t whole)

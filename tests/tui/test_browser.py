@@ -78,6 +78,14 @@ def test_search_versions_and_help(folder: Path) -> None:
         report.press("a", "No sample is in this function itself")
 
 
+def test_annotating_a_callee_that_two_callers_share(folder: Path) -> None:
+    with terminal(folder, "report") as report:
+        report.wait(READY)
+        report.press("e", "20.00% leaf")
+        report.press("Down Down Down Down Down", lambda _: "20.00% leaf" in report.cursor_row())
+        report.press("a", "1 of 1: leaf|nop")
+
+
 def test_events_and_a_recording_on_standard_input(scratch: Path) -> None:
     recording = recording_of(spaced_functions("one", "two"), scratch,
                              [Event(name=name, sample_type=Event().sample_type | IDENTIFIER)
