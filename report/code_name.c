@@ -225,6 +225,12 @@ static bool spell_php_trace(struct text text, struct spelling *to)
 	return first != last && spell_plain((struct text){first + 1, last}, to);
 }
 
+/* "f_12", of which 12 only counts what the process has compiled. */
+static bool spell_julia(struct text text, struct spelling *to)
+{
+	return take_number(&text, "_") && spell_plain(text, to);
+}
+
 static bool is_wasm_wrapper(struct text text, struct spelling *to)
 {
 	(void)to;
@@ -355,6 +361,9 @@ static const struct form generated_forms[] = {
 	{"JIT$$", "", NULL, STUB},
 	{"JIT$", "", spell_plain, UNTIERED},
 	{"TRACE-", "", spell_php_trace, UNTIERED},
+	{"julia_", "", spell_julia, UNTIERED},
+	{"japi1_", "", spell_julia, UNTIERED},
+	{"japi3_", "", spell_julia, UNTIERED},
 	{"jfptr_", "", NULL, STUB},
 	{0},
 };

@@ -50,6 +50,7 @@ NAMES = [
     ("Baseline: f (/a b/c.js:2:18)", F, "baseline"), ("Ion: f (/a b/c.js:2:18)", F, "optimised"),
     ("Ion: d.js:7:3", "(anonymous) d.js:7:3", "optimised"), ("BaselineIC: Call", "", "stub"),
     ("JSC-DFG: g", "g", "optimised"), ("JIT$g", "g", "jit"), ("TRACE-1$g$7", "g", "jit"),
+    ("julia_sum_all!_12", "sum_all!", "jit"), ("japi1_g_3", "g", "jit"), ("julia_set", "", "jit"),
     ("sum_array", "", "jit"), ("JS:", "(anonymous)", "interpreted"), ("(", "", "jit"),
 ]
 
