@@ -94,7 +94,7 @@ bool rule_cache_may_return_to(struct rule_cache *cache, struct image *image, uin
 	const struct rule *rule = rule_cache_get(cache, image, position, false);
 	void **value = &table_probe(&cache->rules, rule_cache_key(image, false), position)->value;
 
-	if (*value == rule)
+	if (rule && *value == rule)
 		*value = (char *)*value + (denies_return(cache, rule, image, position)
 						   ? RETURN_DENIED
 						   : RETURN_POSSIBLE);

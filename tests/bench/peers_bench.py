@@ -32,7 +32,7 @@ def compare_exports(bench: Bench, name: str, recording: Path, target: Optional[f
 
 
 def compare_report(bench: Bench, recording: Path) -> None:
-    report = [JITPERF, "report", "--stdio", "-i", recording]
+    report: Command = [JITPERF, "report", "--stdio", "-i", recording]
     times = bench.measure({"cat": ["cat", recording, *recording.parent.glob("jit-*.dump")]},
                           {"jitperf report --stdio": report})
     print_times(times)

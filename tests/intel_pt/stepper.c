@@ -97,7 +97,7 @@ static bool print_instruction(uint64_t address)
 {
 	const long words[] = {ptrace(PTRACE_PEEKTEXT, child, address, NULL),
 			      ptrace(PTRACE_PEEKTEXT, child, address + sizeof(long), NULL)};
-	uint8_t bytes[sizeof(words)];
+	uint8_t bytes[sizeof(words)] = {0};
 	ZydisDecodedInstruction instruction;
 	ZydisDecoder decoder;
 
