@@ -27,6 +27,7 @@ def test_samples_survive_and_old_perf_reads_the_compatible_output(scratch: Path)
             assert jitperf(*SAMPLES, output, cwd=scratch).stdout == expected, (path, output)
         old = perf("script", "-f", "-G", "--no-itrace", "-F", "tid,ip", "-i", "old.data",
                    cwd=scratch, status=None)
-        if old.returncode or len(old.stdout.splitlines()) != len(expected.splitlines()):
+        recorded = jitperf(*SAMPLES, path, "--no-itrace", cwd=scratch).stdout
+        if old.returncode or len(old.stdout.splitlines()) != len(recorded.splitlines()):
             unread.append(row["file"])
     assert unread == WITHOUT_FORMATS
