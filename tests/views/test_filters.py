@@ -119,6 +119,6 @@ def test_lists_of_names(scratch: Path, text: str) -> None:
     path = jit_recording(scratch, [(["a(x, y)"], 3), (["b"], 2), (["c("], 1)]).write(
         scratch / "perf.data")
     (scratch / "names").write_bytes(text.encode())
-    for names, more in ("file://names", []), ("c(,file://names", ["c("]), ("a(x, y),,b", []):
+    for names, more in ("file://names", ""), ("c(,file://names", "c("), ("a(x, y),,b", ""):
         rows = cells(path, "--no-children", "-s", "function", "-S", names)
-        assert [row[-1] for row in rows] == ["a(x, y)", "b", *more]
+        assert [row[-1] for row in rows] == ["a(x, y)", "b", *more.split()]

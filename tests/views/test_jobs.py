@@ -41,7 +41,8 @@ def recordings(module_scratch: Path) -> Dict[str, Path]:
 def output_of(view: str, recording: Path, jobs: int) -> bytes:
     command, *words = view.split()
     output = recording.with_suffix(".out")
-    inputs = {"check": [recording], "diff": [recording] * 2}.get(command, ["-i", recording])
+    path = str(recording)
+    inputs = {"check": [path], "diff": [path] * 2}.get(command, ["-i", path])
     if command == "export":
         words = ["--format", *words, "-o", str(output)]
     result = jitperf(command, *words, "--jobs", jobs, *inputs, cwd=recording.parent)
