@@ -27,8 +27,8 @@ static struct error *need_one_path(void)
 	if (path && input_path())
 		return error_create("both '%s' and -i name a file; give one", path);
 	if (!path)
-		path = input_path();
-	return path ? NULL : error_create("a recording or a dump needs to be named");
+		path = input_path() ? input_path() : input_usual_path();
+	return NULL;
 }
 
 static struct error *explain_recording(struct session *session, const struct stack_options *stacks)
@@ -86,7 +86,7 @@ static struct error *run_dump(void)
 const struct command check_command = {
 	.name = "check",
 	.summary = "Explain a poor profile, or find the faults in a jitdump file",
-	.synopsis = "[OPTIONS] RECORDING|DUMP",
+	.synopsis = "[OPTIONS] [RECORDING|DUMP]",
 	.options.tables = (const struct option *const[]){options, input_options, stack_options,
 							 general_options, NULL},
 	.options.lacking = "",

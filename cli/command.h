@@ -15,17 +15,12 @@ struct command {
 	struct error *(*run)(void);
 };
 
-extern const struct command inject_command, report_command, script_command, check_command,
-	dump_command;
-
-extern const struct command annotate_command, c2c_command;
-extern const struct command export_command, diff_command;
-extern const struct command record_command, top_command;
+extern const struct command record_command, top_command, report_command, annotate_command,
+	diff_command, script_command, c2c_command, export_command, inject_command, archive_command,
+	check_command, dump_command;
 
 /* All the words that this program was started with. */
 extern char **command_line;
-
-extern const struct command archive_command;
 
 /* --jobs, -v, -q and -h; every command lists them last. */
 extern const struct option general_options[];

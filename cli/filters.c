@@ -38,11 +38,11 @@ static struct error *parse_times(const char *text)
 }
 
 /* clang-format off */
-#define FILTERS(comms_letter, cpu_letter) { \
+#define FILTERS(comms_letter, dsos_letter, cpu_letter) { \
 	{"pid", "only these processes", 0, "PID,...", .parse = parse_pids}, \
 	{"tid", "only these threads", 0, "TID,...", .parse = parse_tids}, \
 	{"comms", "only threads of these names", (comms_letter), "NAME,...", .parse = parse_comms}, \
-	{"dsos", "only code in these files", 'd', "FILE,...", .parse = parse_dsos}, \
+	{"dsos", "only code in these files", (dsos_letter), "FILE,...", .parse = parse_dsos}, \
 	{"symbols", "only these functions; file://PATH reads a list", 'S', "NAME,...", \
 	 .parse = parse_symbols}, \
 	{"cpu", "only these CPUs, as in 0,2-5", (cpu_letter), "CPU,...", .parse = parse_cpus}, \
@@ -52,9 +52,9 @@ static struct error *parse_times(const char *text)
 }
 /* clang-format on */
 
-const struct option filter_options[] = FILTERS('c', 'C');
-const struct option diff_filter_options[] = FILTERS('C', 0);
-const struct option c2c_filter_options[] = FILTERS(0, 'C');
+const struct option filter_options[] = FILTERS('c', 'd', 'C');
+const struct option diff_filter_options[] = FILTERS('C', 'd', 0);
+const struct option c2c_filter_options[] = FILTERS(0, 0, 'C');
 
 const struct filter_options *filters_chosen(void)
 {

@@ -139,13 +139,16 @@ struct error *input_open_named(const char *path, struct session_options *options
 	return err;
 }
 
-struct error *input_open(struct session **session)
+const char *input_usual_path(void)
 {
 	struct stat status;
-	bool piped = !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode);
-	const char *usual = piped ? "-" : "perf.data";
 
-	return input_open_named(source.input ? source.input : usual, &source, session);
+	return !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
+}
+
+struct error *input_open(struct session **session)
+{
+	return input_open_named(source.input ? source.input : input_usual_path(), &source, session);
 }
 
 const struct stack_options *input_stacks(void)

@@ -26,5 +26,7 @@ bool input_header_wanted(void);
 /* The recording that -i names, or NULL; and a way to name it otherwise. */
 const char *input_path(void);
 void input_set_path(const char *path);
+/* What is read if none is named. */
+const char *input_usual_path(void);
 
 #endif

@@ -6,10 +6,23 @@
 #include "cli/command.h"
 #include "cli/signals.h"
 
-static const struct command *const commands[] = {
-	&record_command, &top_command,	  &report_command, &annotate_command,
-	&script_command, &export_command, &diff_command,   &c2c_command,
-	&inject_command, &check_command,  &dump_command,   &archive_command,
+/* In the overview's order. A heading begins a group. */
+static const struct {
+	const struct command *command;
+	const char *heading;
+} commands[] = {
+	{&record_command, "Sample a program"},
+	{&top_command, NULL},
+	{&report_command, "Read a recording"},
+	{&annotate_command, NULL},
+	{&diff_command, NULL},
+	{&script_command, NULL},
+	{&c2c_command, NULL},
+	{&export_command, "Take it to another tool or machine"},
+	{&inject_command, NULL},
+	{&archive_command, NULL},
+	{&check_command, "Find out why names or callers are missing"},
+	{&dump_command, NULL},
 };
 
 char **command_line;
@@ -36,13 +49,18 @@ static enum status print_overview(void)
 {
 	struct buffer *out = &terminal_output()->text;
 
-	buffer_text(
-		out,
-		"usage: jitperf COMMAND [OPTIONS]\n\n"
-		"Records and reads perf profiles of programs that compile code as they run.\n\n");
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		buffer_printf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
-	buffer_text(out, "\n'jitperf help COMMAND' lists a command's options, and "
+	buffer_text(out,
+		    "usage: jitperf COMMAND [OPTIONS]\n\n"
+		    "Records and reads perf profiles of programs that compile code as they run.\n");
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		const struct command *command = commands[i].command;
+
+		if (commands[i].heading)
+			buffer_printf(out, "\n%s:\n", commands[i].heading);
+		buffer_printf(out, "  %-10s%s\n", command->name, command->summary);
+	}
+	buffer_text(out, "\nTo start, run 'jitperf record -- PROGRAM' and then 'jitperf report'.\n"
+			 "'jitperf help COMMAND' lists a command's options, and "
 			 "'jitperf --version' prints\nthe version.\n");
 	return terminal_finish(NULL);
 }
@@ -94,8 +112,8 @@ static enum status dispatch(char **words)
 		name = *words++;
 	}
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
-		if (!strcmp(name, commands[i]->name))
-			return run(commands[i], words);
+		if (!strcmp(name, commands[i].command->name))
+			return run(commands[i].command, words);
 	}
 	terminal_say("unknown %s '%s'; see 'jitperf help'", *name == '-' ? "option" : "command",
 		     name);

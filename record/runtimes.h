@@ -26,10 +26,10 @@ void runtimes_destroy(struct runtimes *runtimes);
  * result lasts as long as `runtimes`. */
 char **runtimes_environment(struct runtimes *runtimes, char *const *command);
 /* For a process that runs already. A JVM can take a second to load the agent, so call it before
- * the events are enabled and the mappings are synthesized. */
+ * the events are enabled and the mappings are synthesised. */
 void runtimes_attach(struct runtimes *runtimes, pid_t pid);
 
-/* Takes every mapping that is recorded or synthesized, while its process may still be there. */
+/* Takes every mapping that is recorded or synthesised, while its process may still be there. */
 void runtimes_note_mapping(struct runtimes *runtimes, pid_t pid, const char *path);
 /* Takes every process that is recorded. */
 void runtimes_note_process(struct runtimes *runtimes, pid_t pid);

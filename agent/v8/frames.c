@@ -281,7 +281,7 @@ static enum frame_state entry_state(const char *name)
 
 	if (strncmp(name, builtin, sizeof(builtin) - 1) != 0)
 		return FRAME_ABSENT;
-	/* After a deoptimization or an exception, V8 jumps to these in a frame that it has laid
+	/* After a deoptimisation or an exception, V8 jumps to these in a frame that it has laid
 	 * out. */
 	if (strstr(name, "EnterAt") || strstr(name, "ContinueTo") ||
 	    strstr(name, "NotifyDeoptimized") || strstr(name, "PrologueDeopt"))

@@ -33,7 +33,7 @@ const struct cause_text cause_texts[CAUSE_COUNT] = {
 		{"bad-return", "this code's unwinding rule leads to no caller",
 		 "correct its CFI, which jitperf check DUMP tests for a JIT; or record with -g"},
 	[CAUSE_NO_DUMP] = {"no-dump", "generated code ran in a process that wrote no dump",
-			   "record with jitperf record; or turn on the runtime's jitdump, and "
+			   "use jitperf record; or turn on the runtime's jitdump, and use perf "
 			   "record with -k 1"},
 	[CAUSE_DUMP_MISSING] = {"dump-missing", "the dump is missing",
 				"put it beside the recording, or name its folder with --jit-dir"},
@@ -72,11 +72,11 @@ const struct cause_text cause_texts[CAUSE_COUNT] = {
 				  "kernel.kptr_restrict=0, and record again"},
 	[CAUSE_NO_MAPPING] = {"no-mapping", "the recording maps no code at these addresses",
 			      "after -g they are false frames: record with --call-graph dwarf; "
-			      "otherwise raise -m, or --proc-map-timeout"},
+			      "otherwise raise -m, or perf's --proc-map-timeout"},
 	[CAUSE_CLOCK] = {"clock",
 			 "the dump's times cannot be matched with the recording's, so code at a "
 			 "reused address may have the wrong name",
-			 "record with -k 1"},
+			 "use jitperf record, or perf record with -k 1"},
 	[CAUSE_LOST_SAMPLES] = {"lost-samples", "the kernel had no room for some samples",
 				"record with a larger buffer (-m 16M), a lower rate (-F 499) or a "
 				"smaller stack copy"},

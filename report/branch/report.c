@@ -81,7 +81,8 @@ static struct error *check(const struct recording *recording)
 		if (recording->events[i].attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
 			return NULL;
 	}
-	return error_create("%s: the samples have no branch stacks; record with `perf record -b`",
+	return error_create("%s: the samples have no branch stacks; record with `jitperf record "
+			    "-b` or `perf record -b`",
 			    recording->path);
 }
 

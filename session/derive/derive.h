@@ -74,7 +74,7 @@ static inline bool derived_nothing(const derived_rows *rows)
 #define DERIVE_CALL_BYTES 8
 
 /* False if the bytes before an address are code that does not end in a call. Give those after it
- * for a JIT, which may redirect a return to a call of its deoptimizer. */
+ * for a JIT, which may redirect a return to a call of its deoptimiser. */
 bool derive_may_return_to(const struct arch *arch, struct span before, struct span after);
 
 #endif

@@ -101,7 +101,7 @@ struct error *pipe_read_preamble(struct recording *recording, const struct obser
 		return err;
 	if (!recording->event_count)
 		return error_create("%s: it ends, or is damaged, before it describes any event; "
-				    "see whether perf record failed",
+				    "see whether its recorder failed",
 				    recording->path);
 	struct event *event = recording->events = allocate(recording->event_count, sizeof(*event));
 

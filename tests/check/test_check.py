@@ -234,7 +234,8 @@ def test_text_gives_rule_loss_and_fix_and_keeps_names_as_text(scratch: Path) -> 
 
 
 def test_usage_and_unreadable_files(scratch: Path) -> None:
-    assert "needs to be named" in jitperf("check", cwd=scratch, status=2).stderr
+    assert jitperf("check", cwd=scratch, status=1).stderr.startswith("jitperf: perf.data: ")
+    assert "needs to be named" in jitperf("dump", cwd=scratch, status=2).stderr
     assert "unexpected argument" in jitperf("check", "a", "b", cwd=scratch, status=2).stderr
     assert "absent.dump: No such" in jitperf("check", "absent.dump", cwd=scratch, status=1).stderr
 
