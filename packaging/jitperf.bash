@@ -2,7 +2,7 @@
 # Completion for jitperf. Commands, options and their values are read from its help.
 
 _jitperf_commands() {
-	"$1" help 2>/dev/null | sed -nE 's/^  ([a-z][a-z-]*)  .*/\1/p'
+	"$1" help 2>/dev/null | sed -nE 's/^  ([a-z][a-z0-9-]*)  .*/\1/p'
 }
 
 # Prints a line for each spelling of each option: its name, then that of its argument, if any.
@@ -19,7 +19,7 @@ _jitperf_words() {
 	mapfile -t COMPREPLY < <(compgen -W "$1" -- "$2")
 }
 
-# _jitperf_paths -f|-d BEGINNING
+# _jitperf_paths -f|-d|-c BEGINNING
 _jitperf_paths() {
 	compopt -o filenames 2>/dev/null
 	mapfile -t COMPREPLY < <(compgen "$1" -- "$2")
@@ -35,6 +35,16 @@ _jitperf() {
 	elif [[ $command == help ]]; then
 		_jitperf_words "$(_jitperf_commands "$program")" "$word"
 		return
+	elif [[ $command == c2c && $COMP_CWORD == 2 && $word != -* ]]; then
+		_jitperf_words report "$word"
+		return
+	elif [[ $previous == -- ]]; then
+		_jitperf_paths -c "$word"
+		return
+	elif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *' -- '* ]]; then
+		# These are the arguments of the command that is sampled.
+		_jitperf_paths -f "$word"
+		return
 	fi
 	# Bash makes three words of --name=value.
 	[[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
@@ -44,7 +54,8 @@ _jitperf() {
 	# An argument in brackets is optional.
 	[[ $argument == \[* && $word == -* ]] && argument=
 	case $argument in
-	*\|*) _jitperf_words "${argument//[][|]/ }" "$word" ;;
+	# An alternative in capitals stands for a value of the user's.
+	*\|*) _jitperf_words "${argument//[][|[:upper:]]/ }" "$word" ;;
 	DIR) _jitperf_paths -d "$word" ;;
 	FILE) _jitperf_paths -f "$word" ;;
 	'')

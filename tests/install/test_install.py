@@ -225,6 +225,9 @@ def test_bash_completes_commands_options_and_values(release: Release, scratch: P
     assert completions("report", "--jit-dir", "") == {"a folder"}
     assert completions("report", "-i", "a") == completions("check", "") == {"a folder", "a.data"}
     assert not completions("report", "--max-stack", "")
+    assert completions("record", "-F", "") == {"max"} and completions("c2c", "") == {"report"}
+    assert "bash" in completions("record", "--", "bas")
+    assert not completions("record", "--", "node", "--out")
 
 
 def test_uninstall_leaves_nothing_of_ours_and_all_else(release: Release, scratch: Path) -> None:
