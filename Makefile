@@ -1,12 +1,15 @@
 # make            jitperf, libjitdump, the agents and the example JIT, in build/
 # make deps       install the Debian or Ubuntu packages that are missing
 # make demo       profile the example JIT, print its call tree and draw its flame graph
+# make install    under PREFIX; also uninstall, man, dist and deb; see docs/install.md
+# make libjitdump, make amalgamation    the library alone; or as one C file, to vendor
+#
 # make test       every test; TESTS="-k name" picks some, SANITIZE=1 adds ASan and UBSan
-# make test-runtimes  stacks and lines in Node, CPython, Julia and others; see mk/runtimes.mk
+# make test-runtimes    stacks and lines in Node, CPython, Julia and others; see mk/runtimes.mk
+# make compare-cfi      derived unwinding rules beside the compiler's
 # make lint       formatters and static checks; make format rewrites the sources
 # make fuzz       every libFuzzer target for ten minutes; see mk/fuzz.mk
-# make bench      speed beside perf, as ratios
-# make install    under PREFIX; also uninstall, dist and deb
+# make bench      speed beside perf, as ratios; see docs/performance.md
 
 VERSION := 0.1.0
 

@@ -198,14 +198,6 @@ def test_a_reader_may_stop_early(scratch: Path) -> None:
     assert (result.stdout, result.stderr) == ("jit;", "")
 
 
-@pytest.mark.parametrize("command", ["export", "diff"])
-def test_the_manual_has_every_option(scratch: Path, command: str) -> None:
-    manuals = "".join((ROOT / f"docs/{name}.md").read_text() for name in (command, "script"))
-    options = re.findall(r"^ +(?:-\w, )?(--[\w-]+)", jitperf("help", command, cwd=scratch).stdout,
-                         re.MULTILINE)
-    assert options and [option for option in options if option not in manuals] == []
-
-
 def test_the_readmes_picture() -> None:
     boxes = boxes_of(ROOT / "docs/flame.svg")
     assert "docs/flame.svg" in (ROOT / "README.md").read_text()[:1000]

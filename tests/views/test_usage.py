@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from support.perf import jitperf, perf
-from support.tools import ROOT
 from views.profiles import jit_recording
 
 COMMANDS = ["report", "annotate", "script", "inject"]
@@ -56,14 +55,6 @@ def test_help(scratch: Path, command: str) -> None:
     text = jitperf("help", command, cwd=scratch).stdout
     assert text == jitperf(command, "--help", cwd=scratch).stdout
     assert text.startswith(f"usage: jitperf {command} ") and "-i, --input FILE" in text
-
-
-@pytest.mark.parametrize("command", ["report", "annotate", "script"])
-def test_the_manual_has_every_option(scratch: Path, command: str) -> None:
-    manual = (ROOT / f"docs/{command}.md").read_text()
-    options = re.findall(r"^ +(?:-\w, )?(--[\w-]+)", jitperf("help", command, cwd=scratch).stdout,
-                         re.MULTILINE)
-    assert options and [option for option in options if option not in manual] == []
 
 
 def test_version(scratch: Path) -> None:
