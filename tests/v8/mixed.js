@@ -36,4 +36,6 @@ function main(milliseconds) {
   const end = Date.now() + milliseconds;
   for (let n = 0; Date.now() < end; n++) work(n);
 }
-main(+process.argv[2]);
+// By processor time, so that a busy machine gives as many samples.
+const start = process.cpuUsage();
+while (process.cpuUsage(start).user < 1000 * process.argv[2]) main(200);

@@ -87,7 +87,7 @@ def has_true_callers(sample: Sample) -> bool:
     ids=["fp", "optimized", "baseline", "interpreted"])
 def test_builtins_and_every_tier_are_whole(scratch: Path, call_graph: str,
                                            tiers_off: List[str]) -> None:
-    for samples in profile(scratch, call_graph, *without(*tiers_off), HERE / "mixed.js", 600):
+    for samples in profile(scratch, call_graph, *without(*tiers_off), HERE / "mixed.js", 800):
         busy = [index for index, sample in enumerate(samples) if "work" in names(sample)]
         generated = [sample for sample in samples[busy[0]:busy[-1]] if sample.tid == sample.pid and
                      sample.frames and "jit" in str(sample.frames[0].dso)]
