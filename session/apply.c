@@ -1,0 +1,174 @@
+/* Records and JIT functions -> changes to the processes. */
+#include "session/internal.h"
+#include "session/marker.h"
+#include "session/mmap.h"
+#include "session/perfdata/group.h"
+
+/* In the misc field of a fork that perf made up for a process which was running already. */
+#define FORK_WAS_SYNTHESIZED (1 << 13)
+
+#define KSYMBOL_REMOVED 1
+
+static void add_mapping(struct session *session, struct process *process,
+			const struct mapping *mapping)
+{
+	if (mapping->start >= mapping->end)
+		return;
+	mapping = process_map(process, mapping);
+	image_note_process(mapping->image, process->pid);
+	if (session->expects_symbols)
+		image_prefetch(mapping->image);
+	if (session->consumer->mapping)
+		session->consumer->mapping(session->consumer->context, mapping, process);
+}
+
+void session_load_functions(struct session *session, uint64_t now, uint64_t place)
+{
+	struct due_code load;
+
+	while (jit_timeline_next(&session->timeline, now, &load)) {
+		struct jit_function *function = load.code->function;
+
+		session->path.size = 0;
+		jit_code_path(load.code, load.code->source->folder, &session->path);
+		struct mapping mapping = {
+			.start = function->address,
+			.end = function->address + function->code.size,
+			.offset = genelf_text_offset(session->recording.target.arch,
+						     function->address),
+			.image = image_for_jit(session->images, (char *)session->path.data,
+					       function),
+			.kind = MAPPING_JIT,
+			.executable = true,
+			.pid = load.process->pid,
+			.tid = load.tid,
+			.time = load.time,
+			.place = place,
+			.code = load.code,
+		};
+
+		add_mapping(session, load.process, &mapping);
+	}
+}
+
+static bool apply_mmap(struct session *session, const struct record *record)
+{
+	const struct session_consumer *consumer = session->consumer;
+	uint16_t cpumode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct mmap_record mmap;
+
+	if (!record_parse_mmap(&session->recording, record, &mmap))
+		return false;
+	if (cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
+		return true;
+	struct jit_source *source =
+		consumer->without_dumps ? NULL
+					: source_of_marker(&session->catalog, &mmap, record->time);
+
+	if (source && source->dump) {
+		jit_timeline_attach(&session->timeline, source,
+				    space_thread(session->space, mmap.pid, mmap.tid), record->time);
+		if (consumer->marker)
+			consumer->marker(consumer->context, record);
+		return true;
+	}
+	if (session->origins.catalog && is_jit_code_path(mmap.path) &&
+	    jit_origins_replace(&session->origins, &mmap,
+				space_thread(session->space, mmap.pid, mmap.tid)))
+		return true;
+	struct mapping mapping =
+		mapping_from_record(&session->recording, session->images, record, &mmap);
+	struct process *process = mapping.kind == MAPPING_KERNEL
+					  ? space_kernel(session->space)
+					  : space_process(session->space, mmap.pid);
+
+	process_note_mapping(process, &mapping, mmap.path);
+	add_mapping(session, process, &mapping);
+	return true;
+}
+
+static void apply_comm(struct session *session, struct cursor *in, const struct record *record)
+{
+	uint32_t pid = cursor_u32(in), tid = cursor_u32(in);
+	const char *comm = cursor_string(in);
+
+	if (in->overran)
+		return;
+	if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+		space_exec(session->space, pid);
+		space_process(session->space, pid)->born = record->time;
+	}
+	space_rename(session->space, space_thread(session->space, pid, tid), comm);
+}
+
+static void apply_fork(struct session *session, struct cursor *in, const struct record *record)
+{
+	uint32_t pid = cursor_u32(in), parent_pid = cursor_u32(in);
+	uint32_t tid = cursor_u32(in), parent_tid = cursor_u32(in);
+
+	if (in->overran)
+		return;
+	const struct thread *parent = space_thread(session->space, parent_pid, parent_tid);
+	bool is_process = pid == tid && pid != parent_pid;
+
+	if (is_process && parent->process->has_code_memory && !session->consumer->without_dumps &&
+	    unnamed_code_before_fork(&session->unnamed, parent, record->time))
+		session_load_functions(session, record->time, place_before(record));
+	space_fork(session->space, parent, pid, tid, !(record->misc & FORK_WAS_SYNTHESIZED));
+	if (is_process)
+		space_process(session->space, pid)->born = record->time;
+}
+
+static void apply_kernel_symbol(struct session *session, struct cursor *in)
+{
+	uint64_t start = cursor_u64(in), size = cursor_u32(in);
+
+	cursor_u16(in); /* its type */
+	uint16_t flags = cursor_u16(in);
+	const char *name = cursor_string(in);
+
+	if (in->overran || flags & KSYMBOL_REMOVED)
+		return;
+	struct mapping mapping = {
+		.start = start,
+		.end = start + size,
+		.offset = start,
+		.image = image_for_kernel_symbol(session->images, name, start, size),
+		.kind = MAPPING_KERNEL,
+		.executable = true,
+	};
+
+	add_mapping(session, space_kernel(session->space), &mapping);
+}
+
+bool session_apply(struct session *session, const struct record *record)
+{
+	struct cursor in = cursor_over(record->body, session->recording.target.swap);
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		return apply_mmap(session, record);
+	case PERF_RECORD_COMM:
+		apply_comm(session, &in, record);
+		break;
+	case PERF_RECORD_FORK:
+		apply_fork(session, &in, record);
+		break;
+	case RECORD_KSYMBOL:
+		apply_kernel_symbol(session, &in);
+		break;
+	case RECORD_AUXTRACE_INFO:
+		groups_detach_aux(&session->recording, in);
+		break;
+	case RECORD_FINISHED_ROUND:
+		session->live.round++;
+		break;
+	case RECORD_TIME_CONV:
+		session->catalog.clock.cycles = cycle_clock_read(in);
+		break;
+	default:
+		losses_count(&session->losses, record, &in);
+	}
+	return !in.overran;
+}

@@ -1,0 +1,84 @@
+/* A session that is fed its records as they are taken, for as long as that goes on. */
+#include <errno.h>
+#include <signal.h>
+
+#include "session/internal.h"
+#include "session/renewal.h"
+
+struct session *session_create_live(const struct session_options *options,
+				    const struct recording *description,
+				    const struct session_consumer *consumer)
+{
+	struct session *session = allocate(1, sizeof(*session));
+
+	session->options = options;
+	session->consumer = consumer;
+	session->recording = *description;
+	session->recording.build_ids = (struct interner){0};
+	session->borrows_recording = session->expects_symbols = true;
+	session_init_state(session, true);
+	return session;
+}
+
+struct error *session_feed(struct session *session, const struct record *record)
+{
+	bool exits = record->type == PERF_RECORD_EXIT;
+
+	/* A thread that calls exec takes the id of the first, which has exited for that. */
+	if (exits || record->type == PERF_RECORD_COMM) {
+		struct cursor in = cursor_over(record->body, false);
+		uint32_t pid = cursor_u32(&in);
+
+		cursor_bytes(&in, exits ? sizeof(uint32_t) : 0); /* its parent */
+		space_thread(session->space, pid, cursor_u32(&in))->has_exited = exits;
+	}
+	session_must_wait(session, record); /* which follows the dump */
+	return session_handle_record(session, record);
+}
+
+struct process *session_find_process(struct session *session, uint32_t pid)
+{
+	return space_find_process(session->space, pid);
+}
+
+void session_catch_up(struct session *session, uint32_t pid, uint64_t now)
+{
+	const struct process *process = session_find_process(session, pid);
+
+	session->live.round++;
+	if (process)
+		live_dumps_catch_up(&session->live, process, UINT64_MAX);
+	session_load_functions(session, now, PLACE_AT_END);
+}
+
+/* Its exit was lost, or is still on its way; so it stays until the next renewal. */
+static void note_if_gone(void *context, struct thread *thread)
+{
+	(void)context;
+	thread->has_exited =
+		(pid_t)thread->tid < 0 || (kill((pid_t)thread->tid, 0) && errno == ESRCH);
+}
+
+size_t session_renew(struct session *session)
+{
+	struct jit_catalog catalog = session->catalog;
+	struct jit_timeline timeline = session->timeline;
+	struct session_state old = {session->images, session->space, &catalog, &timeline};
+
+	unnamed_code_deinit(&session->unnamed);
+	live_dumps_deinit(&session->live);
+	interner_deinit(&session->recording.build_ids);
+	session->recording.build_ids = (struct interner){0};
+	session_init_state(session, true);
+	session->catalog.clock = catalog.clock;
+	size_t count = renewal_carry_over(
+		old, (struct session_state){session->images, session->space, &session->catalog,
+					    &session->timeline});
+
+	space_visit_threads(session->space, note_if_gone, NULL);
+	jit_timeline_deinit(&timeline);
+	space_destroy(old.space);
+	image_store_destroy(old.images);
+	jit_catalog_deinit(&catalog);
+	return count;
+}

@@ -1,0 +1,165 @@
+/* The store, and the kinds of image that it hands out. */
+#include "session/image/internal.h"
+
+struct image_store *image_store_create(const struct image_machine *machine,
+				       const struct observer *observer)
+{
+	struct image_store *store = allocate(1, sizeof(*store));
+
+	image_context_init(&store->context, machine, observer);
+	store->map_files.context = &store->context;
+	return store;
+}
+
+void image_store_destroy(struct image_store *store)
+{
+	if (!store)
+		return;
+	kernel_destroy(store->kernel);
+	for (struct image *image = store->first; image; image = image->next)
+		binary_destroy(image->binary);
+	table_deinit(&store->jvms);
+	map_files_deinit(&store->map_files);
+	interner_deinit(&store->known);
+	image_context_deinit(&store->context);
+	free(store);
+}
+
+void image_store_release(struct image_store *store)
+{
+	for (size_t i = 0; i < store->known.table.capacity; i++) {
+		const struct interned *entry = store->known.table.slots[i].value;
+		const struct image *image = entry ? entry->value : NULL;
+
+		if (image && image->binary)
+			binary_release(image->binary);
+	}
+}
+
+void image_store_set_search(struct image_store *store, const struct image_search *search)
+{
+	store->context.search = *search;
+	store->context.root = search->symfs ? search->symfs : "";
+}
+
+static struct image *add_image(struct image_store *store, enum image_kind kind, const char *path)
+{
+	struct image *image = arena_allocate(&store->context.arena, sizeof(*image));
+
+	*image = (struct image){.store = store, .next = store->first, .kind = kind};
+	image->path = arena_string(&store->context.arena, path);
+	image->short_name = path_base(image->path);
+	store->first = image;
+	return image;
+}
+
+static struct image *find_or_add(struct image_store *store, enum image_kind kind, const char *path,
+				 const struct build_id *recorded, uint64_t start)
+{
+	struct build_id id = {0};
+	AUTO(buffer_deinit) struct buffer key = {0};
+
+	if (recorded)
+		id = build_id_of((struct span){recorded->bytes, recorded->size});
+	buffer_uint(&key, kind, 1);
+	buffer_uint(&key, start, 8);
+	buffer_bytes(&key, id.bytes, sizeof(id.bytes));
+	buffer_text(&key, path);
+	struct interned *entry = intern(&store->known, key.data, key.size);
+
+	if (!entry->value) {
+		struct image *image = add_image(store, kind, path);
+
+		image->id = id;
+		image->start = start;
+		entry->value = image;
+	}
+	return entry->value;
+}
+
+struct image *image_for_file(struct image_store *store, const char *path, const struct build_id *id)
+{
+	return find_or_add(store, IMAGE_FILE, path, id, 0);
+}
+
+struct image *image_for_memory(struct image_store *store, const char *name)
+{
+	return find_or_add(store, IMAGE_MEMORY, name, NULL, 0);
+}
+
+struct image *image_for_code_memory(struct image_store *store, const char *name, uint32_t pid)
+{
+	return find_or_add(store, IMAGE_CODE_MEMORY, name, NULL, pid);
+}
+
+struct image *image_for_heir(struct image *image, uint32_t pid, uint64_t position)
+{
+	struct image_store *store = image->store;
+	struct symbol symbol;
+
+	if (image->kind != IMAGE_CODE_MEMORY || image->start == pid ||
+	    !map_file_symbol(map_files_find(&store->map_files, pid), position, &symbol))
+		return image;
+	return image_for_code_memory(store, image->path, pid);
+}
+
+struct image *image_for_kernel(struct image_store *store, const struct build_id *id,
+			       const char *reference, uint64_t address)
+{
+	struct image *image = find_or_add(store, IMAGE_KERNEL, "[kernel.kallsyms]", id, address);
+
+	image->reference = intern_string(&store->context.strings, reference ? reference : "");
+	if (!store->kernel)
+		store->kernel = kernel_create(&store->context, &image->id, image->reference);
+	return image;
+}
+
+struct image *image_for_module(struct image_store *store, const char *path,
+			       const struct build_id *id, uint64_t start)
+{
+	struct image *image = find_or_add(store, IMAGE_MODULE, path, id, start);
+	AUTO_FREE char *name = kernel_module_name(path);
+
+	image->short_name = intern_string(&store->context.strings, name);
+	return image;
+}
+
+struct image *image_for_kernel_symbol(struct image_store *store, const char *name, uint64_t start,
+				      uint64_t size)
+{
+	struct image *image = add_image(store, IMAGE_KERNEL_SYMBOL, name);
+
+	image->symbol = image->short_name = image->path;
+	image->start = start;
+	image->size = size;
+	return image;
+}
+
+struct image *image_for_jit(struct image_store *store, const char *path,
+			    struct jit_function *function)
+{
+	struct image *image = add_image(store, IMAGE_JIT, path);
+
+	image->function = function;
+	image->symbol = function->name;
+	image->start = genelf_text_offset(store->context.machine.target.arch, function->address);
+	image->size = function->code.size;
+	return image;
+}
+
+struct image *image_like(struct image_store *store, const struct image *other,
+			 struct jit_function *function)
+{
+	switch (other->kind) {
+	case IMAGE_JIT:
+		return image_for_jit(store, other->path, function);
+	case IMAGE_KERNEL:
+		return image_for_kernel(store, &other->id, other->reference, other->start);
+	case IMAGE_MODULE:
+		return image_for_module(store, other->path, &other->id, other->start);
+	case IMAGE_KERNEL_SYMBOL:
+		return image_for_kernel_symbol(store, other->path, other->start, other->size);
+	default:
+		return find_or_add(store, other->kind, other->path, &other->id, other->start);
+	}
+}

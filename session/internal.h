@@ -1,0 +1,44 @@
+/* What the files behind session.h share. */
+#ifndef SESSION_INTERNAL_H
+#define SESSION_INTERNAL_H
+
+#include "session/archive/unpack.h"
+#include "session/counters.h"
+#include "session/live.h"
+#include "session/losses.h"
+#include "session/origins.h"
+#include "session/unnamed.h"
+
+struct session {
+	const struct session_options *options;
+	const struct session_consumer *consumer;
+	struct archive archive;
+	struct recording recording;
+	struct image_store *images;
+	struct space *space;
+	struct jit_catalog catalog;
+	struct jit_timeline timeline;
+	struct live_dumps live;
+	struct jit_origins origins; /* has no catalog unless it was asked for */
+	struct unnamed_code unnamed;
+	struct trace *trace; /* NULL unless there is one to decode */
+	bool expects_symbols, borrows_recording;
+	struct buffer path; /* scratch */
+
+	struct counters counters;
+	struct losses losses;
+	uint64_t damaged, first_damage;
+};
+
+/* Makes the images, the processes and what keeps the dumps. */
+void session_init_state(struct session *session, bool is_live);
+/* These two take the session, as a record_sink's callbacks do. */
+struct error *session_handle_record(void *context, const struct record *record);
+bool session_must_wait(void *context, const struct record *record);
+
+/* Loads the functions that precede a record, whose time is `now`. */
+void session_load_functions(struct session *session, uint64_t now, uint64_t place);
+/* For a record that is no sample. Gives false if it is too short for its fields. */
+bool session_apply(struct session *session, const struct record *record);
+
+#endif
