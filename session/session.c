@@ -152,14 +152,18 @@ static struct error *deliver(struct session *session, const struct sample *recor
 	return err;
 }
 
-static void prepare_for_trace(void *context, const struct sample *sample, struct thread *thread)
+static void load_for_trace(void *context, uint64_t time)
+{
+	session_load_functions(context, time, PLACE_AT_END);
+}
+
+static void find_for_trace(void *context, const struct sample *sample, struct thread *thread)
 {
 	struct session *session = context;
 
-	do
-		session_load_functions(session, sample->time, PLACE_AT_END);
-	while (sample->ip && thread->process->has_code_memory &&
-	       unnamed_code_resolve(&session->unnamed, sample, thread));
+	while (thread->process->has_code_memory &&
+	       unnamed_code_resolve(&session->unnamed, sample, thread))
+		load_for_trace(session, sample->time);
 }
 
 static struct error *deliver_from_trace(void *context, const struct sample *sample)
@@ -173,8 +177,8 @@ static struct error *deliver_from_trace(void *context, const struct sample *samp
 
 struct error *session_decode_trace(struct session *session, const struct trace_options *options)
 {
-	struct trace_host host = {session, session->space, session->options->observer,
-				  prepare_for_trace, deliver_from_trace};
+	struct trace_host host = {session,	  session->space, session->options->observer,
+				  load_for_trace, find_for_trace, deliver_from_trace};
 	struct error *err = trace_create(&session->recording, options, &host, &session->trace);
 
 	session->catalog.live = session->recording.stream.is_open;

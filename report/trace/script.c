@@ -95,7 +95,7 @@ void script_print_instruction(const struct script_line *line)
 	buffer_text(line->out, " insn:");
 	for (size_t i = 0; i < size; i++) {
 		buffer_text(line->out, " ");
-		put_number(line->out, traced->step->bytes[i], 16, 2, '0');
+		put_number(line->out, traced->step->instruction->bytes[i], 16, 2, '0');
 	}
 }
 

@@ -4,11 +4,21 @@
 #include "session/image/cfi.h"
 #include "session/image/elf_file.h"
 #include "session/image/search.h"
-#include "session/trace/step.h"
+#include "session/trace/x86.h"
+
+#define MAX_BLOCK_LENGTH 64
+
+struct block {
+	uint64_t checked; /* the process's latest change when these were last seen to be its code */
+	unsigned bits, count;
+	struct traced_insn instructions[];
+};
 
 void traced_code_deinit(struct traced_code *code)
 {
 	elf_file_destroy(code->kcore);
+	table_deinit(&code->blocks);
+	arena_deinit(&code->arena);
 }
 
 static size_t copy_from(struct span bytes, uint64_t offset, uint8_t *out, size_t size)
@@ -61,7 +71,8 @@ static size_t read_mapping(const struct mapping *mapping, uint64_t address, uint
 	return size;
 }
 
-size_t traced_code_read(struct traced_code *code, struct process *process, uint64_t address,
+/* Copies up to `size` bytes, and gives their number. */
+static size_t read_code(struct traced_code *code, struct process *process, uint64_t address,
 			uint8_t *out, size_t size)
 {
 	if (cpumode_of_address(address) == PERF_RECORD_MISC_KERNEL) {
@@ -69,7 +80,64 @@ size_t traced_code_read(struct traced_code *code, struct process *process, uint6
 
 		if (copied)
 			return copied;
-		process = space_kernel(process->space);
 	}
 	return read_mapping(process_mapping_at(process, address), address, out, size);
+}
+
+static struct block *decode_block(struct traced_code *code, struct process *process,
+				  uint64_t address, unsigned bits)
+{
+	struct traced_insn found[MAX_BLOCK_LENGTH];
+	unsigned count = 0;
+
+	do {
+		uint8_t bytes[MAX_INSTRUCTION_SIZE];
+		size_t size = read_code(code, process, address, bytes, sizeof(bytes));
+
+		if (!size || !x86_decode((struct span){bytes, size}, address, bits, &found[count]))
+			break;
+		address += found[count].size;
+	} while (!found[count++].flags && count < MAX_BLOCK_LENGTH);
+	if (!count)
+		return NULL;
+	struct block *block = arena_allocate(&code->arena, sizeof(*block) + count * sizeof(*found));
+
+	*block = (struct block){.bits = bits, .count = count};
+	for (unsigned i = 0; i < count; i++) {
+		block->instructions[i] = found[i];
+		block->instructions[i].after = count - 1 - i;
+	}
+	return block;
+}
+
+static bool is_unchanged(struct traced_code *code, struct process *process,
+			 const struct block *block)
+{
+	for (unsigned i = 0; i < block->count; i++) {
+		const struct traced_insn *old = &block->instructions[i];
+		uint8_t bytes[MAX_INSTRUCTION_SIZE];
+
+		if (read_code(code, process, old->ip, bytes, old->size) != old->size ||
+		    memcmp(bytes, old->bytes, old->size) != 0)
+			return false;
+	}
+	return true;
+}
+
+const struct traced_insn *traced_code_block(struct traced_code *code, struct process *process,
+					    uint64_t address, unsigned bits)
+{
+	if (cpumode_of_address(address) == PERF_RECORD_MISC_KERNEL)
+		process = space_kernel(process->space);
+	struct block *block = table_get(&code->blocks, (uintptr_t)process, address);
+
+	if (!block || block->bits != bits ||
+	    (block->checked != process->latest_change && !is_unchanged(code, process, block))) {
+		block = decode_block(code, process, address, bits);
+		if (!block)
+			return NULL;
+		table_put(&code->blocks, (uintptr_t)process, address, block);
+	}
+	block->checked = process->latest_change;
+	return block->instructions;
 }

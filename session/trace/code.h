@@ -1,8 +1,9 @@
-/* The bytes of the code that a process has at an address, now. */
+/* The code that a process has at an address, now. */
 #ifndef SESSION_TRACE_CODE_H
 #define SESSION_TRACE_CODE_H
 
 #include "session/space/space.h"
+#include "session/trace/step.h"
 
 /* All zeros but for the first two fields is ready for use. */
 struct traced_code {
@@ -10,11 +11,13 @@ struct traced_code {
 	const struct observer *observer;
 	struct elf_file *kcore; /* from `perf record --kcore` */
 	bool kcore_tried;
+	struct table blocks; /* by process and address */
+	struct arena arena;
 };
 
 void traced_code_deinit(struct traced_code *code);
-/* Copies up to `size` bytes, and gives their number. */
-size_t traced_code_read(struct traced_code *code, struct process *process, uint64_t address,
-			uint8_t *out, size_t size);
+/* The instructions from the address on, or NULL if there is none. They last as long as `code`. */
+const struct traced_insn *traced_code_block(struct traced_code *code, struct process *process,
+					    uint64_t address, unsigned bits);
 
 #endif

@@ -1,24 +1,21 @@
 #include "session/trace/decoder.h"
 
-#include "session/trace/ipt.h"
+#include "session/trace/flow.h"
 
 #if HAS_LIBIPT
 #include "session/trace/packets.h"
-#include "session/trace/x86.h"
 
-/* libipt tells a branch's target only by what comes next, and other events may lie between. */
+/* A branch's step waits for what comes next, which may end the trace, and events may lie between.
+ */
 #define MAX_WAITING 32
 #define MOST_STEPS_AT_ONCE 3
 #define SYNC_HEADER_SIZE 128 /* from a PSB to its PSBEND, at most */
 
 struct decoder {
-	struct pt_insn_decoder *libipt;
+	struct flow flow;
 	struct span bytes;
-	code_reader *read;
-	void *context;
 	uint8_t nominal_ratio, ratio;
 
-	int status;
 	bool in_sync, ended, enabled, in_transaction, aborting;
 	uint64_t sync, next_sync; /* of the last PSB that was a step; where to look for another */
 	uint64_t ticks, ip;
@@ -33,18 +30,8 @@ struct decoder {
 	} circle;
 };
 
-static int read_memory(uint8_t *out, size_t size, const struct pt_asid *space, uint64_t address,
-		       void *context)
-{
-	struct decoder *decoder = context;
-
-	(void)space;
-	size = decoder->read(decoder->context, address, out, size);
-	return size ? (int)size : -pte_nomap;
-}
-
 struct decoder *decoder_create(const struct trace_setup *setup, struct span bytes,
-			       code_reader *read, void *context)
+			       block_finder *find, void *context)
 {
 	struct decoder *decoder = allocate(1, sizeof(*decoder));
 	struct pt_config config = ipt_config(bytes);
@@ -58,18 +45,15 @@ struct decoder *decoder_create(const struct trace_setup *setup, struct span byte
 	config.cpuid_0x15_ebx = setup->tsc_ticks;
 	config.mtc_freq = setup->mtc_frequency;
 	config.nom_freq = decoder->nominal_ratio = setup->nominal_ratio;
-	decoder->libipt = ipt.insn_alloc_decoder(&config);
+	decoder->flow = (struct flow){ipt.qry_alloc_decoder(&config), find, .context = context};
 	decoder->bytes = bytes;
-	decoder->read = read;
-	decoder->context = context;
-	ipt.image_set_callback(ipt.insn_get_image(decoder->libipt), read_memory, decoder);
 	return decoder;
 }
 
 void decoder_destroy(struct decoder *decoder)
 {
 	if (decoder)
-		ipt.insn_free_decoder(decoder->libipt);
+		ipt.qry_free_decoder(decoder->flow.query);
 	free(decoder);
 }
 
@@ -77,7 +61,7 @@ uint64_t decoder_offset(const struct decoder *decoder)
 {
 	uint64_t offset = 0;
 
-	ipt.insn_get_offset(decoder->libipt, &offset);
+	ipt.qry_get_offset(decoder->flow.query, &offset);
 	return offset;
 }
 
@@ -122,12 +106,11 @@ static void transfer(struct decoder *decoder, unsigned flags, uint64_t from, uin
 	decoder->aborting = false;
 }
 
-static void read_time(struct decoder *decoder)
+static uint64_t ticks_now(const struct decoder *decoder)
 {
 	uint64_t ticks;
 
-	if (!ipt.insn_time(decoder->libipt, &ticks, NULL, NULL))
-		decoder->ticks = ticks;
+	return ipt.qry_time(decoder->flow.query, &ticks, NULL, NULL) ? decoder->ticks : ticks;
 }
 
 static void fail(struct decoder *decoder, enum trace_fault fault, uint64_t ip)
@@ -151,7 +134,6 @@ static void fail_with(struct decoder *decoder, int status, uint64_t ip)
 		decoder->ended = true;
 		break;
 	case pte_nomap:
-	case pte_bad_insn:
 		fail(decoder, FAULT_NO_CODE, ip);
 		break;
 	case pte_bad_opc:
@@ -169,11 +151,11 @@ static void synchronize(struct decoder *decoder)
 	decoder->ended = decoder->sync == decoder->bytes.size;
 	if (decoder->ended)
 		return;
-	decoder->status = ipt.insn_sync_set(decoder->libipt, decoder->sync);
+	flow_start(&decoder->flow, decoder->sync);
 	decoder->in_sync = true;
 	decoder->enabled = decoder->in_transaction = decoder->aborting = false;
 	decoder->ip = decoder->circle.jumps = 0;
-	read_time(decoder);
+	decoder->ticks = ticks_now(decoder);
 	add(decoder, STEP_PSB, 0)->values[0] = decoder->sync;
 }
 
@@ -288,34 +270,10 @@ static void take_event(struct decoder *decoder, const struct pt_event *event)
 	}
 }
 
-static unsigned flags_of(const struct pt_insn *insn)
-{
-	switch (insn->iclass) {
-	case ptic_call:
-		return TRACED_BRANCH | TRACED_CALL;
-	case ptic_return:
-		return TRACED_BRANCH | TRACED_RETURN;
-	case ptic_cond_jump:
-		return TRACED_BRANCH | TRACED_CONDITIONAL;
-	case ptic_jump:
-	case ptic_far_jump:
-		return TRACED_BRANCH;
-	case ptic_far_call:
-	case ptic_far_return: {
-		unsigned far = x86_far_flags(insn->raw, insn->size);
-		bool calls = insn->iclass == ptic_far_call || far == TRACED_VM_ENTRY;
-
-		return TRACED_BRANCH | far | (calls ? TRACED_CALL : TRACED_RETURN);
-	}
-	default:
-		return 0;
-	}
-}
-
 /* Brent's method: the place to meet again is taken anew at each power of two. */
-static bool closes_circle(struct decoder *decoder, const struct pt_insn *insn)
+static bool closes_circle(struct decoder *decoder, const struct traced_insn *branch)
 {
-	if (insn->iclass != ptic_jump && insn->iclass != ptic_call) {
+	if (branch->kind != INSN_DIRECT || branch->flags & TRACED_CONDITIONAL) {
 		decoder->circle.jumps = 0;
 		return false;
 	}
@@ -323,63 +281,79 @@ static bool closes_circle(struct decoder *decoder, const struct pt_insn *insn)
 
 	if (offset != decoder->circle.offset)
 		jumps = 0;
-	if (jumps && insn->ip == decoder->circle.ip)
+	if (jumps && branch->ip == decoder->circle.ip)
 		return true;
 	decoder->circle.offset = offset;
 	decoder->circle.jumps = ++jumps;
 	if (!(jumps & (jumps - 1)))
-		decoder->circle.ip = insn->ip;
+		decoder->circle.ip = branch->ip;
 	return false;
 }
 
-static void take_instruction(struct decoder *decoder)
+static void add_instructions(struct decoder *decoder, const struct traced_insn *last, size_t before)
 {
-	bool at_end = decoder->status & pts_eos;
-	struct pt_insn insn = {0};
+	struct trace_step *step = add(decoder, STEP_INSTRUCTION, last->ip);
 
-	decoder->status = ipt.insn_next(decoder->libipt, &insn, sizeof(insn));
-	if (at_end) { /* nothing says that it ran */
-		fail_with(decoder, -pte_eos, insn.ip);
+	step->flags |= last->flags;
+	step->values[0] = before;
+	step->size = last->size;
+	step->instruction = last;
+	decoder->ip = last->ip;
+	decoder->open = last->flags ? step : NULL;
+}
+
+static void take_instructions(struct decoder *decoder)
+{
+	struct flow *flow = &decoder->flow;
+	uint64_t ip = flow->enabled ? flow->ip : 0;
+	size_t before = 0;
+
+	if (flow->status & pts_eos && !flow->has_event) { /* nothing says that they ran */
+		fail_with(decoder, -pte_eos, ip);
 		return;
 	}
-	if (insn.ip && !decoder->enabled)
-		transfer(decoder, TRACED_BEGIN, 0, insn.ip);
-	if (decoder->status < 0) {
-		fail_with(decoder, decoder->status, insn.ip);
+	if (ip && !decoder->enabled)
+		transfer(decoder, TRACED_BEGIN, 0, ip);
+	const struct traced_insn *last = flow_advance(flow, &before);
+
+	if (!last) {
+		fail_with(decoder, flow->status, ip);
 		return;
 	}
-	unsigned flags = flags_of(&insn);
+	bool circles = flow->status >= 0 && last->flags && closes_circle(decoder, last);
+	bool fails = circles || flow->status < 0;
+	uint64_t ticks = last->flags && !fails ? ticks_now(decoder) : decoder->ticks;
 
-	if (flags && closes_circle(decoder, &insn)) {
-		fail(decoder, FAULT_LOOP, insn.ip);
-		return;
+	arrive(decoder, ip);
+	if (before && (fails || ticks != decoder->ticks)) { /* neither is true of the others */
+		add_instructions(decoder, last - 1, before - 1);
+		before = 0;
 	}
-	arrive(decoder, insn.ip);
-	if (flags)
-		read_time(decoder);
-	struct trace_step *step = add(decoder, STEP_INSTRUCTION, insn.ip);
-
-	step->flags |= flags;
-	step->size = min_u64(insn.size, MAX_INSTRUCTION_SIZE);
-	memcpy(step->bytes, insn.raw, MAX_INSTRUCTION_SIZE);
-	decoder->open = flags ? step : NULL;
+	decoder->ticks = ticks;
+	if (circles)
+		fail(decoder, FAULT_LOOP, last->ip);
+	else if (fails)
+		fail_with(decoder, flow->status, last->ip);
+	else
+		add_instructions(decoder, last, before);
 }
 
 static void decode(struct decoder *decoder)
 {
-	struct pt_event event;
+	struct flow *flow = &decoder->flow;
 
 	if (!decoder->in_sync) {
 		synchronize(decoder);
-	} else if (decoder->status < 0) {
-		fail_with(decoder, decoder->status, 0);
-	} else if (decoder->status & pts_event_pending) {
-		decoder->status = ipt.insn_event(decoder->libipt, &event, sizeof(event));
+	} else if (flow->status < 0) {
+		fail_with(decoder, flow->status, 0);
+	} else if (flow->event_is_due) {
+		struct pt_event event = flow_take_event(flow);
+
 		decoder->circle.jumps = 0;
-		if (decoder->status >= 0)
+		if (flow->status >= 0)
 			take_event(decoder, &event);
 	} else {
-		take_instruction(decoder);
+		take_instructions(decoder);
 	}
 }
 
@@ -391,23 +365,23 @@ bool decoder_peek(struct decoder *decoder, uint64_t *ticks)
 	return decoder->count;
 }
 
-void decoder_take(struct decoder *decoder, struct trace_step *step)
+struct trace_step *decoder_take(struct decoder *decoder)
 {
-	const struct trace_step *first = &decoder->steps[decoder->first];
+	struct trace_step *first = &decoder->steps[decoder->first];
 
 	while (decoder->open == first && decoder->count + MOST_STEPS_AT_ONCE <= MAX_WAITING)
 		decode(decoder);
 	if (decoder->open == first)
 		decoder->open = NULL;
-	*step = *first;
 	decoder->first = (decoder->first + 1) % MAX_WAITING;
 	decoder->count--;
+	return first;
 }
 #else
 struct decoder *decoder_create(const struct trace_setup *setup, struct span bytes,
-			       code_reader *read, void *context)
+			       block_finder *find, void *context)
 {
-	(void)setup, (void)bytes, (void)read, (void)context;
+	(void)setup, (void)bytes, (void)find, (void)context;
 	return NULL;
 }
 
@@ -422,9 +396,10 @@ bool decoder_peek(struct decoder *decoder, uint64_t *ticks)
 	return false;
 }
 
-void decoder_take(struct decoder *decoder, struct trace_step *step)
+struct trace_step *decoder_take(struct decoder *decoder)
 {
-	(void)decoder, (void)step;
+	(void)decoder;
+	return NULL;
 }
 
 uint64_t decoder_offset(const struct decoder *decoder)

@@ -7,11 +7,11 @@
 
 struct decoder;
 
-/* Copies up to `size` bytes of code, and gives their number. */
-typedef size_t code_reader(void *context, uint64_t address, uint8_t *out, size_t size);
+/* The block at an address, in code of 16, 32 or 64 bits; or NULL. It must outlive the steps. */
+typedef const struct traced_insn *block_finder(void *context, uint64_t address, unsigned bits);
 
 struct decoder *decoder_create(const struct trace_setup *setup, struct span bytes,
-			       code_reader *read, void *context);
+			       block_finder *find, void *context);
 void decoder_destroy(struct decoder *decoder);
 
 /* These come in turns, so that the code can be brought up to a step's time before the target of
@@ -19,7 +19,8 @@ void decoder_destroy(struct decoder *decoder);
 
 /* Gives false at the end. */
 bool decoder_peek(struct decoder *decoder, uint64_t *ticks);
-void decoder_take(struct decoder *decoder, struct trace_step *step);
+/* The step lasts until the next call. */
+struct trace_step *decoder_take(struct decoder *decoder);
 
 /* How far the bytes have been read. */
 uint64_t decoder_offset(const struct decoder *decoder);

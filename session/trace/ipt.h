@@ -20,10 +20,9 @@ struct error *ipt_load(void);
 
 /* clang-format off */
 #define IPT_FUNCTIONS(F) \
-	F(cpu_errata) F(image_set_callback) F(insn_alloc_decoder) F(insn_event) \
-	F(insn_free_decoder) F(insn_get_image) F(insn_get_offset) \
-	F(insn_next) F(insn_sync_set) F(insn_time) F(pkt_alloc_decoder) F(pkt_free_decoder) \
-	F(pkt_next) F(pkt_sync_set)
+	F(cpu_errata) F(pkt_alloc_decoder) F(pkt_free_decoder) F(pkt_next) F(pkt_sync_set) \
+	F(qry_alloc_decoder) F(qry_cond_branch) F(qry_event) F(qry_free_decoder) \
+	F(qry_get_offset) F(qry_indirect_branch) F(qry_sync_set) F(qry_time)
 /* clang-format on */
 
 extern struct ipt_api {

@@ -91,32 +91,61 @@ static struct error *emit(struct sampler *sampler, const struct sampling *sampli
 }
 
 /* Between the trace's times, and without any, an instruction counts as one tick. */
-static bool sample_is_due(const struct sampler *sampler, struct sampling *sampling)
+static uint64_t ticks_after(const struct sampling *sampling, uint64_t count)
+{
+	return sampling->ticks + (sampling->instructions + count - sampling->at_tick);
+}
+
+/* Whether a sample falls on one of so many more instructions. */
+static bool sample_is_due(const struct sampler *sampler, const struct sampling *sampling,
+			  uint64_t count)
 {
 	if (sampler->options.unit == PERIOD_INSTRUCTIONS)
-		return sampling->instructions - sampling->at_sample >= sampler->period;
-	if (sampling->ticks != sampling->last_ticks) {
-		sampling->last_ticks = sampling->ticks;
-		sampling->at_tick = sampling->instructions;
-	}
-	uint64_t now = sampling->ticks + (sampling->instructions - sampling->at_tick);
-
-	if (now < sampling->due)
-		return false;
-	sampling->due = now - now % sampler->period + sampler->period;
-	return true;
+		return sampling->instructions + count - sampling->at_sample >= sampler->period;
+	return ticks_after(sampling, count) >= sampling->due;
 }
 
 static struct error *take_instruction(struct sampler *sampler, struct sampling *sampling,
 				      const struct trace_step *step)
 {
+	bool is_due = sample_is_due(sampler, sampling, 1);
+	uint64_t now = ticks_after(sampling, 1);
+
 	sampling->instructions++;
-	if (!sampler->events.instructions || !sample_is_due(sampler, sampling))
+	if (!is_due)
 		return NULL;
+	sampling->due = now - now % sampler->period + sampler->period;
 	struct traced traced = {step, .instructions = sampling->instructions - sampling->at_sample};
 
 	sampling->at_sample = sampling->instructions;
 	return emit(sampler, sampling, sampler->events.instructions, traced);
+}
+
+/* The step's instruction, and those before it. */
+static struct error *take_run(struct sampler *sampler, struct sampling *sampling,
+			      const struct trace_step *last)
+{
+	uint64_t before = last->values[0];
+
+	if (sampling->ticks != sampling->last_ticks) {
+		sampling->last_ticks = sampling->ticks;
+		sampling->at_tick = sampling->instructions + 1;
+	}
+	for (; sampler->events.instructions && sample_is_due(sampler, sampling, before + 1);
+	     before--) {
+		if (!before)
+			return take_instruction(sampler, sampling, last);
+		const struct traced_insn *one = last->instruction - before;
+		struct trace_step step = {STEP_INSTRUCTION,  last->flags & TRACED_IN_TRANSACTION,
+					  one->ip,	     .ticks = last->ticks,
+					  .size = one->size, .instruction = one};
+		struct error *err = take_instruction(sampler, sampling, &step);
+
+		if (err)
+			return err;
+	}
+	sampling->instructions += before + 1;
+	return NULL;
 }
 
 static bool wants_branch(const struct trace_options *options, unsigned flags)
@@ -203,6 +232,6 @@ struct error *sampler_take(struct sampler *sampler, struct sampling *sampling,
 	if (step->kind == STEP_MARK)
 		return take_mark(sampler, sampling, step);
 	if (step->kind == STEP_INSTRUCTION)
-		err = take_instruction(sampler, sampling, step);
+		err = take_run(sampler, sampling, step);
 	return err || !step->branches ? err : take_branch(sampler, sampling, step);
 }

@@ -22,6 +22,24 @@ enum traced_flag {
 	TRACED_VM_ENTRY = 1 << 11,
 };
 
+enum insn_kind {
+	INSN_PLAIN,
+	INSN_PTWRITE,
+	INSN_SET_CR3,
+	INSN_DIRECT, /* from here on, branches */
+	INSN_INDIRECT,
+	INSN_FAR,
+};
+
+/* One in a block: an array of those that follow each other, of which only the last may branch. */
+struct traced_insn {
+	uint64_t ip, target; /* the latter for a direct branch */
+	enum insn_kind kind;
+	uint16_t flags;
+	uint8_t after; /* how many follow it there */
+	uint8_t size, bytes[MAX_INSTRUCTION_SIZE];
+};
+
 /* Up to STEP_PSB, each is the config of an event of EVENT_TYPE_SYNTHESIZED. */
 enum trace_step_kind {
 	STEP_PTWRITE, /* values: the payload */
@@ -32,7 +50,7 @@ enum trace_step_kind {
 	STEP_CBR,  /* the ratio, and that of the nominal frequency */
 	STEP_PSB,  /* its offset in the stream */
 
-	STEP_INSTRUCTION,
+	STEP_INSTRUCTION, /* values: how many ran just before it in its block, with no step */
 	STEP_TRANSFER,	  /* a branch without an instruction: an interrupt, a trace's begin */
 	STEP_TRANSACTION, /* one begins or is committed */
 	STEP_MARK,	  /* the payload of an MNT packet */
@@ -58,7 +76,8 @@ struct trace_step {
 	uint64_t ticks;	     /* the low 56 bits of the time stamp counter; 0 if not known */
 	uint64_t values[3];
 	bool branches; /* control went to the target, and not just on */
-	uint8_t size, bytes[MAX_INSTRUCTION_SIZE];
+	uint8_t size;
+	const struct traced_insn *instruction;
 };
 
 /* What a sample has that was made from a trace. */

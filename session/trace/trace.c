@@ -56,26 +56,26 @@ const char *trace_fault_name(enum trace_fault fault)
 	return names[fault];
 }
 
-static void prepare(struct lane *lane, uint64_t address)
+static uint64_t time_of_code(const struct lane *lane)
 {
+	return lane->trace->sampler.setup.has_ticks ? lane->sampling.time : END_OF_TIME;
+}
+
+static const struct traced_insn *find_block(void *context, uint64_t address, unsigned bits)
+{
+	struct lane *lane = context;
+	struct traced_code *code = &lane->trace->code;
+	struct process *process = lane->thread->process;
+	const struct traced_insn *block = traced_code_block(code, process, address, bits);
+
+	if (block || !address)
+		return block;
 	const struct sampler *sampler = &lane->trace->sampler;
 	struct sample where = sampler_place(sampler, &lane->sampling, address);
 
-	where.time = sampler->setup.has_ticks ? lane->sampling.time : END_OF_TIME;
-	lane->thread = space_thread(sampler->host.space, where.pid, where.tid);
-	sampler->host.prepare(sampler->host.context, &where, lane->thread);
-}
-
-static size_t read_code(void *context, uint64_t address, uint8_t *out, size_t size)
-{
-	struct lane *lane = context;
-	struct process *process = lane->thread->process;
-	size_t copied = traced_code_read(&lane->trace->code, process, address, out, size);
-
-	if (copied)
-		return copied;
-	prepare(lane, address);
-	return traced_code_read(&lane->trace->code, process, address, out, size);
+	where.time = time_of_code(lane);
+	sampler->host.find_function(sampler->host.context, &where, lane->thread);
+	return traced_code_block(code, process, address, bits);
 }
 
 static struct error *report_fault(struct lane *lane, enum trace_fault fault, uint64_t ip)
@@ -140,7 +140,7 @@ static struct error *look_ahead(struct lane *lane)
 		lane->released = 0;
 		lane->decoder = decoder_create(&trace->sampler.setup,
 					       stretch_bytes(&trace->streams, lane->stretch),
-					       read_code, lane);
+					       find_block, lane);
 	}
 	set_time(lane, ticks);
 	return NULL;
@@ -149,17 +149,16 @@ static struct error *look_ahead(struct lane *lane)
 static struct error *take_step(struct lane *lane)
 {
 	struct trace *trace = lane->trace;
-	struct trace_step step;
+	struct trace_step *step = decoder_take(lane->decoder);
 
-	decoder_take(lane->decoder, &step);
-	if (step.kind == STEP_PSB) {
-		if (step.values[0] > lane->released + RELEASE_STEP)
-			release(lane, step.values[0]);
-		step.values[0] += lane->stretch->offset;
+	if (step->kind == STEP_PSB) {
+		if (step->values[0] > lane->released + RELEASE_STEP)
+			release(lane, step->values[0]);
+		step->values[0] += lane->stretch->offset;
 	}
-	struct error *err = step.kind == STEP_FAULT
-				    ? report_fault(lane, step.values[0], step.ip)
-				    : sampler_take(&trace->sampler, &lane->sampling, &step);
+	struct error *err = step->kind == STEP_FAULT
+				    ? report_fault(lane, step->values[0], step->ip)
+				    : sampler_take(&trace->sampler, &lane->sampling, step);
 
 	if (!err && ++trace->steps % STEPS_PER_CHECK == 0)
 		err = observer_progress(trace->sampler.host.observer, "decoding the trace",
@@ -167,15 +166,20 @@ static struct error *take_step(struct lane *lane)
 	return err ? err : look_ahead(lane);
 }
 
-/* Takes the steps that have the time of the next one. */
-static struct error *run_moment(struct lane *lane)
+/* Takes the lane's steps up to a time. No record comes between them. */
+static struct error *run_lane(struct lane *lane, uint64_t last)
 {
-	uint64_t time = lane->sampling.time;
+	const struct trace_host *host = &lane->trace->sampler.host;
 	struct error *err = NULL;
 
-	prepare(lane, 0);
-	while (!err && lane->decoder && lane->sampling.time == time)
-		err = take_step(lane);
+	lane->thread = space_thread(host->space, lane->sampling.pid, lane->sampling.tid);
+	while (!err && lane->decoder && lane->sampling.time <= last) {
+		uint64_t time = lane->sampling.time;
+
+		host->load_functions(host->context, time_of_code(lane));
+		while (!err && lane->decoder && lane->sampling.time == time)
+			err = take_step(lane);
+	}
 	return err;
 }
 
@@ -187,7 +191,7 @@ static struct error *run_until(struct trace *trace, uint64_t last)
 		struct lane *lane = trace->waiting.items[0].value;
 
 		if (lane->decoder)
-			err = run_moment(lane);
+			err = run_lane(lane, trace->waiting.count > 1 ? lane->sampling.time : last);
 		if (lane->decoder)
 			heap_rekey_first(&trace->waiting, lane->sampling.time);
 		else
@@ -264,14 +268,11 @@ static void note_record(struct trace *trace, const struct record *record)
 static struct error *finish_thread(struct trace *trace, const struct record *exit)
 {
 	struct cursor in = cursor_over(exit->body, trace->recording->target.swap);
-	struct error *err = NULL;
 
 	cursor_u64(&in);
 	struct lane *lane = table_get(&trace->lane_by_owner, cursor_u32(&in), 0);
 
-	while (!err && lane && lane->decoder)
-		err = run_moment(lane);
-	return err;
+	return lane ? run_lane(lane, UINT64_MAX) : NULL;
 }
 
 struct error *trace_meet(struct trace *trace, const struct record *record)

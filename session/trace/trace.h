@@ -14,8 +14,9 @@ struct trace_host {
 	void *context;
 	struct space *space;
 	const struct observer *observer;
-	/* Loads the JIT functions up to the sample's time, and looks for one at its address. */
-	void (*prepare)(void *context, const struct sample *sample, struct thread *thread);
+	void (*load_functions)(void *context, uint64_t time); /* those of JITs, up to then */
+	/* Looks further for a JIT function at the sample's address. */
+	void (*find_function)(void *context, const struct sample *sample, struct thread *thread);
 	struct error *(*deliver)(void *context, const struct sample *sample);
 };
 

@@ -5,7 +5,7 @@ import re
 import sqlite3
 import struct
 from pathlib import Path
-from typing import List, Sequence
+from typing import List, Optional, Sequence
 
 import pytest
 
@@ -109,6 +109,64 @@ def test_code_is_replaced_while_the_trace_goes_on(scratch: Path) -> None:
     recording.write(scratch / "perf.data")
     assert script(scratch, "--itrace=i1ie -F ip") == [
         f"{each.address:x}" for each in old + new[:-1]]
+
+
+def test_code_is_replaced_in_the_middle_of_a_run(scratch: Path) -> None:
+    """The first instruction stays, and a later load elsewhere changes nothing."""
+    old = loop(2, nops=3)
+    new = [old[0], Instruction(CODE + 1, b"\x66\x90"), *old[-2:]]
+    trace, recording = Processor(), TracedRecording()
+    for ticks, instructions in (3000, old), (6000, new), (9000, new):
+        trace.sleep_until(ticks)
+        trace.run(instructions)
+    dump = announce(recording, scratch, code_of(old))
+    dump.load(5000, "patch", CODE + 1, code=new[1].code)
+    dump.load(8000, "other", CODE + 64, code=b"\xc3")
+    dump.write(scratch)
+    recording.piece(trace.finish())
+    recording.write(scratch / "perf.data")
+    assert script(scratch, "--itrace=i1ie -F ip,insn") == [
+        f"{each.address:x} insn: {each.code.hex(' ')}" for each in old[:-1] + new[:-1] * 2]
+
+
+def test_long_runs_and_deep_calls(scratch: Path) -> None:
+    """The processor forgets all but 64 calls, and a block holds no more instructions."""
+    nops = [Instruction(CODE + i, b"\x90") for i in range(150)]
+    calls = [Instruction(CODE + 150 + 6 * i, b"\xe8\1\0\0\0", "call") for i in range(70)]
+    returns = [Instruction(address, b"\xc3", "return")
+               for address in [calls[-1].end + 1] + [call.end for call in reversed(calls)]]
+    trace = Processor()
+    trace.run(nops + calls + returns)
+    save(trace, scratch, code_of(nops + calls + returns))
+    assert len(agreed(scratch, "--itrace=i1ie -F ip,insn")) == 290
+    assert len(agreed(scratch, "--itrace=i7ie -F ip,period")) == 290 // 7
+
+
+@pytest.mark.parametrize("code, target", [
+    ("eb00 eb7c", 0x80), ("eb00 e879000000", 0x80), ("eb00 757c", 0x80), ("eb00 ffe0", 0x80),
+    ("eb00 cd80", None), ("c7f800000000 0f05", None), ("0f01d5 c6f800 cc", None)])
+def test_where_tracing_ends(code: str, target: Optional[int], scratch: Path) -> None:
+    """As with an address filter, or on entering the kernel: at the last instruction here."""
+    trace = Processor()
+    trace.address(pt.TIP_PGE, CODE)
+    trace.address(pt.TIP_PGD, target and CODE + target)
+    save(trace, scratch, bytes.fromhex(code))
+    assert [line.replace(" ", "").partition(":")[2]
+            for line in script(scratch, "--itrace=i1ie -F ip,insn")] == code.split()
+    if not target:  # perf would need the filter's text
+        agreed(scratch, "--itrace=be -F flags,ip,addr")
+
+
+def test_the_mode_decides_how_bytes_are_read(scratch: Path) -> None:
+    """0x48 is a prefix in 64-bit code, and an instruction in 32-bit code."""
+    trace = Processor()
+    for bits in 1, 2, 1:
+        trace.add(pt.MODE, "II", 0, bits)
+        trace.address(pt.TIP_PGE, CODE)
+        trace.add(pt.PIP, "QI", 0x1000, 0)
+        trace.interrupt(CODE + 3)
+    save(trace, scratch, b"\x48\x31\xc0\x90")
+    assert script(scratch, "--itrace=i1ie -F insnlen") == [f"ilen: {n}" for n in (3, 1, 2, 3)]
 
 
 @pytest.mark.parametrize("period", ["2us", "2000ns", "2000", "4000t", "200i"])
