@@ -3,6 +3,7 @@
 #define SESSION_TRACE_RETURNS_H
 
 #include "base/buffer.h"
+#include "session/perfdata/record.h"
 #include "session/trace/step.h"
 
 /* Calls that never return, as with longjmp, must not fill the memory: beyond this depth the outer
@@ -19,6 +20,12 @@ static inline bool step_opens_call(const struct trace_step *step)
 {
 	return step->flags & TRACED_CALL && !(step->flags & TRACED_END) && step->ip &&
 	       step->target && step->target != step->ip + step->size;
+}
+
+/* What tells threads apart besides their id. Each CPU has an idle one, and all have the id 0. */
+static inline uint32_t cpu_of_nameless_thread(uint32_t tid, uint32_t cpu)
+{
+	return tid && tid != UNKNOWN_ID ? 0 : cpu;
 }
 
 void return_stack_follow(return_stack *stack, const struct trace_step *branch);

@@ -26,10 +26,9 @@ void sampler_deinit(struct sampler *sampler)
 	pebs_store_deinit(&sampler->pebs);
 }
 
-/* Each CPU has an idle thread of its own, and all have the id 0. */
 static return_stack *stack_of(struct sampler *sampler, const struct sampling *sampling)
 {
-	uint64_t cpu = sampling->tid && sampling->tid != UNKNOWN_ID ? 0 : sampling->cpu;
+	uint64_t cpu = cpu_of_nameless_thread(sampling->tid, sampling->cpu);
 	return_stack *stack = table_get(&sampler->stacks, sampling->tid, cpu);
 
 	if (!stack) {

@@ -154,10 +154,9 @@ static void take_jump(struct call_rows *rows, struct open_calls *calls, const st
 		begin_call(rows, calls, thread, target, (struct open_call){.flags = BY_JUMP});
 }
 
-/* Each CPU has an idle thread of its own, and all have the id 0. */
 static struct open_calls *calls_of(struct call_rows *rows, const struct sample *sample)
 {
-	uint64_t cpu = sample->tid && sample->tid != UNKNOWN_ID ? 0 : sample->cpu;
+	uint64_t cpu = cpu_of_nameless_thread(sample->tid, sample->cpu);
 	struct open_calls *calls = table_get(&rows->by_thread, sample->tid, cpu);
 
 	if (!calls) {
