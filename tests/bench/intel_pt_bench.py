@@ -19,9 +19,11 @@ def benchmark(bench: Bench) -> None:
                   for turn in range(INSTRUCTIONS // len(instructions))]
     recording = run.recording(sync_every=16384).write(bench.folder / "perf.data")
     injected = inject(recording, "--dso-dir", bench.folder / "dsos")
-    for name, view in ("report", ["report", "--stdio"]), ("script", ["script", "--itrace=b"]):
+    for command in "report --stdio", "report --stdio --no-inline", "script --itrace=b":
+        view = command.split()
+        name = view[0]
         times = bench.measure({f"perf {name}": [find_perf(), *view, "-i", injected]},
                               {f"jitperf {name}": [JITPERF, *view, "-i", recording]})
         print_times(times)
         theirs, ours = times.values()
-        print_ratio(f"{' '.join(view)}, times faster", theirs, ours, None)
+        print_ratio(f"{command}, times faster", theirs, ours, None)
