@@ -1,4 +1,4 @@
-"""record beside perf record --call-graph dwarf,65528, on Node compiling 1,000 functions"""
+"""record beside perf record --call-graph dwarf,65528, on Node compiling and computing"""
 
 import re
 import statistics
@@ -21,12 +21,10 @@ def recorders() -> Dict[str, Command]:
     return commands
 
 
-def benchmark(bench: Bench) -> None:
+def compare(bench: Bench, command: Command) -> None:
     """A shell times the program, so that neither recorder's start and end count."""
-    need_sampling()
     folder, commands = bench.folder, recorders()
-    program = ["sh", "-c", 'date +%s.%N >times; "$@"; date +%s.%N >>times', "sh",
-               *node("churn.js", 1000)]
+    program = ["sh", "-c", 'date +%s.%N >times; "$@"; date +%s.%N >>times', "sh", *command]
     times: Times = {name: [] for name in commands}
     sizes: Dict[str, List[float]] = {name: [] for name in commands}
     lost = dict.fromkeys(commands, 0)
@@ -50,3 +48,11 @@ def benchmark(bench: Bench) -> None:
         print_ratio("file, times smaller", sizes[theirs], sizes[ours], 10)
         print_overhead("program's time, beyond that under perf", times[theirs], times[ours], 0)
     print_overhead("program's time, default rate", times[ALONE], times["jitperf at 999 Hz"], 3)
+
+
+def benchmark(bench: Bench) -> None:
+    need_sampling()
+    print("  compiling 2,000 functions, on more than one CPU")
+    compare(bench, node("churn.js", 2000))
+    print("  computing, on one CPU")
+    compare(bench, node("chain.js", 25000))

@@ -15,7 +15,7 @@ from support.dumps import Dump
 from support.intel_pt import Instruction, Processor, TracedRecording
 from support.perf import JITPERF, inject, jitperf, perf
 from support.synth import ADDR, CPU, IDENTIFIER, IP, KERNEL, MMAP, PID, TID, TIME, Event, Recording
-from support.tools import SANITIZED, run, shared
+from support.tools import run, shared
 
 CODE, KERNEL_CODE = 0x7f00_0000_1000, 0xffff_ffff_8100_0000
 
@@ -391,7 +391,6 @@ def test_wrong_letters(letters: str, message: str, scratch: Path) -> None:
     assert message in jitperf("script", f"--itrace={letters}", cwd=scratch, status=2).stderr
 
 
-@pytest.mark.skipif(SANITIZED, reason="the sanitizers hold freed memory")
 def test_memory_does_not_follow_the_length(scratch: Path) -> None:
     def peak(megabytes: int) -> int:
         trace, recording = Processor(), TracedRecording()
@@ -400,7 +399,7 @@ def test_memory_does_not_follow_the_length(scratch: Path) -> None:
         recording.pieces(trace.finish().ljust(1 << 14, b"\0") * 64 * megabytes, 1 << 22)
         recording.write(scratch / "perf.data")
         result = run("time", "-f", "%M", JITPERF, "report", "-q", "--itrace=i1ig", "-n", "-g",
-                     "none", cwd=scratch)
+                     "none", cwd=scratch, env={"ASAN_OPTIONS": "exitcode=99:quarantine_size_mb=0"})
         assert str(40 * 64 * megabytes) in result.stdout
         return int(result.stderr)
 

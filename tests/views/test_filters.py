@@ -45,7 +45,9 @@ def values(recording: Path) -> Dict[str, str]:
     rows = [line.split() for line in text.splitlines()]
     times = {name: rows[len(rows) * fifth // 5][2].rstrip(":")
              for fifth, name in enumerate("abcd", 1)}
-    tid, cpu, _ = rows[len(rows) // 2]
+    # The first such sample, so that some pass the filter that combines them all.
+    tid, cpu, _ = perf("script", "-F", "tid,cpu,time", "-c", "calls", "-S", "plain",
+                       cwd=recording.parent).stdout.split()[:3]
     return {"tid": tid, "cpu": str(int(cpu.strip("[]"))), "folder": str(recording.parent), **times}
 
 
