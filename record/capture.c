@@ -1,6 +1,7 @@
 #include "record/capture.h"
 
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -300,7 +301,9 @@ static void note(struct capture *capture, const struct record *record)
 		totals->last_time = max_u64(totals->last_time, record->time);
 		break;
 	case PERF_RECORD_MMAP2:
-		if (record_parse_mmap(&capture->description, record, &mmap))
+		/* A program that maps a dump only to read it is not its writer. */
+		if (record_parse_mmap(&capture->description, record, &mmap) &&
+		    mmap.protection & PROT_EXEC)
 			runtimes_note_mapping(capture->runtimes, (pid_t)mmap.pid, mmap.path);
 		break;
 	case PERF_RECORD_COMM:

@@ -29,7 +29,8 @@ char **runtimes_environment(struct runtimes *runtimes, char *const *command);
  * the events are enabled and the mappings are synthesised. */
 void runtimes_attach(struct runtimes *runtimes, pid_t pid);
 
-/* Takes every mapping that is recorded or synthesised, while its process may still be there. */
+/* Takes every executable mapping that is recorded or synthesised, while its process may still be
+ * there. */
 void runtimes_note_mapping(struct runtimes *runtimes, pid_t pid, const char *path);
 /* Takes every process that is recorded. */
 void runtimes_note_process(struct runtimes *runtimes, pid_t pid);

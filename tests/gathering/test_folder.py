@@ -10,7 +10,7 @@ from typing import List
 import pytest
 
 from gathering.recorder import MINIJIT, Recorder, running, script
-from support.perf import JITPERF, inject, jitperf
+from support.perf import JITPERF, inject, jitperf, record
 from support.recorder import PATIENCE, started
 from support.script import jitperf_script
 from support.tools import ROOT, Argument, run
@@ -128,3 +128,11 @@ def test_a_process_without_names_is_left_alone(recorder: Recorder) -> None:
     with running("sh", "-c", "echo; read line", cwd=recorder.top) as process:
         said = recorder.record("-p", process.pid, "--duration", "10ms").stderr
         assert "writes no dump" in said and process.poll() is None
+
+
+def test_a_dump_that_the_command_only_reads_stays(recorder: Recorder) -> None:
+    earlier = record(*JIT, cwd=recorder.top)
+    dump, = recorder.top.glob("jit-*.dump")
+    os.utime(dump)
+    recorder.record(JITPERF, "report", "-q", "-i", earlier)
+    assert dump.exists() and not recorder.kept("*.dump")
