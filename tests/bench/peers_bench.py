@@ -20,13 +20,14 @@ def samply(recording: Path) -> Command:
     return ["samply", "import", "--save-only", "-o", "theirs.json", recording]
 
 
-def compare_exports(bench: Bench, name: str, recording: Path, target: Optional[float]) -> None:
+def compare_exports(bench: Bench, name: str, recording: Path, target: Optional[float] = None,
+                    with_samply: bool = bool(SAMPLY)) -> None:
     describe(name, recording)
     groups: List[Dict[str, Command]] = [{"jitperf export --format firefox": export(recording)},
                                         {"the same, --jobs 1": [*export(recording), "--jobs", 1]}]
-    times = bench.measure(*groups, *[{"samply import": samply(recording)}] * bool(SAMPLY))
+    times = bench.measure(*groups, *[{"samply import": samply(recording)}] * with_samply)
     print_times(times)
-    if SAMPLY:
+    if with_samply:
         print_ratio("export, times faster than samply", times["samply import"],
                     times["jitperf export --format firefox"], target)
 
@@ -70,13 +71,13 @@ def benchmark(bench: Bench) -> None:
     compare_exports(bench, "long", long, 3)
     compare_report(bench, long)
     compare_inject(bench, long)
-    compare_exports(bench, "compressed", record(
+    compare_exports(bench, "compressed, of which samply reads no sample", record(
         *node("churn.js", 4000), cwd=bench.folder, event="cpu-clock", frequency=5000,
-        options=["-z"], output="packed.data"), None)
+        options=["-z"], output="packed.data"), with_samply=False)
     if not HOMES:
         print("  java is missing")
         return
     jvm = Jvm(HOMES[0], compile_workloads(bench.folder / "classes"))
     compare_exports(bench, "java", record(
         *jvm.command("Compile", 200, 1), cwd=bench.folder, event="cpu-clock",
-        call_graph="dwarf,32768", output="java.data"), None)
+        call_graph="dwarf,32768", output="java.data"))
