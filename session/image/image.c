@@ -96,6 +96,8 @@ struct binary *image_binary(struct image *image)
 	if (image->opened)
 		return image->binary;
 	image->opened = true;
+	image->next = image->store->first;
+	image->store->first = image;
 	if (image->kind == IMAGE_JIT)
 		image->binary = generate_without_lines(image);
 	else if (image->kind == IMAGE_FILE)

@@ -42,7 +42,7 @@ struct image {
 
 struct image_store {
 	struct image_context context;
-	struct image *first;
+	struct image *first;   /* of those that were opened */
 	struct interner known; /* images by kind, id and path */
 	struct kernel *kernel;
 	struct map_files map_files;

@@ -27,11 +27,8 @@ void image_store_destroy(struct image_store *store)
 
 void image_store_release(struct image_store *store)
 {
-	for (size_t i = 0; i < store->known.table.capacity; i++) {
-		const struct interned *entry = store->known.table.slots[i].value;
-		const struct image *image = entry ? entry->value : NULL;
-
-		if (image && image->binary)
+	for (const struct image *image = store->first; image; image = image->next) {
+		if (image->binary)
 			binary_release(image->binary);
 	}
 }
@@ -46,10 +43,10 @@ static struct image *add_image(struct image_store *store, enum image_kind kind, 
 {
 	struct image *image = arena_allocate(&store->context.arena, sizeof(*image));
 
-	*image = (struct image){.store = store, .next = store->first, .kind = kind};
+	*image = (struct image){.store = store, .kind = kind};
 	image->path = arena_string(&store->context.arena, path);
 	image->short_name = path_base(image->path);
-	store->first = image;
+
 	return image;
 }
 

@@ -160,20 +160,22 @@ void range_map_deinit(struct range_map *map)
 	map->root = NULL;
 }
 
-void range_map_set(struct range_map *map, struct range range)
+bool range_map_set(struct range_map *map, struct range range)
 {
 	const struct range *first = range_map_first(map, range.start, range.end);
 	struct range after = {0};
+	bool overlaps = first;
 
 	if (first && first->start < range.start && first->end > range.end)
 		after = (struct range){range.end, first->end, first->mapping};
-	if (first)
+	if (overlaps)
 		map->root = cut(map->root, range.start, max_u64(range.end, after.end));
-	if (first && !map->root->count)
+	if (overlaps && !map->root->count)
 		range_map_deinit(map);
 	add_range(map, after);
 	if (range.start < range.end)
 		add_range(map, range);
+	return overlaps;
 }
 
 const struct range *range_map_first(const struct range_map *map, uint64_t start, uint64_t end)

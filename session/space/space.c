@@ -155,7 +155,7 @@ void space_fork(struct space *space, const struct thread *parent, uint32_t pid, 
 static void forget_lookups(struct process *process, const struct mapping *added)
 {
 	forget(process, LOOKUP_ELSEWHERE);
-	if (range_map_first(&process->functions, added->start, added->end))
+	if (added->kind == MAPPING_FILE)
 		forget(process, LOOKUP_IN_FUNCTION);
 	if (added->kind == MAPPING_FILE ||
 	    range_map_has_file(&process->mappings, added->start, added->end))
@@ -226,7 +226,8 @@ const struct mapping *process_map(struct process *process, const struct mapping 
 	process->latest_change = kept->order;
 	forget_lookups(process, kept);
 	if (kept->kind == MAPPING_JIT) {
-		range_map_set(&process->functions, range);
+		if (range_map_set(&process->functions, range))
+			forget(process, LOOKUP_IN_FUNCTION);
 		return kept;
 	}
 	/* Code that is yet to come may well go where a file is mapped for a moment to be read. */
