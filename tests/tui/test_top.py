@@ -64,6 +64,8 @@ def test_keys(folder: Path) -> None:
         top.wait(first_row("first"))
         order(folder, "run JS:~work app.js:3:1")
         top.wait(first_row("work app.js:3:1"))
+        # A sample may have hit the program's first instructions; it must fade before the pause.
+        top.wait(lambda text: "app.js" in text and "_start" not in names(text.splitlines()))
         order(folder, "run JS:*work app.js:3:1")
         top.press("V", first_row(r"optimised +jitted-\S+ +JS:\*work app.js:3:1"))
         assert any(re.search(r"interpreted .*JS:~work", each)
