@@ -6,7 +6,9 @@
  * the size to which the attachment is cut back.
  *
  * With ATTACHMENT_IS_DIFFERENCE, the name is followed by the u32 number of a base and a u32 offset.
- * The frame then holds the chunk's bytes XORed with those of the base from that offset. */
+ * The frame then holds the chunk's bytes XORed with those of the base from that offset. With
+ * ATTACHMENT_CHECKS_BASE too, the number and the offset follow those bytes again, so that the
+ *frame's checksum covers them. */
 #ifndef PERFDATA_FORMAT_ATTACHMENT_FORMAT_H
 #define PERFDATA_FORMAT_ATTACHMENT_FORMAT_H
 
@@ -23,11 +25,16 @@
 enum {
 	ATTACHMENT_TRUNCATES = 1,
 	ATTACHMENT_IS_DIFFERENCE = 2,
+	ATTACHMENT_CHECKS_BASE = 4,
 	ATTACHMENT_MAGIC_SIZE = 8,
+	ATTACHMENT_BASE_FIELDS_SIZE = 8,
 	ATTACHMENT_MAX_NAME = 4400,
 	ATTACHMENT_MAX_CHUNK = 1 << 20,
 	/* A chunk unpacks to at most this many times the size of its record. */
 	ATTACHMENT_MAX_EXPANSION = 256,
+	/* The recorder and the readers keep the bases in memory. */
+	ATTACHMENT_MAX_BASE = 8 << 20,
+	ATTACHMENT_MAX_ALL_BASES = 32 << 20,
 };
 
 /* Makes a difference, or undoes one. */

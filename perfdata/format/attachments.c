@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@ enum {
 static void attachment_destroy(struct attachment *attachment)
 {
 	free(attachment->chunks.items);
+	buffer_deinit(&attachment->unpacked);
 	free(attachment->name);
 	free(attachment);
 }
@@ -101,9 +103,16 @@ static bool read_base(const struct attachments *attachments, struct cursor *in,
 {
 	AUTO_FREE char *name = format_string(ATTACHMENT_BASE, cursor_u32(in));
 
-	chunk->base = attachment_find(attachments, name);
+	chunk->base = look_up(attachments, name, (uint64_t[2]){0});
 	chunk->base_offset = cursor_u32(in);
 	return chunk->base && (uint64_t)chunk->base_offset + chunk->size <= chunk->base->size;
+}
+
+/* Returns false if the bases have outgrown their limit. */
+static bool count_base_bytes(struct attachments *attachments, uint32_t size)
+{
+	attachments->size_of_bases += size;
+	return attachments->size_of_bases <= ATTACHMENT_MAX_ALL_BASES;
 }
 
 /* `at` is the record's offset in the file that holds the chunks. Returns false if the record is
@@ -122,10 +131,12 @@ static bool add_chunk(struct recording *recording, const struct record *record, 
 	bool lacks_base = record->misc & ATTACHMENT_IS_DIFFERENCE &&
 			  (is_base(name) || !read_base(attachments, &in, &chunk));
 
+	chunk.checks_base = chunk.base && record->misc & ATTACHMENT_CHECKS_BASE;
 	chunk.packed_at = at + RECORD_HEADER_SIZE + in.offset;
 	cursor_bytes(&in, chunk.packed_size);
 	bool is_sound = !in.overran && !lacks_base && chunk.size <= ATTACHMENT_MAX_CHUNK &&
-			chunk.size <= record->bytes.size * ATTACHMENT_MAX_EXPANSION;
+			chunk.size <= record->bytes.size * ATTACHMENT_MAX_EXPANSION &&
+			(!is_base(name) || count_base_bytes(attachments, chunk.unpacked_size));
 	struct attachment *attachment = look_up(attachments, name, (uint64_t[2]){0});
 
 	if (!attachment && is_sound && *name) {
@@ -233,9 +244,9 @@ static void free_gaps(const struct attachments *attachments)
 		for (size_t j = 0; j < attachment->chunks.count; j++) {
 			const struct attachment_chunk *chunk = &attachment->chunks.items[j];
 
-			array_push(&kept,
-				   (struct file_part){chunk->packed_at,
-						      chunk->packed_at + chunk->packed_size});
+			array_push(&kept, (struct file_part){
+						  chunk->packed_at - ATTACHMENT_BASE_FIELDS_SIZE,
+						  chunk->packed_at + chunk->packed_size});
 		}
 	}
 	array_push(&kept, (struct file_part){attachments->spill_size, attachments->spill_size});
@@ -268,43 +279,65 @@ void attachments_prune(struct attachments *attachments,
 		free_gaps(attachments);
 }
 
-/* Turns a difference into the chunk's bytes. Returns false if its base is damaged. */
-/* NOLINTNEXTLINE(misc-no-recursion): a base has no base */
+/* Appends what the chunk's frame holds. Returns false, and appends nothing, if it is damaged. */
+static bool unpack_frame(const struct attachments *owner, const struct attachment_chunk *chunk,
+			 struct buffer *out)
+{
+	if (!chunk->size)
+		return true;
+	size_t checked = chunk->checks_base ? ATTACHMENT_BASE_FIELDS_SIZE : 0;
+	size_t expected = chunk->unpacked_size + checked,
+	       stored_size = checked + chunk->packed_size;
+	uint64_t stored_at = chunk->packed_at - checked;
+	AUTO_FREE uint8_t *copy = owner->file ? NULL : allocate(1, stored_size + 1);
+	const uint8_t *stored = owner->file ? owner->file->bytes.data + stored_at : copy;
+	uint8_t *bytes = buffer_extend(out, expected);
+
+	if (!owner->file)
+		read_at(owner->spill_fd, copy, stored_size, stored_at);
+	bool is_sound = ZSTD_decompress(bytes, expected, stored + checked, chunk->packed_size) ==
+				expected &&
+			!memcmp(bytes + chunk->unpacked_size, stored, checked);
+
+	if (owner->file)
+		mapped_file_release(owner->file, stored_at, stored_at + stored_size);
+	out->size -= expected - (is_sound ? chunk->size : 0);
+	return is_sound;
+}
+
+/* Turns a difference into the chunk's bytes. Returns false if its base is damaged. Each chunk of a
+ * base is unpacked once, however many differences need it. */
 static bool apply_base(const struct attachment_chunk *chunk, uint8_t *bytes)
 {
-	AUTO(buffer_deinit) struct buffer base = {0};
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	struct attachment *base = chunk->base;
+	uint64_t end = (uint64_t)chunk->base_offset + chunk->size;
 
-	error_destroy(attachment_read(chunk->base, chunk->base_offset,
-				      (uint64_t)chunk->base_offset + chunk->size, &base));
-	xor_bytes(bytes, buffer_span(&base));
-	return base.size == chunk->size;
+	pthread_mutex_lock(&lock);
+	while (base->unpacked.size < end && base->unpacked_chunks < base->chunks.count) {
+		if (!unpack_frame(base->owner, &base->chunks.items[base->unpacked_chunks++],
+				  &base->unpacked))
+			base->unpacked_chunks = SIZE_MAX;
+	}
+	bool has_bytes = base->unpacked.size >= end;
+
+	if (has_bytes)
+		xor_bytes(bytes,
+			  (struct span){base->unpacked.data + chunk->base_offset, chunk->size});
+	pthread_mutex_unlock(&lock);
+	return has_bytes;
 }
 
 static struct error *unpack_chunk(const struct attachment *attachment,
 				  const struct attachment_chunk *chunk, struct buffer *out)
 {
 	const struct attachments *owner = attachment->owner;
+	size_t start = out->size;
 
-	if (!chunk->size)
+	if (unpack_frame(owner, chunk, out) &&
+	    (!chunk->base || !chunk->size || apply_base(chunk, out->data + start)))
 		return NULL;
-	AUTO_FREE uint8_t *copy = owner->file ? NULL : allocate(1, chunk->packed_size + 1);
-
-	if (!owner->file)
-		read_at(owner->spill_fd, copy, chunk->packed_size, chunk->packed_at);
-	size_t size =
-		ZSTD_decompress(buffer_extend(out, chunk->unpacked_size), chunk->unpacked_size,
-				owner->file ? owner->file->bytes.data + chunk->packed_at : copy,
-				chunk->packed_size);
-
-	if (owner->file)
-		mapped_file_release(owner->file, chunk->packed_at,
-				    chunk->packed_at + chunk->packed_size);
-	out->size -= chunk->unpacked_size;
-	if (size == chunk->unpacked_size &&
-	    (!chunk->base || apply_base(chunk, out->data + out->size))) {
-		out->size += chunk->size;
-		return NULL;
-	}
+	out->size = start;
 	return error_create("%s: its attachment %s is damaged after %" PRIu64
 			    " bytes; record it again, or copy it again if it was copied",
 			    owner->path, attachment->name, chunk->offset);

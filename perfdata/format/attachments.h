@@ -19,9 +19,10 @@ struct attachment_chunk {
 	uint64_t offset; /* of its bytes in the attachment */
 	uint32_t size;	 /* less than unpacked_size if the attachment was truncated here */
 	uint32_t unpacked_size, packed_size;
-	uint64_t packed_at;	       /* in the recording's file, or in the spill file */
-	const struct attachment *base; /* NULL unless the chunk is a difference */
+	uint64_t packed_at;	 /* in the recording's file, or in the spill file */
+	struct attachment *base; /* NULL unless the chunk is a difference */
 	uint32_t base_offset;
+	bool checks_base; /* the frame repeats the fields that precede it */
 };
 
 struct attachment {
@@ -31,12 +32,16 @@ struct attachment {
 	ARRAY(struct attachment_chunk) chunks; /* at least one */
 	struct attachments *owner;
 	bool is_cut; /* the attachment ends early, at a damaged chunk */
+	/* Of a base: its first chunks, as far as differences have needed them. */
+	struct buffer unpacked;
+	size_t unpacked_chunks;
 };
 
 /* All zeros is an empty set. */
 struct attachments {
 	ARRAY(struct attachment *) all; /* in the order in which they began */
 	uint64_t count;			/* including those that were pruned */
+	uint64_t size_of_bases;
 	struct table by_name;
 	const char *path;
 	const struct mapped_file *file; /* holds the chunks; if NULL, the spill file does */

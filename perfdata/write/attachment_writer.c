@@ -45,7 +45,13 @@ void attachment_writer_connect(struct attachment_writer *writer, record_taker *t
 	hand_over(writer);
 }
 
-/* Returns false if the bytes do not fit into one record. */
+static void put_base_fields(struct buffer *out, const struct attachment_base *base)
+{
+	buffer_uint(out, base->number, 4);
+	buffer_uint(out, base->offset, 4);
+}
+
+/* Returns false if the bytes do not fit into one record. With a base, they end with its fields. */
 static bool encode_chunk(struct attachment_writer *writer, uint16_t misc, const char *name,
 			 const struct attachment_base *base, struct span bytes, uint64_t time)
 {
@@ -59,16 +65,14 @@ static bool encode_chunk(struct attachment_writer *writer, uint16_t misc, const 
 	}
 	buffer_text(out, ATTACHMENT_MAGIC);
 	buffer_uint(out, time, 8);
-	buffer_uint(out, bytes.size, 4);
+	buffer_uint(out, bytes.size - (base ? ATTACHMENT_BASE_FIELDS_SIZE : 0), 4);
 	size_t size_field = out->size;
 
 	buffer_uint(out, 0, 4);
 	buffer_bytes(out, name, strnlen(name, ATTACHMENT_MAX_NAME));
 	buffer_fill(out, 0, 1);
-	if (base) {
-		buffer_uint(out, base->number, 4);
-		buffer_uint(out, base->offset, 4);
-	}
+	if (base)
+		put_base_fields(out, base);
 	buffer_reserve(out, MAX_RECORD);
 	size_t packed = ZSTD_compress2(writer->encoder, out->data + out->size,
 				       MAX_RECORD - (out->size - start), bytes.data, bytes.size);
@@ -116,8 +120,10 @@ void attachment_append_difference(struct attachment_writer *writer, const char *
 	difference->size = 0;
 	buffer_bytes(difference, bytes.data, bytes.size);
 	xor_bytes(difference->data, (struct span){base.bytes, bytes.size});
-	if (encode_chunk(writer, ATTACHMENT_IS_DIFFERENCE, name, &base, buffer_span(difference),
-			 time))
+	difference->swap = writer->waiting.swap;
+	put_base_fields(difference, &base);
+	if (encode_chunk(writer, ATTACHMENT_IS_DIFFERENCE | ATTACHMENT_CHECKS_BASE, name, &base,
+			 buffer_span(difference), time))
 		hand_over(writer);
 	else
 		attachment_append(writer, name, bytes, time);

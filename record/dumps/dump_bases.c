@@ -5,9 +5,6 @@
 
 enum {
 	MAX_KINDS = 256,
-	/* The recorder keeps the bases in memory. */
-	MAX_BASE_SIZE = 8 << 20,
-	MAX_TOTAL_SIZE = 32 << 20,
 	/* Each piece of this size is compared with the base on its own, in about so many places. */
 	PIECE_SIZE = 256 << 10,
 	PROBES = 1024,
@@ -57,7 +54,7 @@ struct dump_base *dump_bases_find(struct dump_bases *bases, struct span head)
 	array_push(&bases->all, base);
 	/* Where one kind has come twice, the others probably will. Making their bases at once saves
 	 * storing their first files apart. */
-	return bases->size && bases->size < MAX_TOTAL_SIZE / 2 ? base : NULL;
+	return bases->size && bases->size < ATTACHMENT_MAX_ALL_BASES / 2 ? base : NULL;
 }
 
 static void add_bytes(struct dump_base *base, struct attachment_writer *out, struct span bytes)
@@ -75,8 +72,8 @@ static void extend(struct dump_base *base, struct attachment_writer *out, uint64
 {
 	if (!base->bytes.size && offset && offset <= DUMP_KIND_SIZE)
 		add_bytes(base, out, (struct span){base->head, offset});
-	if (offset == base->bytes.size && offset + bytes.size <= MAX_BASE_SIZE &&
-	    base->owner->size + bytes.size <= MAX_TOTAL_SIZE)
+	if (offset == base->bytes.size && offset + bytes.size <= ATTACHMENT_MAX_BASE &&
+	    base->owner->size + bytes.size <= ATTACHMENT_MAX_ALL_BASES)
 		add_bytes(base, out, bytes);
 }
 

@@ -98,11 +98,13 @@ def traced() -> Iterator[bytes]:
 
 
 def attach(recording: Recording, name: str, data: bytes, time: int = 0, misc: int = 0,
-           base: bytes = b"") -> None:
-    packed = forms.zstd(data)
+           base: bytes = b"", times: int = 1) -> None:
+    packed = forms.zstd(data + base if misc & 4 else data)
     body = b"JITPERF1" + recording.pack("QII", time, len(data), len(packed))
     body += name.encode() + b"\0" + base + packed
-    recording.add(ATTACHMENT, body + bytes(-len(body) % 8), misc)
+    body = body.ljust(len(data) // 256, b"\0")
+    for _ in range(times):
+        recording.add(ATTACHMENT, body + bytes(-len(body) % 8), misc)
 
 
 def with_attachments() -> Recording:
@@ -112,7 +114,7 @@ def with_attachments() -> Recording:
     attach(recording, "dump/100-1/jit-100.dump", dump[:60] + b"junk")
     attach(recording, "dump/100-1/jit-100.dump", b"", time=60, misc=1)
     attach(recording, "base/7", dump)
-    attach(recording, "dump/100-1/jit-100.dump", bytes(20), misc=2,
+    attach(recording, "dump/100-1/jit-100.dump", bytes(20), misc=6,
            base=recording.pack("II", 7, 60))
     attach(recording, "dump/100-1/jit-100.dump", dump[80:])
     attach(recording, "marker/100-3-1", b"dump/100-1/jit-100.dump\0")
