@@ -4,8 +4,8 @@
  * unwind. It writes the jitdump format that Linux perf reads.
  *
  * Conventions:
- *  - A call returns 0 or a negative errno value, which jitdump_strerror() explains. The library
- *    never prints, exits or waits for the disk.
+ *  - A call returns 0 or a negative errno value, which jitdump_explain() puts in words. The
+ *    library never prints, exits or waits for the disk.
  *  - Any thread may use a writer, but no signal handler. Calls copy what they need.
  *  - A struct that begins with `size` may grow. Zero it, set `size` to its sizeof, and fill in what
  *    you need: zero is always the default. Fields and flags that the library does not know give
@@ -40,6 +40,9 @@ struct jitdump_cfi;
 #define JITDUMP_REGISTER_CFI 0x2u
 /* Write nothing until jitdump_set_enabled(). */
 #define JITDUMP_START_DISABLED 0x4u
+/* Unless the program runs under `jitperf record`, or $JITDUMP_ENABLE is 1: create no file, and
+ * start turned off. jitdump_is_enabled() then says whether the program is being profiled. */
+#define JITDUMP_IF_PROFILED 0x8u
 
 struct jitdump_options {
 	size_t size;
@@ -68,15 +71,20 @@ JITDUMP_API int jitdump_open(const struct jitdump_options *options, struct jitdu
 JITDUMP_API int jitdump_close(struct jitdump_writer *writer);
 
 /* While a writer is off its calls write nothing and return 0, though CFI is still registered.
- * After turning it on, write the functions that exist once more. */
+ * After turning it on, write the functions that exist once more. If JITDUMP_IF_PROFILED has left
+ * the writer without a dump, turning it on creates one; it stays off if that fails. */
 JITDUMP_API void jitdump_set_enabled(struct jitdump_writer *writer, int enabled);
 JITDUMP_API int jitdump_is_enabled(const struct jitdump_writer *writer);
 
-/* Copies the absolute path of this process's dump. -ERANGE if it does not fit. */
+/* Copies the absolute path of this process's dump. -ERANGE if it does not fit, and -ENOENT
+ * if the writer has none. */
 JITDUMP_API int jitdump_get_path(struct jitdump_writer *writer, char *path, size_t capacity);
 
 /* A constant sentence, without a full stop, for what a call returned. */
 JITDUMP_API const char *jitdump_strerror(int error);
+/* The same for what this thread's last call returned, but for -EINVAL and -E2BIG it says which
+ * argument or field is wrong, and how. The text lasts until the thread's next call fails. */
+JITDUMP_API const char *jitdump_explain(int error);
 
 /* ---- Functions ---- */
 
@@ -106,6 +114,15 @@ struct jitdump_inlined_call {
 /* The function keeps a frame pointer, and profilers should follow it for want of CFI. */
 #define JITDUMP_CODE_FRAME_POINTER 0x1u
 
+enum jitdump_tier {
+	JITDUMP_TIER_UNKNOWN = 0,
+	JITDUMP_TIER_INTERPRETER = 1, /* an interpreter's own code, which runs any function */
+	JITDUMP_TIER_BASELINE = 2,    /* from a quick compiler */
+	JITDUMP_TIER_MIDDLE = 3,      /* optimised, but hot code should reach a higher tier */
+	JITDUMP_TIER_OPTIMISED = 4,   /* the top tier */
+	JITDUMP_TIER_STUB = 5	      /* the runtime's own: a trampoline, an adapter, a builtin */
+};
+
 struct jitdump_code {
 	size_t size;
 	const char *name;
@@ -131,6 +148,14 @@ struct jitdump_code {
 
 	/* For each of `inlined_calls`, the column in its `call_line`: from 1, or 0 if unknown. */
 	const uint32_t *inlined_call_columns;
+
+	uint64_t tier;	       /* enum jitdump_tier. Give all tiers of a function the same name */
+	const char *tier_name; /* your own word for that tier, such as "trace"; optional */
+
+	/* For code that lies apart from its function but runs in its frame, such as a cold part:
+	 * the `start` of the function, which was written first. The part takes the function's tier,
+	 * and is moved, patched and released by its own `start`. */
+	const void *part_of;
 };
 
 /*
@@ -138,6 +163,7 @@ struct jitdump_code {
  * writing a function again is harmless. Its records reach the kernel in one system call: once this
  * returns they survive SIGKILL. After a failure the dump is as it was, and the writer still works.
  *   -EINVAL   the description contradicts itself
+ *   -ENOENT   the dump lacks `part_of`; see jitdump_move_code()
  *   -EFAULT   the code cannot be read
  *   -EFBIG    `max_bytes` or RLIMIT_FSIZE is reached
  *   -ENOSPC   the disk is full
@@ -152,9 +178,51 @@ JITDUMP_API int jitdump_room_needed(const struct jitdump_code *code, size_t *roo
  * when it dates from before a fork or before the writer was last turned on: write it afresh. */
 JITDUMP_API int jitdump_move_code(struct jitdump_writer *writer, const void *from, const void *to);
 
+/* The `length` bytes at `offset` in the function at `start` have just been changed. `bytes` is
+ * where to read them, or NULL if they can be read in place. The function keeps its lines and CFI,
+ * and does not count as compiled again. Gives -ENOENT as jitdump_move_code() does. */
+JITDUMP_API int jitdump_patch_code(struct jitdump_writer *writer, const void *start, size_t offset,
+				   size_t length, const void *bytes);
+
 /* The function at `start` will not run again: profilers stop giving its name to that memory. Also
  * unregisters its CFI and frees what the writer kept about it. An unknown address is ignored. */
 JITDUMP_API void jitdump_release_code(struct jitdump_writer *writer, const void *start);
+
+/* ---- Events ---- */
+
+enum jitdump_event_kind {
+	JITDUMP_EVENT_OTHER = 0, /* a kind of your own, which `name` gives */
+	JITDUMP_EVENT_GC = 1,
+	JITDUMP_EVENT_DEOPTIMISATION = 2,
+	JITDUMP_EVENT_CACHE_FLUSH = 3 /* generated code was thrown away */
+};
+
+/* The event concerns the whole process, as a pause of all threads does. */
+#define JITDUMP_EVENT_ALL_THREADS 0x1u
+
+/* Something that happened at one moment, a mark, or for some time, a span. */
+struct jitdump_event {
+	size_t size;
+	uint32_t kind; /* enum jitdump_event_kind */
+	uint32_t tid;  /* as gettid() returns it; default: the calling thread */
+	/* Events of one kind and name are summed up together: "minor", "major". It is optional,
+	 * except for JITDUMP_EVENT_OTHER. */
+	const char *name;
+	const char *function; /* the name of the function that it concerns; optional */
+	const char *detail;   /* free text about this one event, such as its reason; optional */
+	/* Times from jitdump_now(). `end` defaults to now, and `start` to `end`, which is a mark.
+	 */
+	uint64_t start;
+	uint64_t end;
+	uint64_t flags;
+};
+
+/* The time on the dump's clock, or 0 while the writer is off. It takes no lock. */
+JITDUMP_API uint64_t jitdump_now(const struct jitdump_writer *writer);
+
+/* Call it once for each event, when it has ended. It takes one system call. */
+JITDUMP_API int jitdump_write_event(struct jitdump_writer *writer,
+				    const struct jitdump_event *event);
 
 /* ---- Interpreters ----
  *

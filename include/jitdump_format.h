@@ -10,6 +10,9 @@
 
 #include <stdint.h>
 
+/* A recorder makes getenv() give its folder for this name, in which it wants the dump. */
+#define JITDUMP_RECORDER_VARIABLE "JITDUMP_RECORDER_DIR"
+
 /* ---- The dump ---- */
 
 #define JITDUMP_FILE_PREFIX "jit-"
@@ -65,6 +68,16 @@ struct jitdump_move_record {
 	uint64_t new_code_addr;
 	uint64_t code_size;
 	uint64_t code_index;
+};
+
+/* A move to the same address that is followed by this, and then by the new bytes, is a patch. Other
+ * readers see only the move. */
+#define JITDUMP_PATCH_MAGIC 0x4A695061u
+
+struct jitdump_patch_trailer {
+	uint32_t magic;
+	uint32_t offset; /* from the code's start */
+	uint32_t length;
 };
 
 /* Followed by the entries. libjitdump repeats the last one at the code's end, because perf ends
@@ -125,8 +138,10 @@ enum jitdump_inlines_id {
 	JITDUMP_INLINES_BYTECODE_MOVES = 3,
 	JITDUMP_INLINES_BYTECODE_RELEASE = 4,
 	JITDUMP_INLINES_CODE_RELEASE = 5,
+	JITDUMP_INLINES_CODE_KIND = 6,
 	JITDUMP_INLINES_SOURCE_MAP = 16,
 	JITDUMP_INLINES_THREAD_NAME = 17,
+	JITDUMP_INLINES_EVENT = 18,
 };
 
 /* Followed by the calls, each after its parent, and optionally by a 32-bit column for each call.
@@ -150,6 +165,16 @@ struct jitdump_inlines_call {
 struct jitdump_inlines_range {
 	uint32_t offset;
 	uint32_t length;
+};
+
+/* Followed by the tier's name, which may be empty. Like inlined calls, it is written before its
+ * load, and at most once for a code_index. */
+struct jitdump_code_kind_record {
+	uint32_t id;
+	uint32_t total_size;
+	uint64_t code_index;
+	uint64_t part_of; /* the code_index of the function whose part this is, or 0 */
+	uint64_t tier;	  /* enum jitdump_tier; 0 in a part */
 };
 
 /* The function will not run again, here or at an address that it was moved from. The time is on
@@ -227,6 +252,16 @@ struct jitdump_source_map_record {
 struct jitdump_thread_name_record {
 	struct jitdump_record_header header;
 	uint64_t tid;
+};
+
+/* Followed by the name, the function and the detail, each empty if not given. The header has the
+ * time of writing, so start <= end <= header.timestamp. A mark has start == end. */
+struct jitdump_event_record {
+	struct jitdump_record_header header;
+	uint64_t start;
+	uint64_t end;
+	uint32_t kind; /* enum jitdump_event_kind */
+	uint32_t tid;  /* in the process's own PID namespace; 0 for all threads */
 };
 
 #endif

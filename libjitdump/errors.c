@@ -1,4 +1,4 @@
-#include "libjitdump/support/internal.h"
+#include "libjitdump/support/fault.h"
 
 static const struct {
 	int number;
@@ -17,7 +17,8 @@ static const struct {
 	{ELOOP, "the file's path is a symbolic link"},
 	{EMFILE, "the process has too many open files"},
 	{ENAMETOOLONG, "the folder's path is too long"},
-	{ENOENT, "the folder does not exist, or the function to move is not in the dump"},
+	{ENOENT,
+	 "the folder does not exist, or the function to move, patch or add to is not in the dump"},
 	{ENOEXEC, "the folder is mounted noexec, where perf cannot find a dump; set JITDUMPDIR"},
 	{ENOMEM, "out of memory"},
 	{ENOSPC, "the disk is full"},
@@ -37,4 +38,11 @@ const char *jitdump_strerror(int error)
 			return jd_errors[i].text;
 	}
 	return "a system call failed; the value is its errno, negated";
+}
+
+const char *jitdump_explain(int error)
+{
+	const char *fault = jd_last_fault(error);
+
+	return fault ? fault : jitdump_strerror(error);
 }

@@ -113,6 +113,35 @@ void jd_put_move(struct jd_buffer *out, uintptr_t from, uintptr_t to, size_t len
 	jd_put(out, &move, sizeof(move));
 }
 
+void jd_put_patch(struct jd_buffer *out, uintptr_t start, size_t length,
+		  struct jitdump_range changed, const struct jd_stamp *stamp)
+{
+	struct jitdump_patch_trailer patch = {JITDUMP_PATCH_MAGIC, changed.offset, changed.length};
+	uint32_t size = sizeof(struct jitdump_move_record) + sizeof(patch) + changed.length;
+	size_t record = out->size;
+
+	jd_put_move(out, start, start, length, stamp);
+	jd_put(out, &patch, sizeof(patch));
+	jd_patch(out, record + offsetof(struct jitdump_record_header, total_size), &size,
+		 sizeof(size));
+}
+
+void jd_put_code_kind(struct jd_buffer *out, const struct jitdump_code *code, uint64_t index,
+		      uint64_t owner)
+{
+	const char *name = code->tier_name && !owner ? code->tier_name : "";
+	struct jitdump_code_kind_record record = {
+		.id = JITDUMP_INLINES_CODE_KIND,
+		.total_size = (uint32_t)(sizeof(record) + strlen(name) + 1),
+		.code_index = index,
+		.part_of = owner,
+		.tier = owner ? 0 : code->tier,
+	};
+
+	jd_put(out, &record, sizeof(record));
+	jd_put_string(out, name);
+}
+
 void jd_put_inlined_calls(struct jd_buffer *out, const struct jitdump_code *code, uint64_t index)
 {
 	struct jitdump_inlines_record record = {
@@ -242,6 +271,20 @@ void jd_put_thread_name(struct jd_buffer *out, uint32_t tid, const char *name, u
 
 	jd_put(out, &record, sizeof(record));
 	jd_put_string(out, name);
+}
+
+void jd_put_event(struct jd_buffer *out, const struct jitdump_event *event, uint64_t time)
+{
+	struct jitdump_event_record record = {{JITDUMP_INLINES_EVENT, 0, time},
+					      event->start,
+					      event->end,
+					      event->kind,
+					      event->tid};
+
+	jd_put(out, &record, sizeof(record));
+	jd_put_string(out, event->name ? event->name : "");
+	jd_put_string(out, event->function ? event->function : "");
+	jd_put_string(out, event->detail ? event->detail : "");
 }
 
 void jd_end_engine_record(struct jd_buffer *out, size_t start)

@@ -17,6 +17,12 @@ JD_INTERNAL void jd_put_function(struct jd_buffer *out, const struct jitdump_cod
 				 struct jd_fdes fdes, const struct jd_stamp *stamp);
 JD_INTERNAL void jd_put_move(struct jd_buffer *out, uintptr_t from, uintptr_t to, size_t length,
 			     const struct jd_stamp *stamp);
+/* Appends the record up to where the changed bytes follow. `length` is the function's. */
+JD_INTERNAL void jd_put_patch(struct jd_buffer *out, uintptr_t start, size_t length,
+			      struct jitdump_range changed, const struct jd_stamp *stamp);
+/* `owner` is the index of the function whose part this is, or 0. */
+JD_INTERNAL void jd_put_code_kind(struct jd_buffer *out, const struct jitdump_code *code,
+				  uint64_t index, uint64_t owner);
 JD_INTERNAL void jd_put_inlined_calls(struct jd_buffer *out, const struct jitdump_code *code,
 				      uint64_t index);
 JD_INTERNAL void jd_put_code_release(struct jd_buffer *out, uintptr_t start, size_t length,
@@ -36,11 +42,13 @@ JD_INTERNAL void jd_end_engine_record(struct jd_buffer *out, size_t start);
 /* Begins a further record of the first one's kind and time, and returns where it starts. */
 JD_INTERNAL size_t jd_repeat_engine_header(struct jd_buffer *out);
 
-/* These two records also end with jd_end_engine_record(). */
+/* These records also end with jd_end_engine_record(). */
 JD_INTERNAL void jd_put_source_map(struct jd_buffer *out, const struct jitdump_source_map *map,
 				   uint64_t time);
 JD_INTERNAL void jd_put_thread_name(struct jd_buffer *out, uint32_t tid, const char *name,
 				    uint64_t time);
+JD_INTERNAL void jd_put_event(struct jd_buffer *out, const struct jitdump_event *event,
+			      uint64_t time);
 
 JD_INTERNAL void jd_put_map_line(struct jd_buffer *out, uintptr_t start, size_t length,
 				 const char *name);

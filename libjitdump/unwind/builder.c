@@ -46,7 +46,7 @@ int jitdump_cfi_create(enum jitdump_arch arch, struct jitdump_cfi **cfi)
 	int machine = arch == JITDUMP_ARCH_HOST ? JD_HOST_MACHINE : (int)arch;
 
 	if (!cfi)
-		return -EINVAL;
+		return JD_INVALID("cfi is NULL");
 	*cfi = NULL;
 	for (size_t i = 0; i < COUNT_OF(jd_arches); i++) {
 		if (jd_arches[i].machine != machine)
@@ -75,7 +75,7 @@ void jitdump_cfi_reset(struct jitdump_cfi *cfi)
 	jd_buffer_clear(&cfi->steps);
 	cfi->at = 0;
 	cfi->encoded_at = 0;
-	cfi->error = 0;
+	cfi->fault = NULL;
 	cfi->has_remembered = false;
 	jd_entry_frame(cfi->arch, &cfi->frame);
 }
@@ -151,8 +151,11 @@ int jd_cfi_to_fde(const struct jitdump_cfi *cfi, size_t length, struct eh_fde *f
 
 	if (error)
 		return error;
-	if (length >= JD_MAX_LENGTH || cfi->at > length)
-		return -EINVAL;
+	if (length >= JD_MAX_LENGTH)
+		return JD_INVALID("length is %zu, not below 1 GiB", length);
+	if (cfi->at > length)
+		return JD_INVALID("the jitdump_cfi step at offset %u is beyond the length of %zu",
+				  cfi->at, length);
 	*fde = (struct eh_fde){
 		.length = length,
 		.cie.code_alignment = cfi->arch->code_alignment,
@@ -168,7 +171,7 @@ int jitdump_cfi_encode(const struct jitdump_cfi *cfi, size_t length, void *data,
 {
 	struct jd_buffer tables = {0};
 	struct eh_fde fde;
-	int error = size ? jd_cfi_to_fde(cfi, length, &fde) : -EINVAL;
+	int error = size ? jd_cfi_to_fde(cfi, length, &fde) : JD_INVALID("size is NULL");
 
 	if (error)
 		return error;

@@ -3,6 +3,7 @@
 #ifndef LIBJITDUMP_UNWIND_BUILDER_H
 #define LIBJITDUMP_UNWIND_BUILDER_H
 
+#include "libjitdump/support/fault.h"
 #include "libjitdump/unwind/eh_frame.h"
 
 #define JD_MAX_REGISTERS 96
@@ -34,7 +35,7 @@ struct jitdump_cfi {
 	struct jd_buffer steps;
 	uint32_t at;	     /* of the latest step */
 	uint32_t encoded_at; /* of the latest step that changed a rule */
-	int error;
+	const char *fault;   /* what was wrong with the first impossible step, which is at `at` */
 	bool has_remembered;
 	struct jd_frame frame;
 	struct jd_frame remembered;
@@ -44,24 +45,30 @@ static inline int jd_cfi_status(const struct jitdump_cfi *cfi)
 {
 	if (!cfi)
 		return -ENOMEM;
-	return cfi->error ? cfi->error : jd_buffer_error(&cfi->steps);
+	if (cfi->fault)
+		return JD_INVALID("the jitdump_cfi step at offset %u %s", cfi->at, cfi->fault);
+	return jd_buffer_error(&cfi->steps);
 }
 
-/* Records -EINVAL unless the condition holds. Returns false if the builder has any error. */
-static inline bool jd_cfi_require(struct jitdump_cfi *cfi, bool condition)
+/* Records the fault unless the condition holds. Returns false if the builder has any error. */
+static inline bool jd_cfi_require(struct jitdump_cfi *cfi, bool condition, const char *fault)
 {
 	if (!condition && !jd_cfi_status(cfi))
-		cfi->error = -EINVAL;
+		cfi->fault = fault;
 	return condition && !jd_cfi_status(cfi);
 }
 
 /* Begins a step. If it returns false, the step does nothing but return jd_cfi_status(). */
 static inline bool jd_cfi_begin(struct jitdump_cfi *cfi, uint32_t at)
 {
-	if (!cfi || !jd_cfi_require(cfi, at >= cfi->at && !(at & (cfi->arch->code_alignment - 1))))
+	if (jd_cfi_status(cfi))
 		return false;
+	uint32_t previous = cfi->at;
+
 	cfi->at = at;
-	return true;
+	return jd_cfi_require(cfi, at >= previous, "has a lower offset than the step before it") &&
+	       jd_cfi_require(cfi, !(at & (cfi->arch->code_alignment - 1)),
+			      "is not at the end of an instruction");
 }
 
 JD_INTERNAL void jd_cfi_set_cfa(struct jitdump_cfi *cfi, struct register_location cfa,

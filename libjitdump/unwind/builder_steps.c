@@ -12,12 +12,14 @@ static bool resolve_register(struct jitdump_cfi *cfi, int *reg, int limit)
 		*reg = cfi->arch->ra;
 	return jd_cfi_require(cfi,
 			      *reg >= 0 && *reg < limit &&
-				      (*reg < JD_GENERAL_REGISTERS || *reg >= JITDUMP_AARCH64_V0));
+				      (*reg < JD_GENERAL_REGISTERS || *reg >= JITDUMP_AARCH64_V0),
+			      "names a register that cannot be used there");
 }
 
 static bool fits_32_bits(struct jitdump_cfi *cfi, int64_t value)
 {
-	return jd_cfi_require(cfi, value >= INT32_MIN && value <= INT32_MAX);
+	return jd_cfi_require(cfi, value >= INT32_MIN && value <= INT32_MAX,
+			      "makes an offset that does not fit in 32 bits");
 }
 
 static bool cfa_follows(const struct jitdump_cfi *cfi, int reg)
@@ -35,7 +37,7 @@ static void set_depth(struct jitdump_cfi *cfi, int64_t depth)
 		return;
 	cfi->frame.depth = depth;
 	if (cfa.base != cfi->arch->sp || !fits_32_bits(cfi, offset) ||
-	    !jd_cfi_require(cfi, offset >= 0))
+	    !jd_cfi_require(cfi, offset >= 0, "shrinks the stack by more than it has grown"))
 		return;
 	cfa.offset = offset;
 	jd_cfi_set_cfa(cfi, cfa, cfi->frame.cfa_addend);
@@ -50,7 +52,7 @@ int jitdump_cfi_grow(struct jitdump_cfi *cfi, uint32_t at, int32_t bytes)
 
 int jitdump_cfi_save(struct jitdump_cfi *cfi, uint32_t at, int reg, int32_t offset)
 {
-	if (!cfi || !fits_32_bits(cfi, (int64_t)offset - cfi->frame.depth))
+	if (!jd_cfi_begin(cfi, at) || !fits_32_bits(cfi, (int64_t)offset - cfi->frame.depth))
 		return jd_cfi_status(cfi);
 	return jitdump_cfi_load_register(cfi, at, reg, JITDUMP_REG_CFA, offset - cfi->frame.depth);
 }
@@ -84,7 +86,8 @@ int jitdump_cfi_pop(struct jitdump_cfi *cfi, uint32_t at, int reg)
 int jitdump_cfi_set_frame_pointer(struct jitdump_cfi *cfi, uint32_t at, int reg, int32_t offset)
 {
 	if (!jd_cfi_begin(cfi, at) || !resolve_register(cfi, &reg, cfi->arch->bases) ||
-	    !jd_cfi_require(cfi, reg != cfi->arch->sp) ||
+	    !jd_cfi_require(cfi, reg != cfi->arch->sp,
+			    "makes the stack pointer the frame pointer") ||
 	    !fits_32_bits(cfi, (int64_t)cfi->frame.depth - offset))
 		return jd_cfi_status(cfi);
 	return jitdump_cfi_define_cfa(cfi, at, reg, cfi->frame.depth - offset);
@@ -92,8 +95,11 @@ int jitdump_cfi_set_frame_pointer(struct jitdump_cfi *cfi, uint32_t at, int reg,
 
 int jitdump_cfi_set_stack_pointer(struct jitdump_cfi *cfi, uint32_t at, int32_t offset)
 {
-	if (jd_cfi_begin(cfi, at) && jd_cfi_require(cfi, cfi->frame.cfa.kind == LOCATION_REGISTER &&
-								 !cfa_follows(cfi, cfi->arch->sp)))
+	if (jd_cfi_begin(cfi, at) &&
+	    jd_cfi_require(cfi,
+			   cfi->frame.cfa.kind == LOCATION_REGISTER &&
+				   !cfa_follows(cfi, cfi->arch->sp),
+			   "sets the stack pointer, but there is no frame pointer"))
 		set_depth(cfi, (int64_t)cfi->frame.cfa.offset - offset);
 	return jd_cfi_status(cfi);
 }
@@ -109,7 +115,8 @@ int jitdump_cfi_remember(struct jitdump_cfi *cfi)
 
 int jitdump_cfi_recall(struct jitdump_cfi *cfi, uint32_t at)
 {
-	if (jd_cfi_begin(cfi, at) && jd_cfi_require(cfi, cfi->has_remembered))
+	if (jd_cfi_begin(cfi, at) &&
+	    jd_cfi_require(cfi, cfi->has_remembered, "recalls a frame, but none was remembered"))
 		jd_cfi_set_frame(cfi, &cfi->remembered);
 	return jd_cfi_status(cfi);
 }
@@ -125,6 +132,15 @@ int jitdump_cfi_clear_frame(struct jitdump_cfi *cfi, uint32_t at)
 	return jd_cfi_status(cfi);
 }
 
+/* For a preset, whose first step lies before `at`. A fault is reported at `at`. */
+static bool require_of_preset(struct jitdump_cfi *cfi, uint32_t at, bool condition,
+			      const char *fault)
+{
+	if (!condition && !jd_cfi_status(cfi))
+		cfi->at = at;
+	return jd_cfi_require(cfi, condition, fault);
+}
+
 int jitdump_cfi_prologue(struct jitdump_cfi *cfi, uint32_t at, enum jitdump_frame frame,
 			 int32_t bytes)
 {
@@ -136,7 +152,11 @@ int jitdump_cfi_prologue(struct jitdump_cfi *cfi, uint32_t at, enum jitdump_fram
 	bool possible = saves_ra ? bytes >= arch->push_bytes
 				 : bytes > 0 && (!linked || bytes == arch->push_bytes);
 
-	if (!jd_cfi_require(cfi, (linked || frame == JITDUMP_FRAME_FIXED) && possible && at > tail))
+	if (!require_of_preset(cfi, at, linked || frame == JITDUMP_FRAME_FIXED,
+			       "is a prologue of an unknown kind") ||
+	    !require_of_preset(cfi, at, possible,
+			       "is a prologue whose `bytes` do not suit its kind") ||
+	    !require_of_preset(cfi, at, at > tail, "leaves no room for a prologue before it"))
 		return jd_cfi_status(cfi);
 	jitdump_cfi_grow(cfi, at - tail, bytes);
 	if (saves_ra)
@@ -150,7 +170,8 @@ int jitdump_cfi_prologue(struct jitdump_cfi *cfi, uint32_t at, enum jitdump_fram
 
 int jitdump_cfi_epilogue(struct jitdump_cfi *cfi, uint32_t at)
 {
-	if (!cfi || !jd_cfi_require(cfi, at >= (uint32_t)cfi->arch->ret_length))
+	if (!cfi || !require_of_preset(cfi, at, at >= (uint32_t)cfi->arch->ret_length,
+				       "leaves no room for an epilogue before it"))
 		return jd_cfi_status(cfi);
 	struct jd_frame body = cfi->frame;
 
@@ -165,7 +186,8 @@ int jitdump_cfi_define_cfa(struct jitdump_cfi *cfi, uint32_t at, int base, int32
 	if (!jd_cfi_begin(cfi, at) || !resolve_register(cfi, &base, cfi->arch->bases))
 		return jd_cfi_status(cfi);
 	jd_cfi_set_cfa(cfi, (struct register_location){LOCATION_REGISTER, base, offset}, 0);
-	if (base == cfi->arch->sp && jd_cfi_require(cfi, offset >= 0))
+	if (base == cfi->arch->sp &&
+	    jd_cfi_require(cfi, offset >= 0, "puts the CFA below the stack pointer"))
 		cfi->frame.depth = offset;
 	return jd_cfi_status(cfi);
 }

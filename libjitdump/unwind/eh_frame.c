@@ -2,6 +2,7 @@
 
 #include "cfi/eh_frame/decoder.h"
 #include "cfi/eh_frame/dwarf_codes.h"
+#include "libjitdump/support/fault.h"
 
 #define JD_ENTRY_ALIGNMENT 8
 
@@ -56,7 +57,8 @@ static int check_instructions(const struct eh_section *section, const struct eh_
 		continue;
 	if (!instruction.name || instruction.opcode == DW_CFA_set_loc)
 		return -ENOTSUP;
-	return decoder.fault ? -EINVAL : 0;
+	return decoder.fault ? JD_INVALID("jitdump_code.eh_frame is malformed: %s", decoder.fault)
+			     : 0;
 }
 
 static int import_fde(const struct eh_section *section, struct eh_fde fde,
@@ -70,8 +72,9 @@ static int import_fde(const struct eh_section *section, struct eh_fde fde,
 		return -ENOTSUP;
 	if (offset >= code->length || !fde.length)
 		return 0;
-	int error =
-		fde.length > code->length - offset ? -EINVAL : check_instructions(section, &fde);
+	if (fde.length > code->length - offset)
+		return JD_INVALID("jitdump_code.eh_frame has an FDE that ends beyond the code");
+	int error = check_instructions(section, &fde);
 
 	if (error)
 		return error;
@@ -86,11 +89,12 @@ static int sort_fdes(struct jd_buffer *buffer)
 	size_t count = buffer->size / sizeof(*fdes);
 
 	if (!count)
-		return -EINVAL;
+		return JD_INVALID("jitdump_code.eh_frame has no FDE that begins in the code; check "
+				  "eh_frame_address");
 	qsort(fdes, count, sizeof(*fdes), eh_compare_fdes);
 	for (size_t i = 1; i < count; i++) {
 		if (fdes[i].start < fdes[i - 1].start + fdes[i - 1].length)
-			return -EINVAL;
+			return JD_INVALID("jitdump_code.eh_frame has FDEs that overlap");
 	}
 	return 0;
 }
@@ -115,6 +119,8 @@ int jd_import_eh_frame(const struct jitdump_code *code, struct jd_buffer *fdes)
 			return error;
 	}
 	if (reader.fault)
-		return eh_fault_is_unsupported(reader.fault) ? -ENOTSUP : -EINVAL;
+		return eh_fault_is_unsupported(reader.fault)
+			       ? -ENOTSUP
+			       : JD_INVALID("jitdump_code.eh_frame is malformed: %s", reader.fault);
 	return sort_fdes(fdes);
 }

@@ -44,9 +44,12 @@ def test_it_needs_libc_alone_and_has_a_soname(alone: Path) -> None:
 
 def test_it_exports_exactly_the_header(alone: Path) -> None:
     assert len(CALLS) > 20 and all(name.startswith("jitdump_") for name in CALLS)
-    newer = "bytecode|interpreter|source_map|name_thread"
-    versioned = {f"{name}@@JITDUMP_{2 if re.search(newer, name) else 1}" for name in CALLS}
-    assert defined_symbols("-D", alone / "libjitdump.so") == versioned | {"JITDUMP_1", "JITDUMP_2"}
+    since = {3: "explain|now|patch_code|write_event",
+             2: "bytecode|interpreter|source_map|name_thread", 1: ""}
+    versioned = {f"{name}@@JITDUMP_{next(n for n in since if re.search(since[n], name))}"
+                 for name in CALLS}
+    versions = {f"JITDUMP_{n}" for n in since}
+    assert defined_symbols("-D", alone / "libjitdump.so") == versioned | versions
     assert defined_symbols(alone / "libjitdump.a") == CALLS
 
 

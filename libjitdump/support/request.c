@@ -1,0 +1,18 @@
+#include "libjitdump/support/request.h"
+
+#include <sys/auxv.h>
+
+struct jd_request jd_read_request(void)
+{
+	const char *choice = secure_getenv("JITDUMP_ENABLE");
+	struct jd_request request = {false, NULL};
+
+	if (choice && *choice) {
+		request.is_made = strcmp(choice, "0") != 0;
+	} else if (!getauxval(AT_SECURE)) {
+		/* The recorder answers getenv(), but not secure_getenv(). */
+		request.recorder_dir = getenv(JITDUMP_RECORDER_VARIABLE);
+		request.is_made = request.recorder_dir && *request.recorder_dir;
+	}
+	return request;
+}
