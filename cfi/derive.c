@@ -47,7 +47,8 @@ static struct evidence walk_again(struct analysis *analysis)
 }
 
 /* Code that takes over a running function, as in on-stack replacement, pops more than it pushed.
- * The excess is the frame that it inherits. */
+ * The excess is the frame that it inherits. That locates only a return address which a call has
+ * pushed. */
 static void inherit_frame(struct analysis *analysis, const struct evidence *evidence)
 {
 	const struct convention *convention = &analysis->flow.convention;
@@ -83,7 +84,7 @@ static struct evidence find_entry(struct analysis *analysis, bool is_native)
 	analysis->entry = state_at_entry(&flow->convention);
 	struct evidence evidence = walk_again(analysis);
 
-	if (!evidence.returns && evidence.excess > 0) {
+	if (!evidence.returns && evidence.excess > 0 && !flow->convention.arch->link_register) {
 		inherit_frame(analysis, &evidence);
 		evidence = walk_again(analysis);
 	}
@@ -252,6 +253,7 @@ static void analyse(const struct derive_input *input, struct cold_part cold_part
 			exit_out_of_memory();
 		analysis.flow.cold_part = cold_part;
 		analysis.flow.may_be_unlinked = true;
+		analysis.flow.may_pop_arguments = !input->is_native;
 		if (flow_mark_targets(&analysis.flow) || !cold_part.offset)
 			walk_function(&analysis, input->is_native, rows);
 		if (analysis.flow.out_of_memory)

@@ -174,8 +174,8 @@ struct error *undumped_block_for(struct undumped_code *code, struct injection *i
 	uint64_t start = word->address / BLOCK_SIZE * BLOCK_SIZE;
 
 	*block = NULL;
-	if (!derive_supports(target.arch) || stack_word_size(word->sample) != WORD_SIZE ||
-	    start + BLOCK_SIZE < start)
+	if (!derive_supports(target.arch) || target.arch->link_register ||
+	    stack_word_size(word->sample) != WORD_SIZE || start + BLOCK_SIZE < start)
 		return NULL;
 	struct error *err =
 		code->unwinder ? NULL : unwinder_create(UNWINDER_BUILTIN, target, &code->unwinder);

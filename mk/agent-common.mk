@@ -1,7 +1,8 @@
 # What both agents are built from, besides their own folders. All of it needs libc alone.
 
 FRAME_ANALYSIS_SOURCES := base/arch.c cfi/decoders.c cfi/hinted.c agent/common/frame_rule.c \
-	$(addprefix cfi/analysis/,convention.c flow.c rule.c state.c) $(wildcard cfi/x86/*.c)
+	$(addprefix cfi/analysis/,convention.c flow.c rule.c state.c) \
+	$(wildcard cfi/x86/*.c cfi/aarch64/*.c)
 AGENT_SOURCES := $(sort $(wildcard agent/common/*.c libjitdump/*.c libjitdump/*/*.c) \
 	$(addprefix cfi/eh_frame/,decoder.c reader.c writer.c) $(FRAME_ANALYSIS_SOURCES))
 

@@ -1,14 +1,27 @@
 #include "cfi/analysis/evidence.h"
 
-static void weigh_return(const struct convention *convention, const struct state *state,
+/* Where a return takes its address from a register, a function that pops its arguments has done so
+ * before it returns. */
+static bool can_return(const struct flow *flow, const struct state *state)
+{
+	const struct convention *convention = &flow->convention;
+	struct value sp = state->registers[convention->sp];
+
+	if (!convention->arch->link_register)
+		return same_value(sp, state->slots[RETURN_COLUMN]);
+	return (!sp.offset || (sp.offset > 0 && flow->may_pop_arguments)) &&
+	       state_register_with(convention, state, RETURN_COLUMN) != NO_REGISTER;
+}
+
+static void weigh_return(const struct flow *flow, const struct state *state,
 			 struct evidence *evidence)
 {
+	const struct convention *convention = &flow->convention;
 	struct value sp = state->registers[convention->sp];
 
 	if (sp.origin != ORIGIN_CFA)
 		return;
-	if (convention->arch->link_register ? state_is_frameless(convention, state)
-					    : same_value(sp, state->slots[RETURN_COLUMN])) {
+	if (can_return(flow, state)) {
 		evidence->returns = true;
 		return;
 	}
@@ -64,7 +77,10 @@ static void weigh_instruction(const struct flow *flow, const struct node *node,
 					state_holds(convention, state, convention->fp_column);
 	weigh_pops(convention, &node->instruction, sp, evidence);
 	if (control == CONTROL_RETURN)
-		weigh_return(convention, state, evidence);
+		weigh_return(flow, state, evidence);
+	evidence->loses_return_address |= control == CONTROL_CALL &&
+					  !state->slots[RETURN_COLUMN].origin &&
+					  state_holds(convention, state, RETURN_COLUMN);
 	if (control == CONTROL_CALL && sp.origin == ORIGIN_CFA) {
 		evidence->calls_frameless |= state_is_frameless(convention, state);
 		evidence->calls_misaligned |= sp.offset % flow->decoder->call_alignment != 0;

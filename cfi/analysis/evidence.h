@@ -15,8 +15,9 @@ struct evidence {
 	bool calls_frameless;	 /* with the stack pointer where it was on entry */
 	bool calls_misaligned;	 /* with a stack that is not aligned as the platform requires */
 	bool branches_before_call;
-	bool loses_register; /* it overwrites a callee-saved one without saving it */
-	bool meets_data;     /* it reaches bytes that are no instruction */
+	bool loses_register;	   /* it overwrites a callee-saved one without saving it */
+	bool loses_return_address; /* it makes a call while only the link register holds that */
+	bool meets_data;	   /* it reaches bytes that are no instruction */
 
 	/* How far the stack pointer is above its place at every wrong return; -1 if that varies. */
 	int32_t excess;

@@ -66,7 +66,7 @@ inline struct node *flow_add_node(struct flow *flow, uint32_t offset)
 	flow->decoded[offset / 64] |= UINT64_C(1) << offset % 64;
 	node->offset = offset;
 	node->state = UNREACHED;
-	node->is_target = node->is_queued = false;
+	node->is_target = node->is_literal = node->is_queued = false;
 	flow->decoder->decode(flow->code, offset, &node->instruction);
 	return node;
 }
@@ -107,6 +107,11 @@ bool flow_mark_targets(struct flow *flow)
 		uint64_t target = target_of(flow, node);
 
 		offset = end_of(node);
+		if (node->is_literal)
+			continue;
+		if (node->instruction.loads_literal &&
+		    offset + node->instruction.target < flow->code.size)
+			flow_node(flow, offset + node->instruction.target)->is_literal = true;
 		if (target == UINT64_MAX)
 			continue;
 		enters_cold_part |= node->offset < flow->cold_part.offset &&
@@ -255,7 +260,7 @@ static void pass_call(struct flow *flow, uint32_t offset, uint64_t end)
 {
 	const struct node *next = skip_padding(flow, end);
 
-	if (!next || next->instruction.control == CONTROL_INVALID)
+	if (!next || next->instruction.control == CONTROL_INVALID || next->is_literal)
 		return;
 	if (next->is_target)
 		had_memory(flow, array_try_push(&flow->doubtful_calls, offset));

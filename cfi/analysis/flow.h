@@ -13,9 +13,10 @@
 struct node {
 	struct instruction instruction;
 	uint32_t offset;
-	uint32_t state; /* before the instruction */
-	uint32_t walk;	/* the number of the walk that gave the state */
-	bool is_target; /* of a jump or a call; set by flow_mark_targets() */
+	uint32_t state;	 /* before the instruction */
+	uint32_t walk;	 /* the number of the walk that gave the state */
+	bool is_target;	 /* of a jump or a call; set by flow_mark_targets() */
+	bool is_literal; /* an instruction loads it as data; also set there */
 	bool is_queued;
 };
 
@@ -42,6 +43,7 @@ struct flow {
 	bool may_be_unlinked; /* the code was perhaps copied before its jumps were filled in */
 	bool first_call_builds_frame; /* a call from frameless code returns with a frame record */
 	bool stops_at_frame;	      /* a path ends where it has built a frame record */
+	bool may_pop_arguments;	      /* the function may remove them from its caller's stack */
 	idiom_function *idiom;
 	void *context;
 
@@ -109,8 +111,8 @@ static inline bool flow_is_blank(const struct flow *flow, uint64_t offset)
 	return offset == end;
 }
 
-/* Finds the targets of all jumps, which lets later walks notice calls that do not return. Returns
- * whether the function jumps into its cold part. */
+/* Finds the targets of all jumps, and the literals, which lets later walks notice calls that do not
+ * return. Returns whether the function jumps into its cold part. */
 bool flow_mark_targets(struct flow *flow);
 /* Goes wherever the code leads from an offset. What earlier walks found stays as it is. */
 void flow_walk(struct flow *flow, uint32_t offset, const struct state *state);

@@ -98,6 +98,7 @@ static bool fits(const struct flow *flow, const struct candidates *all,
 		 const struct evidence *evidence)
 {
 	return !flow->clashes && !evidence->returns_wrongly && !evidence->uses_callers_frame &&
+	       !evidence->loses_return_address &&
 	       !(all->keep_registers && evidence->loses_register) && flow->steps_left;
 }
 
@@ -168,7 +169,7 @@ bool walk_indirect_targets(struct flow *flow, const struct state *entry, bool ke
 		if (node->state == UNREACHED && flow_is_blank(flow, offset))
 			offset += flow->decoder->instruction_alignment;
 		else if (node->state != UNREACHED || control == CONTROL_PADDING ||
-			 control == CONTROL_TRAP || control == CONTROL_INVALID)
+			 control == CONTROL_TRAP || control == CONTROL_INVALID || node->is_literal)
 			offset += node->instruction.length;
 		else
 			offset = walk_block(flow, offset, &all);

@@ -48,6 +48,7 @@ struct instruction {
 	bool has_target : 1;
 	bool may_be_unfilled : 1; /* the target is what a JIT leaves there until it is linked */
 	bool uses_frame : 1;	  /* it addresses memory through the frame pointer */
+	bool loads_literal : 1;	  /* `target` is data among the code; has_target is false */
 	uint8_t effect_count;
 	int32_t target;	   /* counted from the instruction's end */
 	uint32_t clobbers; /* a bit for each register that gets an unknown value, after the effects
@@ -62,9 +63,38 @@ static inline void clear_instruction(struct instruction *instruction)
 	instruction->length = 1;
 }
 
-static inline void add_effect(struct instruction *instruction, struct effect effect)
+static inline void add_effect(struct instruction *instruction, enum effect_kind kind, uint8_t value,
+			      uint8_t base, uint8_t size, int32_t offset)
 {
+	struct effect effect = {(uint8_t)kind, value, base, size, offset};
+
 	instruction->effects[instruction->effect_count++] = effect;
+}
+
+static inline void add_set(struct instruction *out, uint8_t value, uint8_t base, int64_t offset)
+{
+	add_effect(out, EFFECT_SET, value, base, 0, (int32_t)offset);
+}
+
+static inline void add_load(struct instruction *out, uint8_t value, uint8_t base, int32_t offset)
+{
+	add_effect(out, EFFECT_LOAD, value, base, sizeof(uint64_t), offset);
+}
+
+static inline void add_store(struct instruction *out, uint8_t value, uint8_t base, int32_t offset,
+			     uint8_t size)
+{
+	add_effect(out, EFFECT_STORE, value, base, size, offset);
+}
+
+static inline void add_alignment(struct instruction *out, int32_t mask)
+{
+	add_effect(out, EFFECT_ALIGN, 0, 0, 0, mask);
+}
+
+static inline void add_comparison(struct instruction *out, uint8_t value)
+{
+	add_effect(out, EFFECT_COMPARE, value, 0, 0, 0);
 }
 
 struct decoder {

@@ -83,11 +83,10 @@ static struct register_location locate_column(const struct convention *conventio
 		return saved;
 	if (state_holds(convention, state, column))
 		return (struct register_location){.kind = LOCATION_SAME};
-	for (unsigned number = 0; number < convention->arch->register_count; number++) {
-		if (same_value(state->registers[number], callers_value(column)))
-			return (struct register_location){LOCATION_REGISTER, number, 0};
-	}
-	return lost;
+	unsigned number = state_register_with(convention, state, column);
+
+	return number == NO_REGISTER ? lost
+				     : (struct register_location){LOCATION_REGISTER, number, 0};
 }
 
 /* Whether the CFA is known, and is not below the stack pointer. */

@@ -78,6 +78,17 @@ static inline bool state_holds(const struct convention *convention, const struct
 	return same_value(state->registers[convention->columns[column]], callers_value(column));
 }
 
+/* A register that holds the caller's value of a column, or NO_REGISTER. */
+static inline unsigned state_register_with(const struct convention *convention,
+					   const struct state *state, unsigned column)
+{
+	for (unsigned number = 0; number < convention->arch->register_count; number++) {
+		if (same_value(state->registers[number], callers_value(column)))
+			return number;
+	}
+	return NO_REGISTER;
+}
+
 /* Whether a callee-saved register was overwritten without being saved. */
 static inline bool state_has_lost(const struct convention *convention, const struct state *state,
 				  unsigned column)

@@ -43,22 +43,6 @@ static uint8_t plain_base(const struct x86_instruction *in)
 	return dwarf_number(in->base);
 }
 
-static void add_set(struct instruction *out, uint8_t value, uint8_t base, int64_t offset)
-{
-	add_effect(out, (struct effect){EFFECT_SET, value, base, 0, (int32_t)offset});
-}
-
-static void add_load(struct instruction *out, uint8_t value, uint8_t base, int32_t offset)
-{
-	add_effect(out, (struct effect){EFFECT_LOAD, value, base, WORD, offset});
-}
-
-static void add_store(struct instruction *out, uint8_t value, uint8_t base, int32_t offset,
-		      uint8_t size)
-{
-	add_effect(out, (struct effect){EFFECT_STORE, value, base, size, offset});
-}
-
 static bool is_16_bits(const struct x86_instruction *in)
 {
 	return in->prefixes & X86_PREFIX_66 && !is_wide(in);
@@ -110,8 +94,7 @@ static bool describe_move(const struct x86_instruction *in, struct instruction *
 static bool describe_comparison(uint8_t left, uint8_t right, struct instruction *out)
 {
 	if (left == RSP || right == RSP)
-		add_effect(out, (struct effect){.kind = EFFECT_COMPARE,
-						.value = left == RSP ? right : left});
+		add_comparison(out, left == RSP ? right : left);
 	return true;
 }
 
@@ -123,7 +106,7 @@ static bool describe_arithmetic(enum arithmetic operation, uint8_t target, int64
 	if (target != NO_REGISTER && (operation == ADD || operation == SUB))
 		add_set(out, target, target, operation == ADD ? constant : -constant);
 	else if (target == RSP && operation == AND && constant < 0)
-		add_effect(out, (struct effect){.kind = EFFECT_ALIGN, .offset = (int32_t)constant});
+		add_alignment(out, (int32_t)constant);
 	return out->effect_count;
 }
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/cursor.h"
 #include "cfi/eh_frame/reader.h"
 #include "session/image/elf/elf_file.h"
 #include "tests/cfi/rows.h"
@@ -116,7 +117,7 @@ static bool column_agrees(const derived_rows *truth, size_t column, struct regis
 		derived.kind = LOCATION_SAME;
 	if (same_location(real, derived))
 		return true;
-	if (column && real.kind == LOCATION_SAME)
+	if (real.kind == LOCATION_SAME)
 		return is_ever_at(truth, column, derived);
 	return derived.kind == LOCATION_SAME && was_popped;
 }
@@ -153,6 +154,41 @@ static uint32_t popped_by(const ZydisDecodedInstruction *is)
 	return 1u << numbers[(is->opcode & 7) + 8 * is->raw.rex.B];
 }
 
+/* The little that the comparison must know of an instruction. It does not ask the decoder that it
+ * judges. */
+struct outline {
+	size_t length;
+	bool is_valid, is_padding, leaves;
+	uint32_t popped;
+};
+
+static struct outline outline_x86(struct span code)
+{
+	ZydisDecodedInstruction is;
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.size, &is)))
+		return (struct outline){.length = 1};
+	return (struct outline){is.length, true, is.mnemonic == ZYDIS_MNEMONIC_NOP,
+				is.mnemonic == ZYDIS_MNEMONIC_RET ||
+					is.mnemonic == ZYDIS_MNEMONIC_JMP,
+				popped_by(&is)};
+}
+
+static struct outline outline_aarch64(struct span code)
+{
+	struct cursor in = cursor_over(code, HOST_IS_BIG_ENDIAN);
+	uint32_t word = cursor_u32(&in), first = 1u << (word & 31),
+		 second = 1u << (word >> 10 & 31);
+	bool leaves = word >> 26 == 5 || (word & 0xffbffc1f) == 0xd61f0000; /* b; br, ret */
+
+	return (struct outline){4, code.size >= 4, word == 0xd503201f, leaves,
+				(word & 0xfe4003e0) == 0xa84003e0 ? first | second /* ldp from sp */
+				: (word & 0xfec003e0) == 0xf84003e0 ? first	   /* ldr from sp */
+								    : 0};
+}
+
 static void list(const char *side, const struct derived_rule *rule)
 {
 	printf(" %s %d:r%d%+d", side, rule->cfa.kind, rule->cfa.base, rule->cfa.offset);
@@ -160,36 +196,58 @@ static void list(const char *side, const struct derived_rule *rule)
 		printf(" %d:%d", rule->columns[i].kind, rule->columns[i].offset);
 }
 
-static void compare_rows(struct comparison *all, uint64_t start, struct span code,
-			 const derived_rows *truth, const derived_rows *rows)
+/* On AArch64, GCC counts the CFA from sp although there is a frame record. Rules that count from
+ * x29 must then put it at the saved x29, and must be right too if they are told to prefer sp. */
+static struct derived_rule as_compiler_counts(const struct comparison *all,
+					      const struct derived_rule *real,
+					      const struct derived_rule *derived,
+					      const struct derived_rule *from_sp)
 {
-	ZydisDecodedInstruction is;
-	ZydisDecoder decoder;
+	struct register_location record = derived->columns[all->column_count - 1];
+	struct derived_rule rule = *derived;
+
+	if (real->cfa.base == all->arch->stack_pointer && rule.cfa.kind == LOCATION_REGISTER &&
+	    rule.cfa.base == all->arch->frame_pointer && record.kind == LOCATION_AT_CFA &&
+	    record.offset == -rule.cfa.offset)
+		rule.cfa = from_sp->cfa;
+	return rule;
+}
+
+/* `from_sp` has rows only for AArch64. */
+static void compare_rows(struct comparison *all, uint64_t start, struct span code,
+			 const derived_rows *truth, const derived_rows *rows,
+			 const derived_rows *from_sp)
+{
+	struct outline is;
 	uint32_t popped = 0;
 	bool has_left = false;
 
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	for (size_t at = 0; at < code.size; at += is.length) {
-		if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.data + at,
-								code.size - at, &is))) {
-			is.length = 1;
+		struct span rest = {code.data + at, code.size - at};
+		const struct derived_rule *real = derived_rule_at(truth, at);
+		struct derived_rule derived = *derived_rule_at(rows, at);
+
+		is = all->arch->elf_machine == EM_AARCH64 ? outline_aarch64(rest)
+							  : outline_x86(rest);
+		if (!is.is_valid)
 			continue;
-		}
-		if (has_left && is.mnemonic != ZYDIS_MNEMONIC_NOP)
+		if (has_left && !is.is_padding)
 			popped = has_left = false;
-		enum verdict verdict = judge(all, truth, derived_rule_at(rows, at), at, popped);
+		if (from_sp->count)
+			derived = as_compiler_counts(all, real, &derived,
+						     derived_rule_at(from_sp, at));
+		enum verdict verdict = judge(all, truth, &derived, at, popped);
 
 		all->tally->counts[verdict]++;
 		if (all->verbose && verdict != RIGHT) {
-			printf("%s %" PRIx64 " %" PRIx64 " %s",
-			       verdict == WRONG ? "wrong" : "declined", start, start + at,
-			       ZydisMnemonicGetString(is.mnemonic));
-			list("real", derived_rule_at(truth, at));
-			list("derived", derived_rule_at(rows, at));
+			printf("%s %" PRIx64 " %" PRIx64, verdict == WRONG ? "wrong" : "declined",
+			       start, start + at);
+			list("real", real);
+			list("derived", &derived);
 			putchar('\n');
 		}
-		popped |= popped_by(&is);
-		has_left |= is.mnemonic == ZYDIS_MNEMONIC_RET || is.mnemonic == ZYDIS_MNEMONIC_JMP;
+		popped |= is.popped;
+		has_left |= is.leaves;
 	}
 }
 
@@ -221,10 +279,12 @@ static void compare_function(struct comparison *all, const struct eh_fde *fde,
 {
 	AUTO(buffer_deinit) struct buffer code = {0}, other = {0};
 	struct derive_input input = input_for(all, fde, &code);
-	derived_rows truth = {0}, rows = {0};
+	derived_rows truth = {0}, rows = {0}, from_sp = {0};
 
 	read_truth(all, fde, &truth);
-	all->tally = is_written_by_hand(&truth) ? &all->by_hand : &all->compiled;
+	all->tally = all->arch->elf_machine == EM_X86_64 && is_written_by_hand(&truth)
+			     ? &all->by_hand
+			     : &all->compiled;
 	all->tally->functions++;
 	if (fde->start < previous->start) {
 		struct derive_input function = input_for(all, previous, &other);
@@ -234,7 +294,11 @@ static void compare_function(struct comparison *all, const struct eh_fde *fde,
 	}
 	if (!rows.count || derived_nothing(&rows))
 		derive_rows(&input, &rows);
-	compare_rows(all, fde->start, input.code, &truth, &rows);
+	input.prefers_stack_pointer = true;
+	if (all->arch->elf_machine == EM_AARCH64)
+		derive_rows(&input, &from_sp);
+	compare_rows(all, fde->start, input.code, &truth, &rows, &from_sp);
+	free(from_sp.items);
 	free(truth.items);
 	free(rows.items);
 }
@@ -274,7 +338,7 @@ static void print_tally(const char *name, const struct tally *tally)
 
 int main(int argc, char **argv)
 {
-	struct comparison all = {.arch = arch_for_machine(EM_X86_64)};
+	struct comparison all = {0};
 	unsigned long stride = 1;
 
 	for (int option; (option = getopt(argc, argv, "vn:")) != -1;) {
@@ -287,6 +351,15 @@ int main(int argc, char **argv)
 	if (err) {
 		fprintf(stderr, "%s\n", err->message);
 		error_destroy(err);
+		return 1;
+	}
+	GElf_Ehdr header;
+
+	all.arch = gelf_getehdr(all.file->elf, &header) ? arch_for_machine(header.e_machine) : NULL;
+	if (!derive_supports(all.arch)) {
+		fprintf(stderr, "%s: rules are derived only for x86-64 and AArch64\n",
+			argv[optind]);
+		elf_file_destroy(all.file);
 		return 1;
 	}
 	all.column_count = derive_columns(all.arch, all.columns);

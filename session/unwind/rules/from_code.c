@@ -43,7 +43,9 @@ static const struct rule *translate(struct rule_store *store, const struct deriv
 				 ? by_expression(store, RECOVER_EXPRESSION, derived->cfa,
 						 &derived->cfa_addend)
 				 : recovery_from(store, derived->cfa);
-	draft.rule.return_address = recovery_from(store, derived->columns[0]);
+	draft.rule.return_address = derived->columns[RETURN_COLUMN].kind == LOCATION_SAME
+					    ? register_plus(columns[RETURN_COLUMN], 0)
+					    : recovery_from(store, derived->columns[RETURN_COLUMN]);
 	draft.rule.return_address.target = columns[0];
 	for (size_t i = 1; i < count; i++) {
 		struct register_location location = derived->columns[i];
