@@ -208,8 +208,11 @@ struct jitdump_event {
 	/* Events of one kind and name are summed up together: "minor", "major". It is optional,
 	 * except for JITDUMP_EVENT_OTHER. */
 	const char *name;
-	const char *function; /* the name of the function that it concerns; optional */
-	const char *detail;   /* free text about this one event, such as its reason; optional */
+	/* The function that it concerns, if any: an address in its code, which is not yet released,
+	 * and its name, which is used if no code was written there. */
+	const void *address;
+	const char *function;
+	const char *detail; /* free text about this one event, such as its reason; optional */
 	/* Times from jitdump_now(). `end` defaults to now, and `start` to `end`, which is a mark.
 	 */
 	uint64_t start;

@@ -260,8 +260,9 @@ struct jitdump_event_record {
 	struct jitdump_record_header header;
 	uint64_t start;
 	uint64_t end;
-	uint32_t kind; /* enum jitdump_event_kind */
-	uint32_t tid;  /* in the process's own PID namespace; 0 for all threads */
+	uint64_t address; /* in the code that it concerns, or 0 */
+	uint32_t kind;	  /* enum jitdump_event_kind */
+	uint32_t tid;	  /* in the process's own PID namespace; 0 for all threads */
 };
 
 #endif

@@ -7,6 +7,7 @@
 struct jd_function {
 	uintptr_t start;
 	uint64_t index; /* its code_index; 0 if it was not written */
+	uint64_t owner; /* in a part: the code_index of its function */
 	char *name;	/* kept for the perf map only */
 	struct jd_registration *registration;
 	uint32_t length;

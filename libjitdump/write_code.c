@@ -52,8 +52,10 @@ static int write_load(struct jitdump_writer *writer, struct jd_dump *dump,
 	}
 	struct jd_stamp stamp = jd_begin_addition(writer, dump, ++dump->last_index);
 	jd_put_function(&writer->records, code, fdes, &stamp);
+	if (owner)
+		function->owner = owner->owner ? owner->owner : owner->index;
 	if (owner || code->tier)
-		jd_put_code_kind(&writer->inlines, code, stamp.index, owner ? owner->index : 0);
+		jd_put_code_kind(&writer->inlines, code, stamp.index, function->owner);
 	if (code->inlined_call_count)
 		jd_put_inlined_calls(&writer->inlines, code, stamp.index);
 	error = commit_addition(writer, dump, function, bytes);

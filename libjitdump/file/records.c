@@ -275,11 +275,9 @@ void jd_put_thread_name(struct jd_buffer *out, uint32_t tid, const char *name, u
 
 void jd_put_event(struct jd_buffer *out, const struct jitdump_event *event, uint64_t time)
 {
-	struct jitdump_event_record record = {{JITDUMP_INLINES_EVENT, 0, time},
-					      event->start,
-					      event->end,
-					      event->kind,
-					      event->tid};
+	struct jitdump_event_record record = {
+		{JITDUMP_INLINES_EVENT, 0, time}, event->start, event->end,
+		(uintptr_t)event->address,	  event->kind,	event->tid};
 
 	jd_put(out, &record, sizeof(record));
 	jd_put_string(out, event->name ? event->name : "");
