@@ -214,12 +214,26 @@ static void add_rows(struct analysis *analysis, derived_rows *rows)
 	}
 }
 
-static void walk_function(struct analysis *analysis, bool is_native, derived_rows *rows)
+static bool has_reached_cold_part(const struct flow *flow)
 {
+	for (size_t i = 0; i < flow->reached.count; i++) {
+		if (flow->reached.items[i] >= flow->cold_part.offset)
+			return true;
+	}
+	return false;
+}
+
+static void walk_function(struct analysis *analysis, const struct derive_input *input,
+			  derived_rows *rows)
+{
+	bool is_native = input->is_native;
 	struct evidence evidence = find_entry(analysis, is_native);
 
 	analysis->trust = judge(&evidence, is_native);
 	if (analysis->trust == TRUST_NOTHING || !analysis->flow.steps_left)
+		return;
+	/* Patched code is believed only if the jump can be reached: its entry may be gone. */
+	if (!is_native && !input->has_parts && !has_reached_cold_part(&analysis->flow))
 		return;
 	analysis->last_walk = analysis->flow.walk;
 	if (walk_indirect_targets(&analysis->flow, &analysis->entry,
@@ -254,8 +268,9 @@ static void analyse(const struct derive_input *input, struct cold_part cold_part
 		analysis.flow.cold_part = cold_part;
 		analysis.flow.may_be_unlinked = true;
 		analysis.flow.may_pop_arguments = !input->is_native;
-		if (flow_mark_targets(&analysis.flow) || !cold_part.offset)
-			walk_function(&analysis, input->is_native, rows);
+		analysis.flow.is_split = input->has_parts;
+		if (flow_mark_targets(&analysis.flow) || !cold_part.offset || input->has_parts)
+			walk_function(&analysis, input, rows);
 		if (analysis.flow.out_of_memory)
 			exit_out_of_memory();
 		flow_deinit(&analysis.flow);
@@ -264,9 +279,30 @@ static void analyse(const struct derive_input *input, struct cold_part cold_part
 		add_row(rows, 0, &declined);
 }
 
+/* The jump to a part shows the frame in which it runs. That jump may be patched in later. If there
+ * is none to be seen, the part is tried in each of the function's frames. */
+static void derive_part_rows(const struct derive_input *part, derived_rows *rows)
+{
+	struct derive_input function = {.arch = part->arch,
+					.code = part->owner.patched,
+					.prefers_stack_pointer = part->prefers_stack_pointer};
+
+	if (function.code.size) {
+		derive_cold_rows(&function, part->code, part->owner.distance, rows);
+		if (!derived_nothing(rows))
+			return;
+	}
+	function.code = part->owner.code;
+	function.has_parts = true;
+	derive_cold_rows(&function, part->code, part->owner.distance, rows);
+}
+
 void derive_rows(const struct derive_input *input, derived_rows *rows)
 {
-	analyse(input, (struct cold_part){0}, rows);
+	if (input->owner.code.size)
+		derive_part_rows(input, rows);
+	else
+		analyse(input, (struct cold_part){0}, rows);
 }
 
 void derive_cold_rows(const struct derive_input *function, struct span cold, int64_t distance,

@@ -18,6 +18,13 @@ struct derived_row {
 
 typedef ARRAY(struct derived_row) derived_rows;
 
+/* The function from which a JIT has split off some code. */
+struct derive_owner {
+	struct span code;
+	struct span patched; /* the same with its patches, which may add jumps; or empty */
+	int64_t distance;    /* from its start to the part's */
+};
+
 struct derive_input {
 	const struct arch *arch;
 	struct span code;
@@ -25,7 +32,17 @@ struct derive_input {
 	 * symbol may name only a fragment of one. A JIT has conventions of its own. */
 	bool is_native;
 	bool prefers_stack_pointer; /* count from it even where there is a frame record */
+	/* A JIT has said that other code runs in this function's frame, or that this code runs in
+	 * the frame of `owner`. */
+	bool has_parts;
+	struct derive_owner owner;
 };
+
+/* If not, a JIT function's rules depend on its own bytes alone. */
+static inline bool derive_is_split(const struct derive_input *input)
+{
+	return input->has_parts || input->owner.code.size;
+}
 
 /* Whether there is a decoder for the architecture. */
 bool derive_supports(const struct arch *arch);
@@ -37,7 +54,7 @@ size_t derive_columns(const struct arch *arch, uint8_t numbers[DERIVE_MAX_COLUMN
  * anything: time and memory are at most proportional to their number. */
 void derive_rows(const struct derive_input *input, derived_rows *rows);
 /* The same for a part that a compiler has moved out of the function, to `distance` from its start.
- * Every rule declines unless the function jumps there. */
+ * Every rule declines unless the function jumps there or `has_parts`. */
 void derive_cold_rows(const struct derive_input *function, struct span cold, int64_t distance,
 		      derived_rows *rows);
 

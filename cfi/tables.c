@@ -11,7 +11,7 @@
 
 struct table_builder {
 	struct target target;
-	struct span code;
+	struct derive_input input;
 	uint8_t columns[DERIVE_MAX_COLUMNS];
 	size_t column_count;
 	derived_rows rows; /* empty until a gap between the supplied FDEs is found */
@@ -89,8 +89,7 @@ static void add_derived_fde(struct table_builder *builder, uint32_t start, uint3
 	size_t old_size = builder->instructions.size, row = builder->row;
 
 	if (!builder->rows.count)
-		derive_rows(&(struct derive_input){.arch = arch, .code = builder->code},
-			    &builder->rows);
+		derive_rows(&builder->input, &builder->rows);
 	const struct derived_row *rows = builder->rows.items;
 
 	while (row + 1 < builder->rows.count && rows[row + 1].offset <= start)
@@ -128,8 +127,8 @@ static void collect_fdes(struct table_builder *builder, const struct eh_section 
 		covered = fde.start + fde.length;
 	}
 	/* A few bytes after the last supplied FDE are padding. */
-	if (builder->code.size > covered + (covered ? EH_FRAME_MAX_PADDING : 0))
-		add_derived_fde(builder, covered, builder->code.size);
+	if (builder->input.code.size > covered + (covered ? EH_FRAME_MAX_PADDING : 0))
+		add_derived_fde(builder, covered, builder->input.code.size);
 	for (size_t i = 0, offset = 0; i < builder->fdes.count; i++) {
 		struct eh_fde *each = &builder->fdes.items[i];
 
@@ -151,7 +150,7 @@ static bool build_tables(struct table_builder *builder, struct span supplied, st
 	if (builder->rows.count) {
 		struct error *err =
 			eh_frame_normalize_fdes(&section, builder->fdes.items, builder->fdes.count,
-						0, builder->code.size, out);
+						0, builder->input.code.size, out);
 
 		has_added = !err;
 		error_destroy(err);
@@ -162,17 +161,18 @@ static bool build_tables(struct table_builder *builder, struct span supplied, st
 	return has_added;
 }
 
-bool derive_tables(struct target target, struct span code, struct span supplied, struct buffer *out)
+bool derive_tables(struct target target, const struct derive_input *input, struct span supplied,
+		   struct buffer *out)
 {
-	struct table_builder builder = {.target = target, .code = code};
+	struct table_builder builder = {.target = target, .input = *input};
 
-	return derive_supports(target.arch) && code.size <= INT32_MAX &&
+	return derive_supports(target.arch) && input->code.size <= INT32_MAX &&
 	       build_tables(&builder, supplied, out);
 }
 
 void frame_pointer_tables(struct target target, uint32_t size, struct buffer *out)
 {
-	struct table_builder builder = {.target = target, .code.size = size};
+	struct table_builder builder = {.target = target, .input.code.size = size};
 
 	array_push(&builder.rows, ((struct derived_row){.rule.cfa.kind = LOCATION_LOST}));
 	build_tables(&builder, (struct span){0}, out);

@@ -16,7 +16,7 @@ enum derive_mark {
 /* Replaces the contents of `out` with tables for all of a JIT function, in the form of
  * cfi/eh_frame/normal_form.h. They hold the FDEs of `supplied`, which is in that form too, and
  * derived FDEs for the rest. Returns false if there is nothing to add. */
-bool derive_tables(struct target target, struct span code, struct span supplied,
+bool derive_tables(struct target target, const struct derive_input *input, struct span supplied,
 		   struct buffer *out);
 /* The same for `size` bytes of unknown code, with the frame pointer's rule for all of them. The
  * architecture must be one that derive_supports(). */

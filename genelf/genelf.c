@@ -14,8 +14,8 @@ static void fetch_sha1(void)
 	sha1 = EVP_MD_fetch(NULL, "SHA1", NULL);
 }
 
-/* The hashed bytes hold the code, the name, the lines, the inlined calls and the CFI, and in the
- * headers the machine and the code's address modulo 8. The rest follows from them. */
+/* The hashed bytes hold the code, the name, the lines, the inlined calls, the CFI and the kind, and
+ * in the headers the machine and the code's address modulo 8. The rest follows from them. */
 static struct error *set_build_id(const struct genelf_layout *layout, struct buffer *file,
 				  struct build_id *id)
 {
@@ -40,7 +40,7 @@ static struct error *refuse(const struct genelf_function *function, const char *
 struct error *genelf_build(const struct genelf_function *function, struct buffer *out,
 			   struct build_id *id)
 {
-	AUTO(buffer_deinit) struct buffer storage = {0};
+	AUTO(buffer_deinit) struct buffer storage = {0}, kind = {0};
 	struct genelf_contents contents = {0};
 	const char *fault = genelf_check_debug_info(function);
 
@@ -48,6 +48,8 @@ struct error *genelf_build(const struct genelf_function *function, struct buffer
 	if (fault)
 		return refuse(function, fault);
 	genelf_encode_debug_info(function, &storage, &contents);
+	genelf_encode_kind(function->kind, &kind);
+	contents.parts[PART_KIND] = buffer_span(&kind);
 	struct genelf_layout layout = genelf_plan(function, &contents);
 
 	fault = genelf_check(&layout);

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/build_id.h"
 #include "base/error.h"
+#include "genelf/kind.h"
 
 /* The source of the code from `offset` to the next entry. In inlined code it is the innermost. */
 struct genelf_line {
@@ -39,6 +40,7 @@ struct genelf_function {
 	size_t line_count;
 	const struct genelf_inline *inlines;
 	size_t inline_count;
+	struct genelf_kind kind;
 };
 
 /* The file offset of .text, which is also its ELF address. */

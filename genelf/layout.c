@@ -12,6 +12,7 @@ const struct genelf_part_kind genelf_part_kinds[PART_COUNT] = {
 	[PART_DEBUG_INFO] = {".debug_info", SHT_PROGBITS, 0, 1, true},
 	[PART_DEBUG_RANGES] = {".debug_ranges", SHT_PROGBITS, 0, 1, true},
 	[PART_DEBUG_ARANGES] = {".debug_aranges", SHT_PROGBITS, 0, 1, true},
+	[PART_KIND] = {GENELF_KIND_SECTION, SHT_PROGBITS, 0, 1, true},
 	[PART_DEBUG_ABBREV] = {".debug_abbrev", SHT_PROGBITS, 0, 1, true},
 	[PART_NOTE] = {".note.gnu.build-id", SHT_NOTE, 0, 4, false},
 	[PART_SHSTRTAB] = {".shstrtab", SHT_STRTAB, 0, 1, false},

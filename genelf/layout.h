@@ -17,6 +17,7 @@ enum genelf_part {
 	PART_DEBUG_INFO,
 	PART_DEBUG_RANGES,
 	PART_DEBUG_ARANGES,
+	PART_KIND,
 	/* The build id is a hash of all the bytes before this part. */
 	PART_DEBUG_ABBREV,
 	PART_NOTE,
@@ -60,7 +61,7 @@ struct genelf_layout {
 	struct eh_frame_shape tables;
 };
 
-/* The contents of the parts that are encoded before the plan is made: the DWARF sections. */
+/* The contents of the parts that are encoded before the plan is made: DWARF and the kind. */
 struct genelf_contents {
 	struct span parts[PART_COUNT];
 };

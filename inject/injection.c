@@ -1,5 +1,6 @@
 #include "inject/injection.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 #include "inject/convert.h"
@@ -104,6 +105,19 @@ static enum occupant occupant_of(struct injection *injection, const char *path)
 		       : OCCUPANT_OTHER;
 }
 
+/* A failure shows when the file is written. */
+static void make_piece_folder(const char *path)
+{
+	AUTO_FREE char *folder = path_folder(path);
+
+	if (!mkdir(folder, 0777) || errno != ENOENT)
+		return;
+	AUTO_FREE char *all = path_folder(folder);
+
+	mkdir(all, 0777);
+	mkdir(folder, 0777);
+}
+
 /* Another output may refer to a DSO that is there, so the function takes the next free name. Gives
  * its path, as injection_dso_path() does. */
 static const char *add_file(struct injection *injection, struct jit_code *code)
@@ -114,9 +128,13 @@ static const char *add_file(struct injection *injection, struct jit_code *code)
 	while ((occupant = occupant_of(injection, injection_dso_path(injection, code))) ==
 	       OCCUPANT_OTHER)
 		jit_catalog_rename(session_jit_catalog(injection->session), code);
+	const char *path = injection_dso_path(injection, code);
+
+	if (jit_code_path_piece(path))
+		make_piece_folder(path);
 	if (occupant == OCCUPANT_NONE)
-		file_batch_add(&injection->files, injection_dso_path(injection, code), image);
-	return injection_dso_path(injection, code);
+		file_batch_add(&injection->files, path, image);
+	return path;
 }
 
 static struct error *list_dso(struct injection *injection, const char *path,

@@ -40,6 +40,7 @@ struct flow {
 
 	/* The owner may set these between walks. */
 	struct cold_part cold_part;
+	bool is_split;	      /* control may pass to a part, and back, at any instruction */
 	bool may_be_unlinked; /* the code was perhaps copied before its jumps were filled in */
 	bool first_call_builds_frame; /* a call from frameless code returns with a frame record */
 	bool stops_at_frame;	      /* a path ends where it has built a frame record */

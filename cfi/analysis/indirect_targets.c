@@ -40,7 +40,9 @@ static void propose(struct candidates *all, const struct state *state, uint64_t 
 	all->items[at] = (struct candidate){*state, weight};
 }
 
-/* Handlers run in the state of a call, and cases in that of an indirect jump. */
+/* Handlers run in the state of a call, and cases in that of an indirect jump. The parts of a
+ * split function run in that of a jump out of the code, or of any instruction that a patch turns
+ * into one. */
 static void propose_from_last_walk(const struct flow *flow, struct candidates *all)
 {
 	for (size_t i = 0; i < flow->reached.count; i++) {
@@ -48,7 +50,7 @@ static void propose_from_last_walk(const struct flow *flow, struct candidates *a
 		enum control control = node->instruction.control;
 
 		if (control != CONTROL_CALL && control != CONTROL_INDIRECT &&
-		    control != CONTROL_TABLE)
+		    control != CONTROL_TABLE && (!flow->is_split || control == CONTROL_RETURN))
 			continue;
 		struct state state = *flow_state(flow, node);
 

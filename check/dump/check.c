@@ -130,6 +130,11 @@ static void check_move(struct walk *walk, const struct jit_record *record)
 		found(walk->findings, RULE_UNKNOWN_MOVE, record->offset,
 		      "%s was loaded with %zu bytes and is moved with %" PRIu64, load->name,
 		      load->code.size, move->size);
+	else if (move->patch.size && move->patch_offset + move->patch.size > move->size)
+		found(walk->findings, RULE_FIELD_SIZE, record->offset,
+		      "a patch of %zu bytes at offset %" PRIu32 " lies outside the %" PRIu64
+		      " bytes of %s",
+		      move->patch.size, move->patch_offset, move->size, load->name);
 }
 
 static void check_record(struct walk *walk, const struct jit_record *record)

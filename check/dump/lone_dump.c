@@ -52,9 +52,11 @@ struct error *lone_dump_init(struct lone_dump *lone, const char *path)
 		return error_create(
 			"%s: its architecture is not supported; check it with perf inject", path);
 	err = jit_dump_create(path, lone->target, &lone->observer, &lone->dump);
-	if (!err)
-		find_owners(lone);
-	return err;
+	if (err)
+		return err;
+	jit_dump_link_parts(lone->dump, 0);
+	find_owners(lone);
+	return NULL;
 }
 
 void lone_dump_deinit(struct lone_dump *lone)

@@ -71,7 +71,7 @@ void check_overlaps(const struct lone_dump *lone, struct findings *findings)
 			mapped_size = record.fault
 					      ? 0
 					      : min_u64(record.unwinding.mapped_size, UINT32_MAX);
-		if (!function || function->record_offset != record.offset)
+		if (!function || function->record_offset != record.offset || function->is_patch)
 			continue;
 		if (record.id == JITDUMP_CODE_MOVE)
 			retire(&view, record.move.old_address, record.move.old_address + 1);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "session/dump/debug_entries.h"
+#include "session/dump/records/debug_entries.h"
 
 static void add_header(const struct lone_dump *lone, struct buffer *out)
 {
@@ -39,6 +39,38 @@ static void add_inlines(const struct genelf_function *function, struct buffer *o
 	}
 }
 
+static void add_kind(const struct jit_function *function, struct buffer *out)
+{
+	static const char *const tiers[] = {NULL,     "interpreter", "baseline",
+					    "middle", "optimised",   "stub"};
+	struct genelf_kind kind = jit_function_kind(function);
+
+	if (kind.is_part) {
+		buffer_printf(out, "           part of index %" PRIu64 "\n",
+			      jit_function_part_of(function));
+	} else if (kind.tier) {
+		buffer_printf(out, "           tier %s%s", tiers[kind.tier],
+			      kind.tier_name ? ": " : "");
+		text_escape(out, kind.tier_name ? kind.tier_name : "");
+		buffer_text(out, "\n");
+	}
+}
+
+static void add_move(const struct jit_move *move, struct buffer *out)
+{
+	buffer_printf(out,
+		      " pid=%" PRIu32 " tid=%" PRIu32 " index=%" PRIu64 " from=0x%" PRIx64
+		      " to=0x%" PRIx64 " size=%" PRIu64 "\n",
+		      move->pid, move->tid, move->index, move->old_address, move->new_address,
+		      move->size);
+	if (!move->patch.size)
+		return;
+	buffer_printf(out, "           patch at +0x%" PRIx32 ":", move->patch_offset);
+	for (size_t i = 0; i < move->patch.size; i++)
+		buffer_printf(out, " %02x", move->patch.data[i]);
+	buffer_text(out, "\n");
+}
+
 static void add_load(const struct jit_load *load, struct jit_function *function, struct buffer *out)
 {
 	buffer_printf(out,
@@ -47,8 +79,10 @@ static void add_load(const struct jit_load *load, struct jit_function *function,
 		      load->pid, load->tid, load->index, load->address, load->size);
 	text_escape(out, load->name);
 	buffer_text(out, "\n");
-	if (function)
-		add_inlines(jit_function_describe(function), out);
+	if (!function)
+		return;
+	add_kind(function, out);
+	add_inlines(jit_function_describe(function), out);
 }
 
 void listing_add_line(int64_t offset, const char *file, uint32_t line, uint32_t column,
@@ -98,7 +132,6 @@ static void add_record(const struct lone_dump *lone, const struct jit_record *re
 	static const char *const names[] = {"CODE_LOAD", "CODE_MOVE", "DEBUG_INFO", "CODE_CLOSE",
 					    "UNWINDING_INFO"};
 	struct jit_function *function = lone_dump_owner(lone, record);
-	const struct jit_move *move = &record->move;
 
 	buffer_printf(out, "%8zu %s time=%" PRIu64, record->offset,
 		      record->id < COUNT_OF(names) ? names[record->id] : "UNKNOWN", record->time);
@@ -107,11 +140,7 @@ static void add_record(const struct lone_dump *lone, const struct jit_record *re
 	else if (record->id == JITDUMP_CODE_LOAD)
 		add_load(&record->load, function, out);
 	else if (record->id == JITDUMP_CODE_MOVE)
-		buffer_printf(out,
-			      " pid=%" PRIu32 " tid=%" PRIu32 " index=%" PRIu64 " from=0x%" PRIx64
-			      " to=0x%" PRIx64 " size=%" PRIu64 "\n",
-			      move->pid, move->tid, move->index, move->old_address,
-			      move->new_address, move->size);
+		add_move(&record->move, out);
 	else if (record->id == JITDUMP_DEBUG_INFO)
 		add_lines(lone, &record->debug, function, out);
 	else if (record->id == JITDUMP_UNWINDING_INFO)

@@ -52,6 +52,8 @@ static void format_instruction(const struct annotation_line *line, struct buffer
 		return;
 	buffer_text(out, " <");
 	text_escape(out, line->referent_name);
+	if (line->referent_is_part)
+		buffer_text(out, " [part]");
 	if (line->referent_offset)
 		buffer_printf(out, "+%#" PRIx64, line->referent_offset);
 	buffer_text(out, ">");
@@ -75,6 +77,10 @@ void annotate_format_line(const struct annotation_line *line,
 		format_instruction(line, out);
 	for (size_t i = 0; line->kind == LINE_DATA && i < line->bytes.size; i++)
 		buffer_printf(out, "%s0x%02x", i ? "," : ".byte  ", line->bytes.data[i]);
+	if (line->starts_part)
+		buffer_text(out, "  [start of a part]");
+	if (line->is_patched)
+		buffer_text(out, "  [patched]");
 }
 
 static struct weight event_total(const struct versions *versions, const struct version *version)

@@ -2,15 +2,19 @@
 
 #include "base/cursor.h"
 #include "report/annotate/boundaries.h"
+#include "report/annotate/pieces.h"
 #include "report/frames/tier.h"
 #include "session/catalog/catalog.h"
 #include "session/image/image.h"
 
 #define MAX_CODE_SIZE (16 << 20)
 #define DATA_PER_LINE 8
+/* Of a part's lighter pieces, only the sampled instructions are disassembled. */
+#define MAX_WHOLE_PIECES 16
 
 struct builder {
 	struct annotation *annotation;
+	struct arena *arena;
 	struct annotator *annotator;
 	const struct version *version;
 	struct image *image;
@@ -42,7 +46,7 @@ void annotator_deinit(struct annotator *annotator)
 
 static const char *keep(const struct builder *builder, const char *text)
 {
-	return text ? arena_string(&builder->annotation->arena, text) : NULL;
+	return text ? arena_string(builder->arena, text) : NULL;
 }
 
 static uint64_t process_address_of(const struct version *version)
@@ -83,7 +87,7 @@ static const char *read_code(struct builder *builder)
 		return "a text map holds no code; have the runtime write a dump";
 	if (version->size > MAX_CODE_SIZE)
 		return "the function has more than 16 MiB; use report --sort srcline";
-	uint8_t *bytes = arena_allocate(&builder->annotation->arena, version->size + 1);
+	uint8_t *bytes = arena_allocate(builder->arena, version->size + 1);
 
 	if (!image_address(builder->image, version->start, &address) ||
 	    !image_read(builder->image, address, bytes, version->size))
@@ -148,9 +152,16 @@ static struct source_location add_sources(struct builder *builder, uint64_t offs
 	return count && sources->line ? *sources : (struct source_location){0};
 }
 
+struct referent {
+	struct symbol symbol;
+	bool is_part;
+};
+
 static bool name_in(const struct mapping *mapping, uint32_t pid, uint64_t address,
-		    struct symbol *symbol)
+		    struct referent *referent)
 {
+	struct symbol *symbol = &referent->symbol;
+
 	if (!mapping || !mapping->executable)
 		return false;
 	uint64_t position = mapping_position(mapping, address);
@@ -158,35 +169,38 @@ static bool name_in(const struct mapping *mapping, uint32_t pid, uint64_t addres
 	if (!image_symbol(image_in_process(mapping->image, pid, position), position, symbol))
 		return false;
 	symbol->start += address - position;
+	referent->is_part = image_jit_kind(mapping->image).is_part;
 	return true;
 }
 
-/* `symbol->start` is set to the same kind of address as `annotation->address`. */
-static bool find_symbol(const struct builder *builder, uint64_t address, struct symbol *symbol)
+/* The symbol's start is set to the same kind of address as `annotation->address`. */
+static bool find_symbol(const struct builder *builder, uint64_t address, struct referent *referent)
 {
 	const struct version *version = builder->version;
 
 	if (address - builder->annotation->address < version->size) {
-		*symbol = (struct symbol){.name = version->name,
-					  .start = builder->annotation->address};
+		referent->is_part = image_jit_kind(builder->image).is_part;
+		referent->symbol = (struct symbol){.name = version->name,
+						   .start = builder->annotation->address};
 		return true;
 	}
 	if (version->mapping->kind == MAPPING_KERNEL)
 		return name_in(session_kernel_mapping_at(builder->annotator->session, address), 0,
-			       address, symbol);
+			       address, referent);
 	if (!builder->generated)
-		return image_referent(builder->image, address, symbol);
+		return image_referent(builder->image, address, &referent->symbol);
 	/* A runtime may report a callee only after the caller has begun to run, so the later
 	 * snapshot is tried too. */
 	return name_in(snapshot_mapping_at(&version->first, address), version->pid, address,
-		       symbol) ||
-	       name_in(snapshot_mapping_at(&version->last, address), version->pid, address, symbol);
+		       referent) ||
+	       name_in(snapshot_mapping_at(&version->last, address), version->pid, address,
+		       referent);
 }
 
 static void name_referent(const struct builder *builder, struct annotation_line *line)
 {
 	uint64_t offset = line->referent - builder->annotation->address;
-	struct symbol symbol;
+	struct referent found = {0};
 
 	/* A JIT keeps distant call targets in a constant pool beside its code. */
 	if (line->reference == REFERENCE_MEMORY && line->flow != FLOW_NEXT && builder->generated) {
@@ -196,17 +210,26 @@ static void name_referent(const struct builder *builder, struct annotation_line 
 		if (slot.bytes.data)
 			line->referent = cursor_u64(&slot);
 	}
-	if (!line->reference || !find_symbol(builder, line->referent, &symbol))
+	if (!line->reference || !find_symbol(builder, line->referent, &found))
 		return;
 	/* A 32-bit constant may point into a function by chance. It counts only if it is a
 	 * function's start, and never in a file that was relocated. */
 	if (line->reference == REFERENCE_CONSTANT && line->referent <= UINT32_MAX &&
-	    (symbol.start != line->referent ||
+	    (found.symbol.start != line->referent ||
 	     (!builder->generated &&
 	      builder->annotation->address != process_address_of(builder->version))))
 		return;
-	line->referent_name = symbol.name;
-	line->referent_offset = line->referent - symbol.start;
+	line->referent_name = found.symbol.name;
+	line->referent_offset = line->referent - found.symbol.start;
+	line->referent_is_part = found.is_part;
+}
+
+static bool is_patched(const struct builder *builder, uint64_t offset, size_t size)
+{
+	const struct jit_function *function = version_function(builder->version);
+
+	return function && function->patch && size &&
+	       memcmp(builder->code.data + offset, function->code.data + offset, size) != 0;
 }
 
 static void add_line(struct builder *builder, uint64_t offset, struct annotation_line line)
@@ -214,6 +237,7 @@ static void add_line(struct builder *builder, uint64_t offset, struct annotation
 	const struct version *version = builder->version;
 
 	line.address = builder->annotation->address + offset;
+	line.is_patched = is_patched(builder, offset, line.bytes.size);
 	if (line.kind != LINE_DATA)
 		line.source = add_sources(builder, offset);
 	for (; builder->next_hit < version->hits.count; builder->next_hit++) {
@@ -251,12 +275,33 @@ static void add_data(struct builder *builder, uint64_t offset, size_t size, bool
 		annotation->lines.count ? &annotation->lines.items[annotation->lines.count - 1]
 					: NULL;
 
-	if (may_join && last && last->kind == LINE_DATA && last->bytes.size + size <= DATA_PER_LINE)
+	if (may_join && last && last->kind == LINE_DATA &&
+	    last->bytes.size + size <= DATA_PER_LINE) {
 		last->bytes.size += size;
-	else
+		last->is_patched |= is_patched(builder, offset, size);
+	} else {
 		add_line(builder, offset,
 			 (struct annotation_line){.kind = LINE_DATA,
 						  .bytes = {builder->code.data + offset, size}});
+	}
+}
+
+/* What was patched after a move is relative to the new address, unless it stays in the function. */
+static bool decode(const struct builder *builder, uint64_t offset, size_t size,
+		   struct instruction *instruction)
+{
+	struct disassembler *disassembler = builder->annotator->disassembler;
+	const struct jit_function *function = version_function(builder->version);
+	struct span code = {builder->code.data + offset, size};
+	uint64_t address = builder->annotation->address;
+
+	if (!disassemble(disassembler, code, address + offset, instruction))
+		return false;
+	if (is_patched(builder, offset, instruction->size) && function->patch->address != address &&
+	    instruction->referent - address >= builder->code.size)
+		return disassemble(disassembler, code, function->patch->address + offset,
+				   instruction);
+	return true;
 }
 
 /* Bytes that no known path reaches are disassembled too, but such an instruction may not overlap a
@@ -277,9 +322,7 @@ static void add_code(struct builder *builder)
 			       marks[offset + room] != BOUNDARY_DATA;)
 			room++;
 		if (marks[offset] != BOUNDARY_DATA &&
-		    disassemble(disassembler,
-				(struct span){code.data + offset, known ? left : room},
-				address + offset, &instruction)) {
+		    decode(builder, offset, known ? left : room, &instruction)) {
 			add_instruction(builder, offset, &instruction);
 			room = min_u64(room, instruction.size);
 		} else {
@@ -289,27 +332,98 @@ static void add_code(struct builder *builder)
 	}
 }
 
-void annotation_init(struct annotation *annotation, struct annotator *annotator,
-		     const struct version *version)
+/* A hit inside a call is left as an address. */
+static void add_sampled_code(struct builder *builder)
 {
+	const struct version *version = builder->version;
+	struct instruction instruction;
+
+	while (builder->next_hit < version->hits.count) {
+		const struct hit *hit = version->hits.items[builder->next_hit];
+
+		if (!hit->is_call && hit->offset < builder->code.size &&
+		    decode(builder, hit->offset,
+			   min_u64(builder->code.size - hit->offset, INSTRUCTION_MAX_SIZE),
+			   &instruction))
+			add_instruction(builder, hit->offset, &instruction);
+		else
+			add_line(builder, hit->offset,
+				 (struct annotation_line){.kind = LINE_NO_CODE});
+	}
+}
+
+/* The version has no pieces. Strings and bytes go in `arena`. Returns the version's code. */
+static struct span build(struct annotation *annotation, struct annotator *annotator,
+			 struct arena *arena, bool is_whole)
+{
+	const struct version *version = annotation->version;
 	struct builder builder = {
 		.annotation = annotation,
+		.arena = arena,
 		.annotator = annotator,
 		.version = version,
 		.image = version->frame->physical->image,
 		.generated = frame_is_generated(version->frame->physical),
 	};
 
-	*annotation = (struct annotation){.version = version};
 	annotation->address = address_of(&builder);
 	annotation->why_no_code = read_code(&builder);
-	if (!annotation->why_no_code)
+	if (!annotation->why_no_code && is_whole)
 		add_code(&builder);
-	while (builder.next_hit < version->hits.count)
-		add_line(&builder, version->hits.items[builder.next_hit]->offset,
-			 (struct annotation_line){.kind = LINE_NO_CODE});
+	add_sampled_code(&builder);
 	free(builder.shown.items);
 	buffer_deinit(&builder.scratch);
+	return builder.code;
+}
+
+static void mark_start_of_part(struct annotation *annotation, size_t first)
+{
+	while (first < annotation->lines.count &&
+	       annotation->lines.items[first].kind == LINE_SOURCE)
+		first++;
+	if (first < annotation->lines.count)
+		annotation->lines.items[first].starts_part = true;
+}
+
+/* Adds the part to which the piece of this number belongs, and returns the next part's number. */
+static size_t add_part(struct annotation *annotation, struct annotator *annotator, size_t first)
+{
+	struct version *const *pieces = annotation->version->pieces.items;
+	const struct jit_function *part = version_function(pieces[first]);
+	struct merged_lines merged = {0};
+	size_t i = first, first_line = annotation->lines.count;
+
+	for (; i < annotation->version->pieces.count &&
+	       version_function(pieces[i])->load_offset == part->load_offset;
+	     i++) {
+		AUTO(annotation_deinit) struct annotation piece = {.version = pieces[i]};
+		const struct jit_patch *patch = version_function(pieces[i])->patch;
+		struct span code =
+			build(&piece, annotator, &annotation->arena, i - first < MAX_WHOLE_PIECES);
+
+		if (!i) {
+			annotation->address = piece.address;
+			annotation->why_no_code = piece.why_no_code;
+		}
+		merged_lines_add(&merged, &piece, code, patch ? patch->number : 0);
+	}
+	merged_lines_finish(&merged, annotation);
+	if (jit_function_part_of(part))
+		mark_start_of_part(annotation, first_line);
+	return i;
+}
+
+void annotation_init(struct annotation *annotation, struct annotator *annotator,
+		     const struct version *version)
+{
+	*annotation = (struct annotation){.version = version};
+	for (size_t i = 0; i < version->pieces.count;)
+		i = add_part(annotation, annotator, i);
+	if (version->pieces.count)
+		return;
+	build(annotation, annotator, &annotation->arena, true);
+	if (image_jit_kind(version->frame->physical->image).is_part)
+		mark_start_of_part(annotation, 0);
 }
 
 void annotation_deinit(struct annotation *annotation)

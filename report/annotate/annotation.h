@@ -31,6 +31,10 @@ struct annotation_line {
 	uint64_t referent;
 	const char *referent_name; /* NULL if not known */
 	uint64_t referent_offset;
+	bool referent_is_part; /* the offset is then from the start of that part */
+
+	bool is_patched;  /* it is not as it was compiled */
+	bool starts_part; /* of a split function */
 };
 
 struct annotation {

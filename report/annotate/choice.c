@@ -42,6 +42,12 @@ static const char *find_inlined(struct source_frames *frames, const struct versi
 {
 	const struct frame *frame = version->frame->physical;
 
+	for (size_t i = 0; i < version->pieces.count; i++) {
+		const char *found = find_inlined(frames, version->pieces.items[i], test, wanted);
+
+		if (found)
+			return found;
+	}
 	for (size_t i = 0; i < version->hits.count; i++) {
 		const struct source_location *sources;
 		size_t count = image_sources(

@@ -30,15 +30,26 @@ const struct mapping *snapshot_mapping_at(const struct space_snapshot *snapshot,
 	return range_mapping(range);
 }
 
+const struct jit_function *version_function(const struct version *version)
+{
+	return version->mapping->code ? version->mapping->code->function : NULL;
+}
+
+static void version_deinit(struct version *version)
+{
+	snapshot_deinit(&version->first);
+	snapshot_deinit(&version->last);
+	free(version->hits.items);
+	free(version->pieces.items);
+}
+
 void versions_deinit(struct versions *versions)
 {
-	for (size_t i = 0; i < versions->all.count; i++) {
-		struct version *version = versions->all.items[i];
-
-		snapshot_deinit(&version->first);
-		snapshot_deinit(&version->last);
-		free(version->hits.items);
-	}
+	for (size_t i = 0; i < versions->all.count; i++)
+		version_deinit(versions->all.items[i]);
+	for (size_t i = 0; i < versions->pieces.count; i++)
+		version_deinit(versions->pieces.items[i]);
+	free(versions->pieces.items);
 	free(versions->all.items);
 	free(versions->totals.items);
 	table_deinit(&versions->hits_by_frame);
@@ -54,6 +65,8 @@ static struct version *version_of(struct versions *versions, const struct versio
 		sampled->event->index,
 		code ? (uintptr_t)code->function->dump : (uintptr_t)sampled->frame->physical->image,
 		code ? code->function->load_offset : sampled->start,
+		code && code->function->patch ? (uintptr_t)jit_function_code(code->function).data
+					      : 0,
 	};
 	struct interned *known = intern(&versions->by_code, key, sizeof(key));
 
@@ -253,9 +266,84 @@ static int compare_hits(const void *left, const void *right)
 			   (*(struct hit *const *)right)->offset);
 }
 
+static int compare_pieces(const void *left, const void *right)
+{
+	const struct version *a = *(struct version *const *)left;
+	const struct version *b = *(struct version *const *)right;
+	int order = compare_u64(version_function(a)->load_offset, version_function(b)->load_offset);
+
+	return order ? order : compare_versions(left, right);
+}
+
+/* Gives a joined version the looks of its first piece, and the size of its parts together. */
+static void finish_joined(struct version *joined)
+{
+	array_sort(&joined->pieces, compare_pieces);
+	const struct version *first = joined->pieces.items[0];
+
+	joined->frame = first->frame;
+	joined->mapping = first->mapping;
+	joined->start = first->start;
+	for (size_t i = 0; i < joined->pieces.count; i++) {
+		const struct version *piece = joined->pieces.items[i];
+
+		if (!i || version_function(piece)->load_offset !=
+				  version_function(joined->pieces.items[i - 1])->load_offset)
+			joined->size += piece->size;
+	}
+}
+
+/* With its second piece, `whole` moves what it has been to a first piece. */
+static void join_piece(struct versions *versions, struct version *whole, struct version *piece)
+{
+	if (!whole->pieces.count) {
+		struct version *first = arena_copy(&versions->arena, whole, sizeof(*whole));
+
+		*whole = (struct version){first->name, first->event, .pid = first->pid,
+					  .weight = first->weight, .order = first->order};
+		array_push(&whole->pieces, first);
+		array_push(&versions->pieces, first);
+	}
+	weight_add(&whole->weight, piece->weight);
+	array_push(&whole->pieces, piece);
+	array_push(&versions->pieces, piece);
+}
+
+static void join_pieces(struct versions *versions)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < versions->all.count; i++) {
+		struct version *version = versions->all.items[i];
+		const struct jit_function *function = version_function(version);
+		struct interned *known = NULL;
+
+		if (function) {
+			const struct jit_function *owner = jit_function_owner(function);
+			uint64_t key[] = {version->event->index, (uintptr_t)function->dump,
+					  (owner ? owner : function)->load_offset};
+
+			known = intern(&versions->by_code, key, sizeof(key));
+		}
+		if (known && known->value) {
+			join_piece(versions, known->value, version);
+			continue;
+		}
+		if (known)
+			known->value = version;
+		versions->all.items[kept++] = version;
+	}
+	versions->all.count = kept;
+}
+
 void versions_sort(struct versions *versions)
 {
-	array_sort(&versions->all, compare_versions);
 	for (size_t i = 0; i < versions->all.count; i++)
 		array_sort(&versions->all.items[i]->hits, compare_hits);
+	join_pieces(versions);
+	for (size_t i = 0; i < versions->all.count; i++) {
+		if (versions->all.items[i]->pieces.count)
+			finish_joined(versions->all.items[i]);
+	}
+	array_sort(&versions->all, compare_versions);
 }

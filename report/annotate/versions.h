@@ -17,7 +17,10 @@ struct space_snapshot {
 };
 
 /* One native function, or one compiled version of a JIT function including its moved copies. Each
- * event has its own. */
+ * event has its own.
+ *
+ * Code that is split or patched has pieces: one for each part, and for each content that the part
+ * had. A piece is a version itself. The hits are then only in the pieces. */
 struct version {
 	const char *name;
 	const struct event *event;
@@ -29,6 +32,7 @@ struct version {
 	ARRAY(struct hit *) hits;
 	struct space_snapshot first, last; /* the process at the version's first and last samples */
 	size_t order;
+	ARRAY(struct version *) pieces; /* by part, and then heaviest first */
 };
 
 /* Set the first two fields, and leave the rest zero. */
@@ -38,8 +42,9 @@ struct versions {
 	/* A wait counts only for the innermost of the program's own functions, not once for each
 	 * function on its stack. */
 	bool only_innermost_calls;
-	ARRAY(struct version *) all;
-	ARRAY(struct weight) totals; /* by event; they include samples that no symbol covers */
+	ARRAY(struct version *) all;	/* until versions_sort(), it has the pieces */
+	ARRAY(struct version *) pieces; /* those that versions_sort() has joined */
+	ARRAY(struct weight) totals;	/* by event; they include samples that no symbol covers */
 	struct table hits_by_frame;
 	struct interner by_code;
 	struct arena arena;
@@ -52,11 +57,15 @@ void versions_add(struct versions *versions, const struct sample *sample,
 		  const struct thread *thread);
 /* Adds a sample to the totals alone. */
 void versions_count(struct versions *versions, const struct sample *sample);
-/* Sorts the versions by event and then heaviest first, and each version's hits by address. */
 /* The same in the program view: a sample in folded code counts for the call that led there. */
 void versions_add_folded(struct versions *versions, const struct sample *sample,
 			 const struct thread *thread);
+/* Call it once. Joins the pieces, and sorts the versions by event and then heaviest first, and each
+ * version's hits by address. */
 void versions_sort(struct versions *versions);
+
+/* NULL unless the version is from a dump. */
+const struct jit_function *version_function(const struct version *version);
 
 /* NULL if nothing was mapped at `address`. */
 const struct mapping *snapshot_mapping_at(const struct space_snapshot *snapshot, uint64_t address);

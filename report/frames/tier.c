@@ -1,5 +1,7 @@
 #include "report/frames/tier.h"
 
+#include "base/text.h"
+#include "jitdump.h"
 #include "session/catalog/catalog.h"
 
 const char *tier_name(enum tier tier)
@@ -27,12 +29,54 @@ bool frame_is_generated(const struct frame *frame)
 		image_is_jit(frame->image));
 }
 
+/* The kind that a JIT has stated for its code. Returns false if it has stated none. */
+static bool find_stated_kind(struct image *image, struct code_kind *kind)
+{
+	static const struct code_kind kinds[] = {
+		[JITDUMP_TIER_INTERPRETER] = INTERPRETER,
+		[JITDUMP_TIER_BASELINE] = BASELINE(NULL),
+		[JITDUMP_TIER_MIDDLE] = MIDDLE(NULL),
+		[JITDUMP_TIER_OPTIMISED] = TOP(NULL),
+		[JITDUMP_TIER_STUB] = STUB,
+	};
+	struct genelf_kind stated = image_jit_kind(image);
+
+	if (!stated.tier || stated.tier >= COUNT_OF(kinds))
+		return false;
+	*kind = kinds[stated.tier];
+	kind->maker = stated.tier_name;
+	return true;
+}
+
 struct code_producer frame_producer(const struct frame *frame)
 {
 	bool is_generated = frame_is_generated(frame);
+	struct code_producer producer = {.is_generated = is_generated};
 
-	return (struct code_producer){is_generated,
-				      is_generated ? image_runtime(frame->image) : NULL};
+	if (is_generated) {
+		producer.runtime = image_runtime(frame->image);
+		producer.states_kind = find_stated_kind(frame->image, &producer.kind);
+	}
+	return producer;
+}
+
+/* Equal producers give equal keys. The name of a stated tier is made safe to print. */
+static uintptr_t producer_key(struct source_frames *frames, struct code_producer *producer)
+{
+	struct code_kind *kind = &producer->kind;
+
+	if (!producer->states_kind)
+		return (uintptr_t)producer->runtime | producer->is_generated;
+	if (kind->maker) {
+		AUTO(buffer_deinit) struct buffer escaped = {0};
+
+		text_escape(&escaped, kind->maker);
+		kind->maker = intern(&frames->names, escaped.data, escaped.size)->key;
+	}
+	const uintptr_t key[] = {(uintptr_t)producer->runtime, kind->tier, kind->role,
+				 (uintptr_t)kind->maker};
+
+	return (uintptr_t)intern(&frames->names, key, sizeof(key));
 }
 
 static bool is_bytecode(const struct frame *frame)
@@ -46,7 +90,7 @@ static const struct code_name *read_interned(struct source_frames *frames, const
 					     const struct named_function *read)
 {
 	struct code_producer origin = frame_producer(frame);
-	uintptr_t key = (uintptr_t)origin.runtime | is_bytecode(frame) << 1 | origin.is_generated;
+	uintptr_t key = producer_key(frames, &origin) | is_bytecode(frame) << 1;
 	struct code_name *known = table_get(&frames->code_names, (uintptr_t)name, key);
 	AUTO(buffer_deinit) struct buffer text = {0};
 	const char *function = read ? read->parts : NULL;
@@ -55,6 +99,8 @@ static const struct code_name *read_interned(struct source_frames *frames, const
 		return known;
 	known = arena_allocate(&frames->arena, sizeof(*known));
 	known->kind = function ? read->kind : code_name_read(name, &origin, &text);
+	if (origin.states_kind)
+		known->kind = origin.kind;
 	known->runtime = function ? read->runtime : origin.runtime;
 	if (is_bytecode(frame) && known->kind.tier != TIER_INTERPRETED)
 		known->kind = (struct code_kind){TIER_INTERPRETED, CODE_ONLY, NULL};

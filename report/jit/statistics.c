@@ -79,12 +79,35 @@ static void add_compilation(struct jit_statistics *statistics, const struct mapp
 		table_put(&statistics->bytecode_by_name, (uintptr_t)code->name, mapping->pid, code);
 }
 
+static struct code_version *code_of_load(const struct jit_statistics *statistics,
+					 const struct jit_function *function)
+{
+	return table_get(&statistics->code_by_load, (uintptr_t)function->dump,
+			 function->load_offset);
+}
+
+/* A part adds its bytes to its function's version, once. */
+static void add_part(struct jit_statistics *statistics, const struct mapping *mapping)
+{
+	const struct jit_function *part = mapping->code ? mapping->code->function : NULL;
+	const struct jit_function *owner = part ? jit_function_owner(part) : NULL;
+	struct code_version *code = owner ? code_of_load(statistics, owner) : NULL;
+
+	if (!code || code_of_load(statistics, part))
+		return;
+	code->size += part->code.size;
+	table_put(&statistics->code_by_load, (uintptr_t)part->dump, part->load_offset, code);
+}
+
 /* In a converted call chain, an interpreted function has its DSO's image, not that of its load. */
 static struct code_version *code_at(const struct jit_statistics *statistics,
 				    struct source_frame *frame, uint32_t pid)
 {
+	const struct image *image = frame->physical->image;
+	const struct jit_function *function = image ? image_jit_function(image) : NULL;
 	struct code_version *code =
-		table_get(&statistics->code_by_image, (uintptr_t)frame->physical->image, 0);
+		function ? code_of_load(statistics, function)
+			 : table_get(&statistics->code_by_image, (uintptr_t)image, 0);
 
 	return code ? code
 		    : table_get(&statistics->bytecode_by_name,
@@ -137,6 +160,8 @@ void jit_statistics_init(struct jit_statistics *statistics, struct profile *prof
 	*statistics = (struct jit_statistics){.frames = &profile->frames};
 	for (size_t i = 0; i < profile->compilations.count; i++)
 		add_compilation(statistics, profile->compilations.items[i]);
+	for (size_t i = 0; i < profile->parts.count; i++)
+		add_part(statistics, profile->parts.items[i]);
 	for (size_t i = 0; i < event->stacks.count; i++)
 		add_stack(statistics, event->stacks.items[i]);
 	for (size_t i = 0; i < statistics->codes.count; i++) {

@@ -6,7 +6,7 @@
 #include "report/frames/tier.h"
 #include "report/profile/profile.h"
 
-/* One piece of JIT code, including its moved copies. */
+/* One piece of JIT code, including its parts and its moved and patched copies. */
 struct code_version {
 	const struct code_name *name;
 	struct compiled_function *function;

@@ -47,8 +47,14 @@ static void add_to_total(void *context, const struct sample *sample)
 static void add_compilation(void *context, const struct mapping *mapping)
 {
 	struct profile *profile = ((struct run *)context)->profile;
+	struct genelf_kind kind = image_jit_kind(mapping->image);
 
-	array_push(&profile->compilations, mapping);
+	if (kind.is_patched)
+		return;
+	if (kind.is_part)
+		array_push(&profile->parts, mapping);
+	else
+		array_push(&profile->compilations, mapping);
 }
 
 /* Finding only the leaves costs less than the snapshots that other threads would need. */
@@ -166,6 +172,7 @@ void profile_deinit(struct profile *profile)
 	for (size_t view = 0; view < VIEW_COUNT; view++)
 		free_events(profile->views[view], profile->event_count);
 	free(profile->compilations.items);
+	free(profile->parts.items);
 	source_frames_deinit(&profile->frames);
 	interner_deinit(&profile->tasks);
 	task_names_deinit(&profile->names);

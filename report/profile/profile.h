@@ -82,6 +82,7 @@ struct profile {
 	/* Each load or move of a JIT function, by time. An injected recording has only those that
 	 * inject wrote. */
 	ARRAY(const struct mapping *) compilations;
+	ARRAY(const struct mapping *) parts; /* of split functions; they are no compilations */
 	uint64_t lost_samples;
 	uint64_t first_time, last_time; /* of the samples */
 

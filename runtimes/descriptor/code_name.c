@@ -130,6 +130,8 @@ struct code_kind code_name_read(const char *name, struct code_producer *origin, 
 
 	memcpy(tail + 1, out->data + start, bare_size);
 	tail[0] = tail[bare_size + 1] = 0;
+	if (origin->states_kind)
+		return origin->kind;
 	return form->kind; /* NOLINT(clang-analyzer-core.NullDereference): the last form fits any
 			      name */
 }

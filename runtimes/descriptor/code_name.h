@@ -7,6 +7,8 @@
 struct code_producer {
 	bool is_generated;
 	const struct runtime *runtime; /* of the process that generated the code, or NULL */
+	bool states_kind; /* the JIT has said what `kind` the code is, whatever its name */
+	struct code_kind kind;
 };
 
 /* Appends two NUL-terminated strings: the source function's name, and that name without its

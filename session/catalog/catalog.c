@@ -4,6 +4,7 @@
 
 #define DSO_PREFIX "jitted-"
 #define INTERPRETED_DSO_PREFIX DSO_PREFIX "interpreted-"
+#define PIECES_FOLDER "/" DSO_PREFIX "pieces/"
 #define DSO_SUFFIX ".so"
 
 struct pid_functions {
@@ -187,6 +188,7 @@ static void list_codes(struct jit_catalog *catalog, struct jit_source *source)
 	size_t count = jit_dump_count(source->dump), first_new = source->codes.count;
 	bool skips_plain = !first_new && claim_plain_functions(catalog, source);
 
+	jit_dump_link_parts(source->dump, first_new);
 	source->untimed = source->match.clock == DUMP_CLOCK_UNMATCHED;
 	if (!source->codes.items) {
 		source->first_id = catalog->code_count;
@@ -201,6 +203,9 @@ static void list_codes(struct jit_catalog *catalog, struct jit_source *source)
 
 		if (!is_plain)
 			jit_catalog_rename(catalog, code);
+		/* A patch has a folder of its own, and keeps the file's name. */
+		if (code && code->moved_from && code->function->is_patch)
+			code->repeats = code->moved_from->repeats;
 		if (code)
 			array_push(&catalog->codes, code);
 		source->codes.items =
@@ -329,11 +334,20 @@ void jit_catalog_fill(struct jit_catalog *catalog, struct jit_source *source,
 
 void jit_code_path(const struct jit_code *code, const char *folder, struct buffer *out)
 {
+	const struct jit_function *function = code->function;
+	uint64_t part_of = jit_function_part_of(function);
+
 	buffer_text(out, folder);
+	if (part_of || function->patch) {
+		buffer_text(out, PIECES_FOLDER);
+		put_number(out, function->index, 10, 0, 0);
+		buffer_text(out, ".");
+		put_number(out, function->patch ? function->patch->number : 0, 10, 0, 0);
+	}
 	buffer_text(out, "/" DSO_PREFIX);
-	put_number(out, code->function->pid, 10, 0, 0);
+	put_number(out, function->pid, 10, 0, 0);
 	buffer_text(out, "-");
-	put_number(out, code->function->index, 10, 0, 0);
+	put_number(out, part_of ? part_of : function->index, 10, 0, 0);
 	if (code->repeats) {
 		buffer_text(out, "-");
 		put_number(out, code->repeats, 10, 0, 0);
@@ -347,6 +361,29 @@ bool is_jit_code_path(const char *path)
 
 	return !strncmp(name, DSO_PREFIX, strlen(DSO_PREFIX)) &&
 	       !strcmp(name + strlen(name) - strlen(DSO_SUFFIX), DSO_SUFFIX);
+}
+
+const char *jit_code_path_piece(const char *path)
+{
+	const char *name = path_base(path);
+	const char *slash = name > path ? memrchr(path, '/', name - 1 - path) : NULL;
+	size_t length = strlen(PIECES_FOLDER);
+
+	return slash && (size_t)(slash + 1 - path) >= length &&
+			       !strncmp(slash + 1 - length, PIECES_FOLDER, length)
+		       ? slash + 1
+		       : NULL;
+}
+
+char *jit_code_path_folder(const char *path)
+{
+	const char *piece = jit_code_path_piece(path);
+
+	if (!piece)
+		return path_folder(path);
+	AUTO_FREE char *pieces = format_string("%.*s", (int)(piece - 1 - path), path);
+
+	return path_folder(pieces);
 }
 
 static void end_with_build_id(const struct build_id *id, struct buffer *out)

@@ -107,9 +107,14 @@ void jit_source_backdate(struct jit_source *source, size_t first);
 /* Gives the function's DSO a name that no earlier DSO has had. */
 void jit_catalog_rename(struct jit_catalog *catalog, struct jit_code *code);
 
-/* Appends FOLDER/jitted-PID-INDEX.so and a NUL. A repeated index, as after a move, adds -N. */
+/* Appends FOLDER/jitted-PID-INDEX.so and a NUL. A repeated index, as after a move, adds -N. A
+ * part or a patched version has the file name of its function, so that views which sort by that
+ * name give it no row of its own. It lies in FOLDER/jitted-pieces/INDEX.PATCHES. */
 void jit_code_path(const struct jit_code *code, const char *folder, struct buffer *out);
 bool is_jit_code_path(const char *path);
+/* For such a path: where INDEX.PATCHES begins, or NULL; and FOLDER, allocated. */
+const char *jit_code_path_piece(const char *path);
+char *jit_code_path_folder(const char *path);
 /* Appends FOLDER/jitted-interpreted-BUILD_ID.so and a NUL: the DSO of an interpreted function. */
 void interpreted_dso_path(const char *folder, const struct build_id *id, struct buffer *out);
 bool is_interpreted_dso_path(const char *path);

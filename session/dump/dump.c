@@ -143,6 +143,9 @@ void jit_dump_destroy(struct jit_dump *dump)
 		munmap(dump->zeros, JIT_MAX_OMITTED_CODE);
 	table_deinit(&dump->indexer.earlier_debug);
 	table_deinit(&dump->indexer.placed);
+	table_deinit(&dump->owners);
+	interner_deinit(&dump->patched_code);
+	table_deinit(&dump->inlines.split);
 	table_deinit(&dump->inlines.records);
 	table_deinit(&dump->inlines.thread_names);
 	free(dump->inlines.script_offsets.items);
@@ -190,6 +193,8 @@ void jit_dump_allow_derived_rules(struct jit_dump *dump)
 
 struct span jit_function_code(const struct jit_function *function)
 {
+	if (function->patch)
+		return jit_patched_code(function);
 	jit_dump_touch(function->dump, function->record_offset);
 	return function->code;
 }
@@ -214,16 +219,18 @@ static struct jit_details *details_of(struct jit_function *function)
 			.address = function->address,
 			.code = jit_function_code(function),
 			.eh_frame = copy_supplied_cfi(function),
+			.kind = jit_function_kind(function),
 		};
 	}
 	return function->details;
 }
 
-static struct span with_derived_rules(struct jit_dump *dump, struct span code, struct span supplied)
+static struct span with_derived_rules(struct jit_dump *dump, const struct derive_input *input,
+				      struct span supplied)
 {
 	struct buffer *tables = &dump->scratch;
 
-	if (!derive_tables(dump->target, code, supplied, tables))
+	if (!derive_tables(dump->target, input, supplied, tables))
 		return supplied;
 	return (struct span){arena_copy(&dump->arena, tables->data, tables->size), tables->size};
 }
@@ -235,17 +242,17 @@ void jit_function_derive_rules(struct jit_function *function)
 	if (!dump->derives_rules || details_of(function)->has_derived_rules)
 		return;
 	struct span *eh_frame = &function->details->description.eh_frame;
-	struct span code = jit_function_code(function);
+	struct derive_input input = jit_function_derive_input(function);
 
 	function->details->has_derived_rules = true;
-	if (eh_frame->size || code.size > JIT_COPIED_STUB_SIZE) {
-		*eh_frame = with_derived_rules(dump, code, *eh_frame);
+	if (eh_frame->size || input.code.size > JIT_COPIED_STUB_SIZE || derive_is_split(&input)) {
+		*eh_frame = with_derived_rules(dump, &input, *eh_frame);
 		return;
 	}
-	struct interned *same = intern(&dump->derived, code.data, code.size);
+	struct interned *same = intern(&dump->derived, input.code.data, input.code.size);
 
 	if (!same->value) {
-		*eh_frame = with_derived_rules(dump, code, *eh_frame);
+		*eh_frame = with_derived_rules(dump, &input, *eh_frame);
 		same->value = eh_frame;
 	}
 	*eh_frame = *(struct span *)same->value;
@@ -283,7 +290,8 @@ bool jit_dump_prepare_decoding(struct jit_dump *dump)
 bool jit_function_decode_sources(const struct jit_function *function, struct arena *arena,
 				 struct genelf_function *description)
 {
-	*description = (struct genelf_function){.code = jit_function_code(function)};
+	*description = (struct genelf_function){.code = function->code};
+	jit_dump_touch(function->dump, function->record_offset);
 	return jit_read_lines(function, arena, description) &&
 	       !jit_read_inlines(function, arena, description);
 }

@@ -7,24 +7,34 @@
 #include "os/file.h"
 #include "session/dump/records/reader.h"
 
-/* Is appended to a function's name if a sample at its address may have been in another function. */
-#define JIT_AMBIGUOUS_MARK " [ambiguous]"
-
 /* Some runtimes copy a stub of up to this size for each function, so that it has a name. The rules
  * of such a stub are derived once. */
 #define JIT_COPIED_STUB_SIZE 2048
 
 struct arena;
 struct attachment;
+struct derive_input;
 struct jit_dump;
 struct text_map;
 struct text_map_function;
 
-/* Code at one address. A move record adds another function, which shares the load's contents. */
+/* A change to a function's bytes. */
+struct jit_patch {
+	uint32_t number;  /* from 1, for each load */
+	uint32_t offset;  /* private, as are the last three fields */
+	uint64_t address; /* of the function, when it was patched */
+	struct span bytes;
+	struct jit_patch *previous;
+	const uint8_t *_Atomic result; /* all of the code after it, once that was asked for */
+};
+
+/* Code at one address. A move or a patch adds another function, which shares the load's contents.
+ */
 struct jit_function {
 	struct jit_dump *dump;
 	const char *name; /* never empty */
-	/* May be empty; zeros if the dump omits the bytes; does not wrap around. */
+	/* As it was loaded. May be empty; zeros if the dump omits the bytes; does not wrap around.
+	 */
 	struct span code;
 	uint64_t address;
 	uint64_t time; /* as in the dump, unless jit_source_backdate() has changed it */
@@ -34,6 +44,8 @@ struct jit_function {
 	size_t load_offset;    /* the offset of the load record; the same for moves and repeats */
 	bool is_from_text_map; /* its code is then all zeros */
 	bool is_ambiguous;
+	bool is_patch;		 /* its own record is a patch, not a load or a move */
+	struct jit_patch *patch; /* the latest, or NULL */
 
 	/* Private: the offsets of its records, and what has been decoded from them. */
 	size_t record_offset, debug_offset, unwinding_offset; /* 0 if absent */
@@ -116,7 +128,20 @@ bool jit_dump_allows_derived_rules(const struct jit_dump *dump);
 /* Copies of all the functions, in the order of function_list.h. */
 struct jit_function *jit_dump_functions(struct jit_dump *dump, size_t *count);
 
-/* Returns `function->code`, and counts its pages so that they do not pile up in resident memory. */
+/* Opens the side file, and gives each part among the functions from the number `first` on the name
+ * of its function. Call it before the next four are called for those functions. */
+void jit_dump_link_parts(struct jit_dump *dump, size_t first);
+struct genelf_kind jit_function_kind(const struct jit_function *function);
+/* For a part of a split function: that function's index, and its latest version. Otherwise 0 and
+ * NULL. The version is NULL too if the dump lacks it. */
+uint64_t jit_function_part_of(const struct jit_function *function);
+const struct jit_function *jit_function_owner(const struct jit_function *function);
+/* What the function's rules are derived from. They do not change with its own patches, since a
+ * patched entry says nothing about the frames that are still running. */
+struct derive_input jit_function_derive_input(const struct jit_function *function);
+
+/* Returns `function->code` with its patches, and counts its pages so that they do not pile up in
+ * resident memory. Equal patched code has equal pointers. */
 struct span jit_function_code(const struct jit_function *function);
 /* Decodes the CFI that the runtime supplied into `out`, in normal form. Malformed CFI leaves it
  * empty, with one warning for each dump. Returns false if the function has no CFI at all, or if

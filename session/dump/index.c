@@ -125,8 +125,13 @@ static const char *add_move(struct indexer *indexer, const struct jit_record *re
 	function.record_offset = record->offset;
 	if (function.code.size > UINT64_MAX - function.address)
 		return "a code move runs past the end of memory";
-	jit_list_function(&function);
-	return NULL;
+	function.is_patch = false;
+	const char *fault =
+		record->move.patch.size ? jit_function_add_patch(&function, &record->move) : NULL;
+
+	if (!fault)
+		jit_list_function(&function);
+	return fault;
 }
 
 static const char *add_record(struct indexer *indexer, const struct jit_record *record)

@@ -64,6 +64,8 @@ struct jit_dump {
 	struct arena function_arena;	   /* under speculation_lock() */
 	ARRAY(struct jit_function) copies; /* for jit_dump_functions() */
 	struct indexer indexer;
+	struct interner patched_code; /* under speculation_lock() */
+	struct table owners;	      /* from a split function's index to its latest version */
 	bool derives_rules;
 	bool is_followed;    /* its files are read as they grow */
 	bool was_incomplete; /* at some time while it was followed */
@@ -83,7 +85,10 @@ struct jit_dump {
 		const char *path;
 		struct mapped_file file;
 		struct cursor in;     /* after the last whole record */
-		struct table records; /* from a code index to its record's first byte */
+		struct table records; /* from a code index and a record's id to its first byte */
+		struct table split;   /* the indexes of the functions that have parts */
+		bool has_kinds;
+		size_t damaged_kind; /* the offset of the first such record, or 0 */
 		/* The offset of the first side event, or 0, and the times of the first and last. */
 		size_t event_offset;
 		uint64_t first_time, last_time;
@@ -120,6 +125,19 @@ bool jit_has_debug_record(const struct jit_dump *dump, size_t number);
 void jit_index_functions(struct jit_dump *dump, bool is_last);
 /* Returns zeros that stand for code which the dump omits, or NULL if `size` is too large. */
 const uint8_t *jit_omitted_code(struct jit_dump *dump, uint64_t size);
+
+/* Makes `function`, a copy of the one that the record patches, the version after the patch. Returns
+ * what is wrong, or NULL. */
+const char *jit_function_add_patch(struct jit_function *function, const struct jit_move *move);
+/* The function must have a patch. */
+struct span jit_patched_code(const struct jit_function *function);
+/* Returns a patch that gives the same code without pointing into the file or at older patches.
+ * `copies` leads from the patches that were copied before to their copies. */
+struct jit_patch *jit_copy_patch(const struct jit_function *function, struct table *copies);
+
+/* Indexes the record at the side file's cursor. `in` must be after its code index. */
+void jit_note_code_kind(struct jit_side_file *side, uint64_t index, struct cursor in);
+bool jit_function_has_parts(const struct jit_function *function);
 
 /* The side file, which is read on first use and after jit_dump_follow_side_file(). */
 struct jit_side_file *jit_side_file_of(struct jit_dump *dump);

@@ -1,6 +1,6 @@
 /* Turns the entries of a debug record into lines that ascend and lie inside the code. */
-#include "session/dump/debug_entries.h"
 #include "session/dump/internal.h"
+#include "session/dump/records/debug_entries.h"
 
 enum {
 	/* V8, LLVM and Dart add this to every address, to suit old versions of perf. No flag in the

@@ -48,22 +48,40 @@ static void shrink_dump(struct jit_dump *dump)
 	free(parts.items);
 }
 
-/* A record of inlined calls is written before its load, so those above `highest_index` stay too. */
+static void keep_split(struct jit_side_file *side, const struct table *wanted,
+		       uint64_t highest_index)
+{
+	AUTO(table_deinit) struct table all = side->split;
+
+	side->split = (struct table){0};
+	for (size_t i = 0; i < all.capacity; i++) {
+		if (all.slots[i].value &&
+		    (all.slots[i].a > highest_index || table_get(wanted, all.slots[i].a, 0)))
+			table_put(&side->split, all.slots[i].a, 0, side);
+	}
+}
+
+/* A record about a function is written before its load, so those above `highest_index` stay too. */
 static void shrink_side_file(struct jit_dump *dump, uint64_t highest_index, size_t event_offset)
 {
 	struct jit_side_file *side = &dump->inlines;
 	AUTO(table_deinit) struct table all = side->records, wanted = {0};
 	part_list parts = {0};
 
+	for (size_t i = 0; i < dump->functions.count; i++) {
+		const struct jit_function *function = jit_dump_function(dump, i);
+
+		table_put(&wanted, function->index, 0, dump);
+		table_put(&wanted, jit_function_part_of(function), 0, dump);
+	}
+	keep_split(side, &wanted, highest_index);
 	side->records = (struct table){0};
-	for (size_t i = 0; i < dump->functions.count; i++)
-		table_put(&wanted, jit_dump_function(dump, i)->index, 0, dump);
 	for (size_t i = 0; i < all.capacity; i++) {
 		const struct table_slot *slot = &all.slots[i];
 
 		if (!slot->value || (slot->a <= highest_index && !table_get(&wanted, slot->a, 0)))
 			continue;
-		table_put(&side->records, slot->a, 0, slot->value);
+		table_put(&side->records, slot->a, slot->b, slot->value);
 		keep_record(&parts, &side->in, (uint8_t *)slot->value - side->file.bytes.data);
 	}
 	for (size_t i = 0; i < side->script_offsets.count; i++)
@@ -83,6 +101,7 @@ static void shrink_side_file(struct jit_dump *dump, uint64_t highest_index, size
 void jit_dump_keep(struct jit_dump *dump, const struct jit_function *const *functions, size_t count,
 		   size_t event_offset)
 {
+	AUTO(table_deinit) struct table patches = {0};
 	uint64_t highest_index = 0;
 
 	for (size_t i = 0; i < dump->functions.count; i++)
@@ -100,10 +119,16 @@ void jit_dump_keep(struct jit_dump *dump, const struct jit_function *const *func
 		struct jit_function function = *functions[i];
 
 		function.details = NULL;
+		if (function.patch)
+			function.patch = jit_copy_patch(&function, &patches);
 		jit_list_function(&function);
 	}
 	arena_deinit(&old);
 	arena_deinit(&old_functions);
+	interner_deinit(&dump->patched_code);
+	dump->patched_code = (struct interner){0};
+	table_deinit(&dump->owners);
+	dump->owners = (struct table){0};
 	interner_deinit(&dump->derived);
 	dump->derived = (struct interner){0};
 	table_deinit(&dump->indexer.placed);

@@ -122,7 +122,8 @@ static bool read_remains(struct jit_dump *dump, size_t *offset, struct side_even
 	bool is_cut = cursor_u32(&in) >= JIT_SIDE_RECORD_START;
 	uint64_t time = cursor_u64(&in);
 
-	if (in.overran || (is_cut && record->id == JITDUMP_INLINES_CALLS))
+	if (in.overran || (is_cut && (record->id == JITDUMP_INLINES_CALLS ||
+				      record->id == JITDUMP_INLINES_CODE_KIND)))
 		return false;
 	record->time = is_cut && jit_is_side_event(record->id) ? time : side->last_time;
 	record->fault = is_cut ? "is cut off" : "has an impossible size";

@@ -59,6 +59,8 @@ static void index_records(struct jit_side_file *side)
 			break;
 		if (id == JITDUMP_INLINES_CALLS && !body.overran)
 			table_put(&side->records, first_field, 0, (void *)start);
+		else if (id == JITDUMP_INLINES_CODE_KIND)
+			jit_note_code_kind(side, first_field, body);
 		else if (jit_is_side_event(id))
 			note_event(side, id, first_field);
 		if (jit_is_source_name(id))
@@ -102,6 +104,12 @@ static void open_side_file(struct jit_dump *dump)
 	side->is_mapped = !dump->is_followed;
 	if (side->in.offset)
 		index_records(side);
+	if (side->damaged_kind)
+		jit_dump_warn(dump, DAMAGE_INLINES,
+			      "%s: the record at offset %zu is damaged, so its function has no "
+			      "tier and is "
+			      "part of no other; report this to the runtime's authors",
+			      path, side->damaged_kind);
 	if (err)
 		jit_dump_warn(dump, DAMAGE_INLINES,
 			      "%s, so inlined calls and interpreted functions are not shown; keep "

@@ -18,6 +18,8 @@ struct function_rules {
 static struct derive_input input_for(struct image *image, const struct symbol *function,
 				     struct buffer *bytes)
 {
+	if (image->kind == IMAGE_JIT_FUNCTION)
+		return jit_function_derive_input(image_jit_function(image));
 	bytes->size = 0;
 	if (function->size > DERIVE_MAX_CODE ||
 	    !image_read_at(image, function->start, buffer_extend(bytes, function->size),
@@ -69,9 +71,14 @@ const struct function_rules *image_load_derived_rules(struct image *image,
 						      const struct symbol *function)
 {
 	struct image_store *store = image->store;
+	const struct jit_function *jit = image_jit_function(image);
+	/* The patched versions of a function share their rules. */
+	bool is_shared = jit && jit->patch;
+	uintptr_t key = is_shared ? (uintptr_t)jit->dump : (uintptr_t)image;
+	uint64_t start = is_shared ? jit->load_offset : function->start;
 
 	speculation_lock();
-	void *rules = table_get(&store->function_rules, (uintptr_t)image, function->start);
+	void *rules = table_get(&store->function_rules, key, start);
 
 	speculation_unlock();
 	if (rules)
@@ -81,9 +88,10 @@ const struct function_rules *image_load_derived_rules(struct image *image,
 	struct interned *copy = NULL;
 	derived_rows rows = {0};
 
-	if (image->kind == IMAGE_JIT_FUNCTION && bytes.size && bytes.size <= JIT_COPIED_STUB_SIZE) {
+	if (jit && input.code.size && input.code.size <= JIT_COPIED_STUB_SIZE &&
+	    !derive_is_split(&input)) {
 		speculation_lock();
-		copy = intern(&store->rules_by_code, bytes.data, bytes.size);
+		copy = intern(&store->rules_by_code, input.code.data, input.code.size);
 		rules = copy->value;
 		speculation_unlock();
 	}
@@ -95,7 +103,7 @@ const struct function_rules *image_load_derived_rules(struct image *image,
 			rules = keep_rows(store, &rows);
 		if (copy)
 			copy->value = rules;
-		table_put(&store->function_rules, (uintptr_t)image, function->start, rules);
+		table_put(&store->function_rules, key, start, rules);
 		speculation_unlock();
 	}
 	free(rows.items);

@@ -8,6 +8,7 @@ struct file_image {
 	struct file_image *next_generation; /* another file that had the same path and inode */
 	bool has_changed;		    /* another file is at its path now */
 	bool expects_sources;
+	struct genelf_kind jit_kind; /* read when a JIT function's DSO is opened */
 };
 
 /* Returns NULL for any other kind. */
@@ -29,9 +30,20 @@ static struct image *file_like(struct image_store *store, const struct image *ot
 static struct binary *file_open_binary(struct image *image)
 {
 	struct file_image *file = (struct file_image *)image;
+	struct binary *binary = open_recorded(&image->store->context, image->path, &file->recorded,
+					      image->pid, &file->has_changed);
 
-	return open_recorded(&image->store->context, image->path, &file->recorded, image->pid,
-			     &file->has_changed);
+	if (binary && image->kind == IMAGE_JIT_DSO)
+		file->jit_kind = genelf_decode_kind(
+			elf_named_bytes(binary_file(binary), GENELF_KIND_SECTION));
+	return binary;
+}
+
+static struct genelf_kind file_jit_kind(struct image *image)
+{
+	if (image->kind == IMAGE_JIT_DSO)
+		image_binary(image);
+	return ((struct file_image *)image)->jit_kind;
 }
 
 static enum image_state file_state(struct image *image)
@@ -65,6 +77,7 @@ static const struct image_ops file_ops = {
 	.build_id = file_build_id,
 	.mangled_symbol = binary_image_symbol,
 	.sources = binary_image_sources,
+	.jit_kind = file_jit_kind,
 	.prepare_naming = file_prepare_naming,
 	.load_code = file_code,
 	.load_cfi = binary_image_cfi,

@@ -190,3 +190,8 @@ struct eh_tables binary_image_cfi(struct image *image)
 
 	return binary ? *binary_cfi(binary) : (struct eh_tables){0};
 }
+
+struct genelf_kind image_jit_kind(struct image *image)
+{
+	return image->ops->jit_kind ? image->ops->jit_kind(image) : (struct genelf_kind){0};
+}

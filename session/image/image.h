@@ -7,6 +7,7 @@
 #ifndef SESSION_IMAGE_IMAGE_H
 #define SESSION_IMAGE_IMAGE_H
 
+#include "genelf/kind.h"
 #include "session/image/common/recorded.h"
 #include "session/image/common/symbol.h"
 #include "session/search/options.h"
@@ -96,6 +97,11 @@ bool image_is_memory(const struct image *image);
 bool image_is_bytecode(const struct image *image);
 /* Whether it is a JIT function: one from a dump, or the DSO that inject wrote for one. */
 bool image_is_jit(const struct image *image);
+/* NULL unless it is a function from a dump. */
+const struct jit_function *image_jit_function(const struct image *image);
+/* What a JIT has said of the function; all zeros for any other image. Once a symbol has been looked
+ * up in the image, any thread may call it. */
+struct genelf_kind image_jit_kind(struct image *image);
 
 enum image_state {
 	IMAGE_USABLE,	 /* a file that could be opened, a JIT function, or the kernel's code */

@@ -49,6 +49,7 @@ struct image_ops {
 	size_t (*sources)(struct image *image, uint64_t position,
 			  const struct source_location **sources);
 	const struct genelf_function *(*description)(struct image *image);
+	struct genelf_kind (*jit_kind)(struct image *image);
 	bool (*prepare_naming)(struct image *image);
 	/* NULL if `sources` will do. */
 	size_t (*namer_sources)(struct image_namer *namer, uint64_t position,

@@ -62,6 +62,11 @@ static size_t jit_sources(struct image *image, uint64_t position,
 	return count;
 }
 
+static struct genelf_kind jit_kind(struct image *image)
+{
+	return jit_function_kind(((struct jit_image *)image)->function);
+}
+
 static bool jit_prepare_naming(struct image *image)
 {
 	return jit_dump_prepare_decoding(((struct jit_image *)image)->function->dump);
@@ -85,12 +90,14 @@ static size_t jit_namer_sources(struct image_namer *namer, uint64_t position,
 static struct image_code jit_code(struct image *image)
 {
 	struct jit_image *jit = (struct jit_image *)image;
+	struct span code = jit->function->code;
 
-	if (!jit->has_read_code) {
-		jit_function_code(jit->function); /* counts its pages as resident */
+	/* The first call also counts its pages as resident. */
+	if (!jit->has_read_code || jit->function->patch)
+		code = jit_function_code(jit->function);
+	if (!jit->has_read_code)
 		jit->has_read_code = true;
-	}
-	return (struct image_code){.jit_code = jit->function->code, .jit_start = jit->start};
+	return (struct image_code){.jit_code = code, .jit_start = jit->start};
 }
 
 static struct span supplied_cfi(struct jit_image *jit)
@@ -134,6 +141,7 @@ static const struct image_ops jit_ops = {
 	.symbol_bounds = jit_bounds,
 	.sources = jit_sources,
 	.description = jit_description,
+	.jit_kind = jit_kind,
 	.prepare_naming = jit_prepare_naming,
 	.namer_sources = jit_namer_sources,
 	.load_code = jit_code,
@@ -150,6 +158,12 @@ struct image *image_for_jit(struct image_store *store, const char *path,
 	jit->name = function->name;
 	jit->start = genelf_text_offset(store->context.machine.target.arch, function->address);
 	return &jit->image;
+}
+
+const struct jit_function *image_jit_function(const struct image *image)
+{
+	return image->kind == IMAGE_JIT_FUNCTION ? ((const struct jit_image *)image)->function
+						 : NULL;
 }
 
 bool image_may_inline(struct image *image)

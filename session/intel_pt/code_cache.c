@@ -59,7 +59,7 @@ static size_t read_mapping(const struct mapping *mapping, uint64_t address, uint
 	if (!mapping || mapping->kind == MAPPING_MEMORY)
 		return 0;
 	if (mapping->code) {
-		struct span bytes = mapping->code->function->code;
+		struct span bytes = jit_function_code(mapping->code->function);
 
 		/* Zeros stand for code that a dump or a text map does not hold. */
 		return is_zeros(bytes) ? 0 : copy_from(bytes, address - mapping->start, out, size);

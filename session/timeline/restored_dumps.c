@@ -27,7 +27,9 @@ static bool read_name(const char *path, struct dso_name *name)
 	name->pid = strtoull(strchr(path_base(path), '-') + 1, &end, 10);
 	if (*end != '-')
 		return false;
-	name->index = strtoull(end + 1, NULL, 10);
+	const char *piece = jit_code_path_piece(path);
+
+	name->index = strtoull(piece ? piece : end + 1, NULL, 10);
 	return true;
 }
 
@@ -50,7 +52,7 @@ static struct jit_source *find_dump(struct restored_dumps *restored, struct dso_
 				    const struct mmap_record *mmap)
 {
 	const struct session_options *options = restored->catalog->options;
-	AUTO_FREE char *with_dso = path_folder(mmap->path);
+	AUTO_FREE char *with_dso = jit_code_path_folder(mmap->path);
 	AUTO_FREE char *beside = path_folder(options->input);
 	const char *folders[] = {options->jit_folder, with_dso, beside, "/tmp"};
 	AUTO(candidates_deinit) candidate_array attached = {0};

@@ -53,7 +53,10 @@ static uint64_t depth_of_record(const struct arch *arch, struct image *image, ui
 	    !image_read_at(image, function.start, buffer_extend(&code, function.size),
 			   function.size))
 		return NO_DEPTH;
-	derive_rows(&(struct derive_input){arch, buffer_span(&code), !image_is_jit(image), true},
+	derive_rows(&(struct derive_input){.arch = arch,
+					   .code = buffer_span(&code),
+					   .is_native = !image_is_jit(image),
+					   .prefers_stack_pointer = true},
 		    &rows);
 	while (rows.items[rows.count - 1].offset > position - function.start)
 		rows.count--;

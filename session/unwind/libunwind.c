@@ -6,6 +6,7 @@
 
 #include "cfi/eh_frame/normal_form.h"
 #include "cfi/tables.h"
+#include "session/dump/dump.h"
 #include "session/image/code.h"
 #include "session/unwind/state/interpreted.h"
 
@@ -74,7 +75,9 @@ static const struct jit_tables *jit_tables_of(struct libunwind *libunwind, struc
 	struct span all = {supplied.frames.bytes.data,
 			   supplied.frames.bytes.size + supplied.header.bytes.size};
 
-	if (derive_tables(libunwind->target, code->jit_code, all, &derived))
+	struct derive_input input = jit_function_derive_input(image_jit_function(image));
+
+	if (derive_tables(libunwind->target, &input, all, &derived))
 		all = buffer_span(&derived);
 	struct eh_frame_shape shape = eh_frame_measure(all, libunwind->target.swap);
 

@@ -118,8 +118,9 @@ static bool is_generated(const struct image *image)
 
 static void add_function(struct names *names, struct image *image, const char *name)
 {
-	struct code_producer producer = {is_generated(image),
-					 is_generated(image) ? image_runtime(image) : NULL};
+	struct code_producer producer = {.is_generated = is_generated(image),
+					 .runtime =
+						 is_generated(image) ? image_runtime(image) : NULL};
 	AUTO(buffer_deinit) struct buffer parsed = {0};
 
 	code_name_read(name, &producer, &parsed);

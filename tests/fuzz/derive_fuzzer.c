@@ -19,7 +19,8 @@ static void check_tables(struct target target, struct span code)
 {
 	AUTO(buffer_deinit) struct buffer tables = {0};
 
-	assert(derive_tables(target, code, (struct span){0}, &tables));
+	assert(derive_tables(target, &(struct derive_input){.arch = target.arch, .code = code},
+			     (struct span){0}, &tables));
 	struct eh_frame_shape shape = eh_frame_measure(buffer_span(&tables), target.swap);
 
 	assert(shape.is_normal && !shape.code_start && shape.code_end == code.size);

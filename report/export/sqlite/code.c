@@ -52,12 +52,16 @@ static uint64_t file_row(struct code_rows *rows, const char *path)
 	return *id;
 }
 
-/* Several images may share one row, as the anonymous memory of different processes does. */
+/* Several images may share one row, as the anonymous memory of different processes does, and the
+ * patched versions of a function. */
 static uint64_t dso_row(struct code_rows *rows, struct image *image)
 {
 	uint64_t *id = table_get(&rows->dsos, (uintptr_t)image, 0);
+	const struct jit_function *function = image_jit_function(image);
 	struct build_id build_id = {0};
 
+	if (!id && function && function->is_patch)
+		id = table_get(&rows->dsos, (uintptr_t)function->dump, function->load_offset);
 	if (id)
 		return *id;
 	image_known_id(image, &build_id);
@@ -72,6 +76,8 @@ static uint64_t dso_row(struct code_rows *rows, struct image *image)
 				   TEXT(image_short_name(image)), TEXT(image_path(image)),
 				   TEXT(hex.text));
 	table_put(&rows->dsos, (uintptr_t)image, 0, id);
+	if (function)
+		table_put(&rows->dsos, (uintptr_t)function->dump, function->load_offset, id);
 	return *id;
 }
 
@@ -163,9 +169,12 @@ void code_rows_add_jit(struct code_rows *rows, const struct mapping *mapping)
 	struct site site = site_of(rows, source_frame_of_leaf(rows->frames, entry));
 	uint64_t thread = task_rows_thread(rows->tasks, mapping->pid, mapping->tid);
 	uint64_t size = export_code_size(mapping);
+	struct genelf_kind kind = image_jit_kind(mapping->image);
+	bool is_patch = mapping->code ? mapping->code->function->is_patch : kind.is_patched;
 
-	database_add(rows->database, TABLE_JIT_CODE, INT(site.dso), INT(site.symbol), INT(thread),
-		     INT(mapping->time), INT(mapping->start), INT(size));
+	if (!kind.is_part && !is_patch)
+		database_add(rows->database, TABLE_JIT_CODE, INT(site.dso), INT(site.symbol),
+			     INT(thread), INT(mapping->time), INT(mapping->start), INT(size));
 	if (index_get(&rows->lined, site.symbol, 0) >= 0)
 		return;
 	index_put(&rows->lined, site.symbol, 0, 0);

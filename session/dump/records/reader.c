@@ -88,7 +88,14 @@ static const char *read_move(struct cursor *in, struct jit_move *move)
 	move->new_address = cursor_u64(in);
 	move->size = cursor_u64(in);
 	move->index = cursor_u64(in);
-	return in->overran ? "a code move is too short" : NULL;
+	move->patch = (struct span){0};
+	if (in->overran)
+		return "a code move is too short";
+	if (move->old_address != move->new_address || cursor_u32(in) != JITDUMP_PATCH_MAGIC)
+		return NULL;
+	move->patch_offset = cursor_u32(in);
+	move->patch = cursor_bytes(in, cursor_u32(in));
+	return in->overran ? "a patch holds fewer bytes than it claims" : NULL;
 }
 
 static const char *read_debug(struct cursor *in, struct jit_debug *debug)

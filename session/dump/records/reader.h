@@ -7,6 +7,9 @@
 #include "base/error.h"
 #include "jitdump_format.h"
 
+/* Is appended to a function's name if a sample at its address may have been in another function. */
+#define JIT_AMBIGUOUS_MARK " [ambiguous]"
+
 struct jit_reader {
 	struct cursor in;
 	struct jitdump_file_header header; /* in the host's byte order */
@@ -28,6 +31,8 @@ struct jit_record {
 		struct jit_move {
 			uint32_t pid, tid;
 			uint64_t vma, old_address, new_address, size, index;
+			struct span patch; /* the new bytes; empty unless the move is a patch */
+			uint32_t patch_offset;
 		} move;
 		struct jit_debug {
 			uint64_t address, entry_count;

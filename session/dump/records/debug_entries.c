@@ -1,11 +1,11 @@
 /* The V8 of Node 20 frees a script's name before writing it. The name keeps its length, but the
  * allocator overwrites its first 16 bytes, often with NULs. So an entry may not end at its first
  * NUL. */
-#include "session/dump/debug_entries.h"
+#include "session/dump/records/debug_entries.h"
 
 #include <ctype.h>
 
-#include "session/dump/dump.h"
+#include "base/memory.h"
 
 enum {
 	FIELDS_SIZE = sizeof(struct jitdump_debug_entry),
