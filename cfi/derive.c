@@ -313,7 +313,8 @@ void derive_cold_rows(const struct derive_input *function, struct span cold, int
 
 	buffer_bytes(&both, function->code.data, function->code.size);
 	buffer_fill(&both, 0, COLD_GAP);
-	struct cold_part cold_part = {both.size, (int64_t)(distance - both.size)};
+	struct cold_part cold_part = {both.size, (int64_t)(distance - both.size),
+				      function->code.size};
 
 	buffer_bytes(&both, cold.data, cold.size);
 	input.code = buffer_span(&both);

@@ -89,7 +89,7 @@ static uint64_t target_of(const struct flow *flow, const struct node *node)
 
 	if (target - cold.shift >= cold.offset && target - cold.shift < flow->code.size)
 		return target - cold.shift;
-	return target < cold.offset ? target : UINT64_MAX;
+	return target < cold.warm_size ? target : UINT64_MAX;
 }
 
 /* Data among the code may add a false target or hide a true one. That changes only the order in

@@ -24,6 +24,7 @@ struct node {
 struct cold_part {
 	uint32_t offset; /* 0 if there is none */
 	int64_t shift;
+	uint32_t warm_size; /* of the rest; other code may follow it directly */
 };
 
 /* A runtime's own account of an instruction that has effects or is a call. It returns the state
