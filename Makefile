@@ -3,7 +3,8 @@
 #                 `make deps` alone installs what building needs, and FOR="lint test" adds more
 # make demo       profile the example JIT, print its call tree and draw its flame graph
 # make install    under PREFIX; also uninstall, man, dist and deb; see docs/reference/install.md
-# make libjitdump, make amalgamation    the library alone; or as one C file, to vendor
+# make libjitdump, make install-libjitdump    the library alone
+# make amalgamation     the library as one C or C++ file, to vendor
 #
 # make test       every test; TESTS="-k name" picks some, SANITIZE=1 adds ASan and UBSan
 # make test-threads     parallel reading under ThreadSanitizer

@@ -20,7 +20,11 @@
 
 /* Define this as empty, or as hidden visibility, to keep a vendored copy private. */
 #ifndef JITDUMP_API
+#if defined(__GNUC__) && !defined(_WIN32)
 #define JITDUMP_API __attribute__((visibility("default")))
+#else
+#define JITDUMP_API
+#endif
 #endif
 
 #ifdef __cplusplus

@@ -316,13 +316,13 @@ int jd_collect_fdes(const struct jitdump_code *code, struct jd_buffer *storage,
 	if (code->eh_frame) {
 		error = jd_import_eh_frame(code, storage);
 	} else if (code->cfi) {
-		struct eh_fde *fde = (void *)jd_extend(storage, sizeof(*fde));
+		struct eh_fde *fde = (struct eh_fde *)jd_extend(storage, sizeof(*fde));
 
 		error = fde ? jd_cfi_to_fde(code->cfi, code->length, fde) : -ENOMEM;
 		if (!code->length)
 			jd_buffer_clear(storage);
 	}
-	*fdes = (struct jd_fdes){(const void *)storage->data,
+	*fdes = (struct jd_fdes){(const struct eh_fde *)storage->data,
 				 storage->size / sizeof(struct eh_fde)};
 	return error ? error : jd_buffer_error(storage);
 }

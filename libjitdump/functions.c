@@ -39,11 +39,12 @@ static bool grow_table(struct jd_functions *table)
 
 	if (capacity > UINT32_MAX / sizeof(*table->items))
 		return false;
-	struct jd_function *items = realloc(table->items, capacity * sizeof(*items));
+	struct jd_function *items =
+		(struct jd_function *)realloc(table->items, capacity * sizeof(*items));
 	if (!items)
 		return false;
 	table->items = items;
-	uint32_t *buckets = calloc(capacity, sizeof(*buckets));
+	uint32_t *buckets = (uint32_t *)calloc(capacity, sizeof(*buckets));
 	if (!buckets)
 		return false;
 	free(table->buckets);

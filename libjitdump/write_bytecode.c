@@ -38,7 +38,7 @@ static int import_element(const struct jitdump_bytecode *array, size_t index,
 			  struct jitdump_bytecode *copy)
 {
 	const struct jitdump_bytecode *element =
-		(const void *)((const char *)array + index * array->size);
+		(const struct jitdump_bytecode *)((const char *)array + index * array->size);
 
 	if (element->size != array->size)
 		return JD_INVALID("bytecodes[%zu].size differs from that of the first", index);
@@ -109,8 +109,8 @@ int jitdump_write_interpreter(struct jitdump_writer *writer,
 	int error = jd_import_interpreter(interpreter, &copy);
 	if (error)
 		return error;
-	return write_engine_call(
-		writer, (struct jd_engine_call){JITDUMP_INLINES_INTERPRETER, .interpreter = &copy});
+	return write_engine_call(writer, (struct jd_engine_call){.id = JITDUMP_INLINES_INTERPRETER,
+								 .interpreter = &copy});
 }
 
 int jitdump_write_bytecode(struct jitdump_writer *writer, const struct jitdump_bytecode *bytecode)
@@ -125,9 +125,9 @@ int jitdump_write_bytecodes(struct jitdump_writer *writer, const struct jitdump_
 		return 0;
 	if (!bytecodes)
 		return JD_INVALID("the pointer to the jitdump_bytecode is NULL");
-	return write_engine_call(writer,
-				 (struct jd_engine_call){JITDUMP_INLINES_BYTECODE,
-							 .bytecodes = bytecodes, .count = count});
+	return write_engine_call(writer, (struct jd_engine_call){.id = JITDUMP_INLINES_BYTECODE,
+								 .bytecodes = bytecodes,
+								 .count = count});
 }
 
 int jitdump_move_bytecode(struct jitdump_writer *writer, const struct jitdump_bytecode_move *moves,
@@ -139,8 +139,10 @@ int jitdump_move_bytecode(struct jitdump_writer *writer, const struct jitdump_by
 		return JD_INVALID("moves is NULL");
 	if (count > JD_MAX_LENGTH / sizeof(*moves))
 		return JD_INVALID("count is %zu, so the moves take more than 1 GiB", count);
-	return write_engine_call(writer, (struct jd_engine_call){JITDUMP_INLINES_BYTECODE_MOVES,
-								 .moves = moves, .count = count});
+	return write_engine_call(writer,
+				 (struct jd_engine_call){.id = JITDUMP_INLINES_BYTECODE_MOVES,
+							 .moves = moves,
+							 .count = count});
 }
 
 int jitdump_release_bytecode(struct jitdump_writer *writer, uint64_t value, uint64_t count)
@@ -149,6 +151,8 @@ int jitdump_release_bytecode(struct jitdump_writer *writer, uint64_t value, uint
 		return 0;
 	if (count > UINT64_MAX - value)
 		return JD_INVALID("value + count wraps around");
-	return write_engine_call(writer, (struct jd_engine_call){JITDUMP_INLINES_BYTECODE_RELEASE,
-								 .value = value, .count = count});
+	return write_engine_call(writer,
+				 (struct jd_engine_call){.id = JITDUMP_INLINES_BYTECODE_RELEASE,
+							 .value = value,
+							 .count = count});
 }

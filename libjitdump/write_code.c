@@ -38,7 +38,8 @@ static int write_load(struct jitdump_writer *writer, struct jd_dump *dump,
 		      const struct jitdump_code *code, struct jd_fdes fdes,
 		      struct jd_function *function)
 {
-	struct span bytes = {code->bytes ? code->bytes : code->start, code->length};
+	struct span bytes = {(const uint8_t *)(code->bytes ? code->bytes : code->start),
+			     code->length};
 	const struct jd_function *owner =
 		code->part_of ? find_written(writer, dump, (uintptr_t)code->part_of) : NULL;
 	int error = code->part_of && !owner ? -ENOENT : jd_dump_prepare(dump);

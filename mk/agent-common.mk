@@ -3,7 +3,8 @@
 FRAME_ANALYSIS_SOURCES := base/arch.c cfi/decoders.c cfi/hinted.c agent/common/frame_rule.c \
 	$(addprefix cfi/analysis/,convention.c flow.c rule.c state.c) \
 	$(wildcard cfi/x86/*.c cfi/aarch64/*.c)
-AGENT_SOURCES := $(sort $(wildcard agent/common/*.c libjitdump/*.c libjitdump/*/*.c) \
+AGENT_SOURCES := $(sort $(wildcard agent/common/*.c libjitdump/*.c) \
+	$(filter-out libjitdump/stubs/%,$(wildcard libjitdump/*/*.c)) \
 	$(addprefix cfi/eh_frame/,decoder.c reader.c writer.c) $(FRAME_ANALYSIS_SOURCES))
 
 # The agents' hints for the frame analysis need no runtime, and are also tested alone.

@@ -1,4 +1,5 @@
 # make install, make uninstall   with PREFIX and DESTDIR, or any of the folders below
+# make install-libjitdump        the library alone; also uninstall-libjitdump
 # make man                       the manual pages, in $(BUILD)/man; this alone needs lowdown
 # make dist                      $(BUILD)/jitperf-VERSION.tar.gz
 # make deb                       $(BUILD)/jitperf_VERSION_ARCH.deb
@@ -13,7 +14,7 @@ DOCDIR ?= $(PREFIX)/share/doc/jitperf
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 
 # The scripts in packaging/ take their settings from the environment, which needs no quoting.
-PACKAGING_GOALS := install uninstall man dist deb
+PACKAGING_GOALS := install uninstall install-libjitdump uninstall-libjitdump man dist deb
 $(foreach name,VERSION BUILD DESTDIR PREFIX BINDIR LIBDIR AGENTDIR INCLUDEDIR \
 	MANDIR DOCDIR COMPLETIONDIR,$(eval $(PACKAGING_GOALS): export $(name) := $$($(name))))
 $(PACKAGING_GOALS): export SONAME = $(LIBJITDUMP_SONAME)
@@ -23,10 +24,10 @@ $(PACKAGING_GOALS): export SONAME = $(LIBJITDUMP_SONAME)
 installed-programs: $(BUILD)/jitperf libjitdump agent-jvmti agent-v8
 
 install: installed-programs
-	@packaging/install install
+install-libjitdump: libjitdump
 
-uninstall:
-	@packaging/install uninstall
+install uninstall install-libjitdump uninstall-libjitdump:
+	@packaging/install $@
 
 man: $(BUILD)/jitperf
 	packaging/make-man $(BUILD)/man

@@ -2,7 +2,9 @@
 # make amalgamation   $(BUILD)/amalgamation/jitdump.c and jitdump.h, to vendor
 
 LIBJITDUMP_SONAME := libjitdump.so.1
-LIBJITDUMP_SOURCES := $(sort $(wildcard libjitdump/*.c libjitdump/*/*.c)) \
+LIBJITDUMP_STUBS := libjitdump/stubs/stubs.c
+LIBJITDUMP_SOURCES := $(filter-out $(LIBJITDUMP_STUBS), \
+	$(sort $(wildcard libjitdump/*.c libjitdump/*/*.c))) \
 	$(addprefix cfi/eh_frame/,decoder.c reader.c writer.c)
 LIBJITDUMP_OBJECTS := $(call objects,$(LIBJITDUMP_SOURCES))
 AMALGAMATION := $(BUILD)/amalgamation/jitdump.c $(BUILD)/amalgamation/jitdump.h
@@ -25,7 +27,7 @@ $(BUILD)/$(LIBJITDUMP_SONAME): $(LIBJITDUMP_OBJECTS) libjitdump/libjitdump.map
 $(BUILD)/libjitdump.so: $(BUILD)/$(LIBJITDUMP_SONAME)
 	ln -sf $(<F) $@
 
-$(BUILD)/amalgamation/jitdump.c: scripts/amalgamate $(LIBJITDUMP_SOURCES) \
+$(BUILD)/amalgamation/jitdump.c: scripts/amalgamate $(LIBJITDUMP_SOURCES) $(LIBJITDUMP_STUBS) \
 	$(wildcard libjitdump/*.h libjitdump/*/*.h include/*.h base/*.h cfi/eh_frame/*.h)
 	@mkdir -p $(@D)
 	scripts/amalgamate $(LIBJITDUMP_SOURCES) >$@

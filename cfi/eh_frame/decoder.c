@@ -6,42 +6,55 @@
 
 /* Operands: r register, u unsigned, s signed, e expression, p pointer, 1 2 4 that many bytes. A
  * capital stands for the opcode's low bits: R register, D distance. */
-#define CFI_FORM(name, operands, effect) [DW_CFA_##name] = {#name, operands, effect}
+#define CFI_FORM(name, operands, effect)                                                           \
+	case DW_CFA_##name:                                                                        \
+		return (struct cfi_form)                                                           \
+		{                                                                                  \
+#name, operands, effect                                                    \
+		}
 
-static const struct cfi_form {
+struct cfi_form {
 	const char *name, *operands;
 	enum cfi_effect effect;
-} cfi_forms[DW_CFA_restore + 1] = {
-	CFI_FORM(nop, "", CFI_NOTHING),
-	CFI_FORM(GNU_args_size, "u", CFI_NOTHING),
-	CFI_FORM(set_loc, "p", CFI_ADVANCE),
-	CFI_FORM(advance_loc, "D", CFI_ADVANCE),
-	CFI_FORM(advance_loc1, "1", CFI_ADVANCE),
-	CFI_FORM(advance_loc2, "2", CFI_ADVANCE),
-	CFI_FORM(advance_loc4, "4", CFI_ADVANCE),
-	CFI_FORM(def_cfa, "ru", CFI_CFA),
-	CFI_FORM(def_cfa_sf, "rs", CFI_CFA),
-	CFI_FORM(def_cfa_register, "r", CFI_CFA),
-	CFI_FORM(def_cfa_offset, "u", CFI_CFA),
-	CFI_FORM(def_cfa_offset_sf, "s", CFI_CFA),
-	CFI_FORM(def_cfa_expression, "e", CFI_CFA),
-	CFI_FORM(offset, "Ru", CFI_REGISTER),
-	CFI_FORM(offset_extended, "ru", CFI_REGISTER),
-	CFI_FORM(offset_extended_sf, "rs", CFI_REGISTER),
-	CFI_FORM(GNU_negative_offset_extended, "ru", CFI_REGISTER),
-	CFI_FORM(val_offset, "ru", CFI_REGISTER),
-	CFI_FORM(val_offset_sf, "rs", CFI_REGISTER),
-	CFI_FORM(expression, "re", CFI_REGISTER),
-	CFI_FORM(val_expression, "re", CFI_REGISTER),
-	CFI_FORM(register, "rr", CFI_REGISTER),
-	CFI_FORM(undefined, "r", CFI_REGISTER),
-	CFI_FORM(same_value, "r", CFI_REGISTER),
-	CFI_FORM(restore, "R", CFI_REGISTER),
-	CFI_FORM(restore_extended, "r", CFI_REGISTER),
-	CFI_FORM(remember_state, "", CFI_STATE),
-	CFI_FORM(restore_state, "", CFI_STATE),
-	CFI_FORM(AARCH64_negate_ra_state, "", CFI_STATE),
 };
+
+/* An unknown opcode has no name. */
+static struct cfi_form form_of(uint8_t opcode)
+{
+	switch (opcode) {
+		CFI_FORM(nop, "", CFI_NOTHING);
+		CFI_FORM(GNU_args_size, "u", CFI_NOTHING);
+		CFI_FORM(set_loc, "p", CFI_ADVANCE);
+		CFI_FORM(advance_loc, "D", CFI_ADVANCE);
+		CFI_FORM(advance_loc1, "1", CFI_ADVANCE);
+		CFI_FORM(advance_loc2, "2", CFI_ADVANCE);
+		CFI_FORM(advance_loc4, "4", CFI_ADVANCE);
+		CFI_FORM(def_cfa, "ru", CFI_CFA);
+		CFI_FORM(def_cfa_sf, "rs", CFI_CFA);
+		CFI_FORM(def_cfa_register, "r", CFI_CFA);
+		CFI_FORM(def_cfa_offset, "u", CFI_CFA);
+		CFI_FORM(def_cfa_offset_sf, "s", CFI_CFA);
+		CFI_FORM(def_cfa_expression, "e", CFI_CFA);
+		CFI_FORM(offset, "Ru", CFI_REGISTER);
+		CFI_FORM(offset_extended, "ru", CFI_REGISTER);
+		CFI_FORM(offset_extended_sf, "rs", CFI_REGISTER);
+		CFI_FORM(GNU_negative_offset_extended, "ru", CFI_REGISTER);
+		CFI_FORM(val_offset, "ru", CFI_REGISTER);
+		CFI_FORM(val_offset_sf, "rs", CFI_REGISTER);
+		CFI_FORM(expression, "re", CFI_REGISTER);
+		CFI_FORM(val_expression, "re", CFI_REGISTER);
+		CFI_FORM(register, "rr", CFI_REGISTER);
+		CFI_FORM(undefined, "r", CFI_REGISTER);
+		CFI_FORM(same_value, "r", CFI_REGISTER);
+		CFI_FORM(restore, "R", CFI_REGISTER);
+		CFI_FORM(restore_extended, "r", CFI_REGISTER);
+		CFI_FORM(remember_state, "", CFI_STATE);
+		CFI_FORM(restore_state, "", CFI_STATE);
+		CFI_FORM(AARCH64_negate_ra_state, "", CFI_STATE);
+	default:
+		return (struct cfi_form){0};
+	}
+}
 
 /* Other unwinders size their tables by the highest register number, so it must be bounded. */
 static const char *check_register(const struct arch *arch, uint64_t number)
@@ -187,20 +200,20 @@ static const char *decode_instruction(struct cfi_decoder *decoder,
 	struct cursor *in = &decoder->in;
 	const uint8_t *start = in->bytes.data + in->offset;
 	uint8_t opcode = opcode_of(cursor_u8(in));
-	const struct cfi_form *form = &cfi_forms[opcode];
+	struct cfi_form form = form_of(opcode);
 	const char *fault = NULL;
 
 	*instruction = (struct cfi_instruction){
-		.name = form->name,
+		.name = form.name,
 		.opcode = opcode,
-		.effect = form->effect,
+		.effect = form.effect,
 		.in_cie = decoder->in_cie,
-		.bytes.data = start,
+		.bytes = {.data = start},
 	};
-	if (!form->name)
+	if (!form.name)
 		return "an instruction is unknown";
-	for (size_t i = 0; form->operands[i] && !fault; i++)
-		fault = read_operand(decoder, form->operands[i], instruction,
+	for (size_t i = 0; form.operands[i] && !fault; i++)
+		fault = read_operand(decoder, form.operands[i], instruction,
 				     &instruction->operands[i]);
 	if (in->overran)
 		return "an instruction is cut short";
@@ -250,9 +263,9 @@ static bool decode_common_instruction(struct cfi_decoder *decoder,
 	if ((first | second) >= 0x80)
 		return false;
 	*instruction = (struct cfi_instruction){
-		.name = cfi_forms[opcode].name,
+		.name = form_of(opcode).name,
 		.opcode = opcode,
-		.effect = cfi_forms[opcode].effect,
+		.effect = form_of(opcode).effect,
 		.in_cie = decoder->in_cie,
 		.location = location,
 		.operands = {first, second},

@@ -96,7 +96,7 @@ static int create_dump(struct jd_dump *dump, const char *path)
 	char side_path[JD_PATH_SIZE];
 	void *marker;
 	int error = jd_output_create(&records, path,
-				     (struct span){(const void *)&header, sizeof(header)});
+				     (struct span){(const uint8_t *)&header, sizeof(header)});
 
 	if (error)
 		return error;
@@ -177,7 +177,7 @@ static int prepare_inlines(struct jd_dump *dump)
 	if (error)
 		return error;
 	return reopen_or_create(dump, &dump->inlines, path,
-				(struct span){(const void *)&header, sizeof(header)});
+				(struct span){(const uint8_t *)&header, sizeof(header)});
 }
 
 static int prepare_map(struct jd_dump *dump)
@@ -248,7 +248,8 @@ int jd_dump_leave(struct jd_dump *dump)
 	if (dump->records.is_open) {
 		struct jitdump_record_header record = {JITDUMP_CODE_CLOSE, JD_CLOSE_SIZE,
 						       jd_read_clock(dump->counts_cycles)};
-		struct jd_addition addition = {.records = {(const void *)&record, sizeof(record)}};
+		struct jd_addition addition = {
+			.records = {(const uint8_t *)&record, sizeof(record)}};
 
 		error = jd_dump_add(dump, &addition, 0);
 		dump->has_close_record = !error;

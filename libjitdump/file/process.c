@@ -84,7 +84,7 @@ static int map_fork_detector(struct jd_dump *dump)
 	 */
 	dump->must_ask_pid = !madvise(page, sizeof(*dump->is_ours), -1) ||
 			     madvise(page, sizeof(*dump->is_ours), MADV_WIPEONFORK);
-	dump->is_ours = page;
+	dump->is_ours = (uint32_t *)page;
 	return 0;
 }
 
@@ -101,7 +101,7 @@ int jd_process_init(void)
 		error = jd_rendezvous(sizeof(struct jd_dump), &memory);
 	if (!error && memory) {
 		/* A zeroed mutex is an initialised one, in glibc and musl alike. */
-		struct jd_dump *dump = memory;
+		struct jd_dump *dump = (struct jd_dump *)memory;
 
 		pthread_mutex_lock(&dump->lock);
 		error = dump->is_ours ? 0 : map_fork_detector(dump);
@@ -136,7 +136,7 @@ void jd_process_unlock(void)
 
 uint32_t jd_thread_id(void)
 {
-	static _Thread_local struct {
+	static __thread struct {
 		uint64_t generation;
 		uint32_t id;
 	} cached;

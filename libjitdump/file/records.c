@@ -1,5 +1,6 @@
 #include "libjitdump/file/records.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -16,7 +17,7 @@ static struct span file_of(const struct jitdump_line *line, struct span previous
 {
 	if (!line->file || line->file == (const char *)previous.data)
 		return previous;
-	return (struct span){(const void *)line->file, strlen(line->file) + 1};
+	return (struct span){(const uint8_t *)line->file, strlen(line->file) + 1};
 }
 
 static inline uint8_t *store_debug_entry(uint8_t *at, uint64_t address, struct jitdump_line line,
@@ -151,13 +152,13 @@ void jd_put_inlined_calls(struct jd_buffer *out, const struct jitdump_code *code
 	};
 	size_t start = out->size;
 
-	_Static_assert(sizeof(struct jitdump_range) == sizeof(struct jitdump_inlines_range),
-		       "ranges are copied as they are");
+	static_assert(sizeof(struct jitdump_range) == sizeof(struct jitdump_inlines_range),
+		      "ranges are copied as they are");
 	jd_put(out, &record, sizeof(record));
 	for (size_t i = 0; i < code->inlined_call_count; i++) {
 		const struct jitdump_inlined_call *call = &code->inlined_calls[i];
 		struct jitdump_inlines_call head = {call->parent, call->call_line,
-						    call->range_count};
+						    (uint32_t)call->range_count};
 
 		jd_put(out, &head, sizeof(head));
 		jd_put(out, call->ranges, call->range_count * sizeof(*call->ranges));
@@ -197,8 +198,8 @@ void jd_put_interpreter(struct jd_buffer *out, const struct jitdump_interpreter 
 {
 	const uint64_t range[] = {(uintptr_t)interpreter->start, interpreter->length};
 
-	_Static_assert(sizeof(struct jitdump_location) == sizeof(struct jitdump_location_entry),
-		       "locations are copied as they are");
+	static_assert(sizeof(struct jitdump_location) == sizeof(struct jitdump_location_entry),
+		      "locations are copied as they are");
 	jd_put(out, range, sizeof(range));
 	jd_put(out, &interpreter->function, sizeof(interpreter->function));
 	jd_put(out, &interpreter->position, sizeof(interpreter->position));
@@ -210,7 +211,7 @@ void jd_put_bytecode(struct jd_buffer *out, const struct jitdump_bytecode *bytec
 {
 	const uint64_t values[] = {bytecode->value, bytecode->value_count,
 				   bytecode->first_position};
-	const uint32_t sizes[] = {bytecode->length, bytecode->line_count};
+	const uint32_t sizes[] = {(uint32_t)bytecode->length, (uint32_t)bytecode->line_count};
 	const char *file = bytecode->file ? bytecode->file : "";
 
 	jd_put(out, values, sizeof(values));

@@ -6,7 +6,7 @@
 #include "libjitdump/support/descriptor.h"
 #include "libjitdump/support/proc.h"
 
-#include <stdatomic.h>
+#include <stdalign.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -20,8 +20,8 @@
 
 /* The kernel already orders the mapping before its discovery. `ready` tells race detectors so. */
 struct jd_shared_region {
-	atomic_uint ready;
-	_Alignas(64) char memory[];
+	unsigned ready;
+	alignas(64) char memory[];
 };
 
 struct jd_tags {
@@ -31,10 +31,10 @@ struct jd_tags {
 
 static void note_tag(const struct jd_mapping *mapping, void *context)
 {
-	struct jd_tags *tags = context;
+	struct jd_tags *tags = (struct jd_tags *)context;
 
 	if (!strcmp(mapping->path, JD_MEMFD_PATH(JD_STATE_TAG)))
-		tags->state = (void *)mapping->end;
+		tags->state = (struct jd_shared_region *)mapping->end;
 	else if (!strcmp(mapping->path, JD_MEMFD_PATH(JD_CLAIM_TAG)))
 		tags->claims++;
 }
@@ -59,13 +59,13 @@ static int try_claim(size_t size, void **memory)
 	struct jd_tags tags = {0};
 
 	size += sizeof(struct jd_shared_region);
-	char *region =
-		mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *region = (char *)mmap(NULL, page + size, PROT_READ | PROT_WRITE,
+				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (region == MAP_FAILED)
 		return jd_errno();
-	struct jd_shared_region *shared = (void *)(region + page);
-	atomic_store(&shared->ready, 1);
+	struct jd_shared_region *shared = (struct jd_shared_region *)(region + page);
+	__atomic_store_n(&shared->ready, 1, __ATOMIC_SEQ_CST);
 	int error = map_tag(region, page, JD_CLAIM_TAG);
 	if (!error)
 		error = jd_for_each_mapping(note_tag, &tags);
@@ -80,7 +80,7 @@ static int try_claim(size_t size, void **memory)
 	if (tags.state)
 		shared = tags.state;
 	*memory = shared->memory;
-	return atomic_load(&shared->ready) ? 0 : -EAGAIN;
+	return __atomic_load_n(&shared->ready, __ATOMIC_SEQ_CST) ? 0 : -EAGAIN;
 }
 
 int jd_rendezvous(size_t size, void **memory)
@@ -90,7 +90,9 @@ int jd_rendezvous(size_t size, void **memory)
 
 	for (int attempt = 1; error == -EAGAIN && attempt < JD_CLAIM_ATTEMPTS; attempt++) {
 		random = random * 1664525 + 1013904223;
-		nanosleep(&(struct timespec){.tv_nsec = random >> 12}, NULL);
+		struct timespec pause = {.tv_nsec = (long)(random >> 12)};
+
+		nanosleep(&pause, NULL);
 		error = try_claim(size, memory);
 	}
 	return error;

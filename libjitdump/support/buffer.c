@@ -16,7 +16,7 @@ bool jd_buffer_grow(struct jd_buffer *buffer, size_t extra)
 		capacity = 2 * (buffer->size + extra) + 128;
 		if (capacity > JD_MAX_LENGTH)
 			capacity = JD_MAX_LENGTH;
-		data = realloc(buffer->data, capacity);
+		data = (uint8_t *)realloc(buffer->data, capacity);
 	}
 	if (!data) {
 		buffer->failed = true;

@@ -64,7 +64,7 @@ struct jd_deleted_search {
 
 static void note_if_deleted(const struct jd_mapping *mapping, void *context)
 {
-	struct jd_deleted_search *search = context;
+	struct jd_deleted_search *search = (struct jd_deleted_search *)context;
 	const char *suffix = strrchr(mapping->path, ' ');
 
 	if (mapping->start == search->start && suffix && !strcmp(suffix, JD_DELETED_SUFFIX))
@@ -88,7 +88,7 @@ struct jd_held_file {
 /* Devices are not compared: on overlayfs and btrfs, the maps and stat() name different ones. */
 static void note_if_mapped(const struct jd_mapping *mapping, void *context)
 {
-	struct jd_held_file *file = context;
+	struct jd_held_file *file = (struct jd_held_file *)context;
 	const char *name = strrchr(mapping->path, '/');
 
 	if (!strcmp(mapping->path, file->path) ||

@@ -51,7 +51,7 @@ int jitdump_cfi_create(enum jitdump_arch arch, struct jitdump_cfi **cfi)
 	for (size_t i = 0; i < COUNT_OF(jd_arches); i++) {
 		if (jd_arches[i].machine != machine)
 			continue;
-		*cfi = calloc(1, sizeof(**cfi));
+		*cfi = (struct jitdump_cfi *)calloc(1, sizeof(**cfi));
 		if (!*cfi)
 			return -ENOMEM;
 		(*cfi)->arch = &jd_arches[i];
@@ -83,7 +83,7 @@ void jitdump_cfi_reset(struct jitdump_cfi *cfi)
 void jd_entry_frame(const struct jd_arch *arch, struct jd_frame *frame)
 {
 	*frame = (struct jd_frame){
-		.cfa = {LOCATION_REGISTER, arch->sp, arch->call_bytes},
+		.cfa = {LOCATION_REGISTER, (uint16_t)arch->sp, arch->call_bytes},
 		.depth = arch->call_bytes,
 	};
 	if (arch->call_bytes)
@@ -158,12 +158,12 @@ int jd_cfi_to_fde(const struct jitdump_cfi *cfi, size_t length, struct eh_fde *f
 				  cfi->at, length);
 	*fde = (struct eh_fde){
 		.length = length,
-		.cie.code_alignment = cfi->arch->code_alignment,
-		.cie.data_alignment = JD_DATA_ALIGNMENT,
-		.cie.return_column = cfi->arch->ra,
-		.cie.instructions = cfi->arch->initial,
 		.instructions = jd_buffer_span(&cfi->steps),
 	};
+	fde->cie.code_alignment = cfi->arch->code_alignment;
+	fde->cie.data_alignment = JD_DATA_ALIGNMENT;
+	fde->cie.return_column = cfi->arch->ra;
+	fde->cie.instructions = cfi->arch->initial;
 	return 0;
 }
 

@@ -185,7 +185,8 @@ int jitdump_cfi_define_cfa(struct jitdump_cfi *cfi, uint32_t at, int base, int32
 {
 	if (!jd_cfi_begin(cfi, at) || !resolve_register(cfi, &base, cfi->arch->bases))
 		return jd_cfi_status(cfi);
-	jd_cfi_set_cfa(cfi, (struct register_location){LOCATION_REGISTER, base, offset}, 0);
+	jd_cfi_set_cfa(cfi, (struct register_location){LOCATION_REGISTER, (uint16_t)base, offset},
+		       0);
 	if (base == cfi->arch->sp &&
 	    jd_cfi_require(cfi, offset >= 0, "puts the CFA below the stack pointer"))
 		cfi->frame.depth = offset;
@@ -196,8 +197,10 @@ int jitdump_cfi_load_cfa(struct jitdump_cfi *cfi, uint32_t at, int base, int32_t
 			 int32_t addend)
 {
 	if (jd_cfi_begin(cfi, at) && resolve_register(cfi, &base, cfi->arch->bases))
-		jd_cfi_set_cfa(cfi, (struct register_location){LOCATION_AT_REGISTER, base, offset},
-			       addend);
+		jd_cfi_set_cfa(
+			cfi,
+			(struct register_location){LOCATION_AT_REGISTER, (uint16_t)base, offset},
+			addend);
 	return jd_cfi_status(cfi);
 }
 
@@ -206,9 +209,11 @@ static int describe_register(struct jitdump_cfi *cfi, uint32_t at, int reg, enum
 {
 	if (jd_cfi_begin(cfi, at) && resolve_register(cfi, &reg, cfi->arch->registers) &&
 	    (base == JITDUMP_REG_CFA || resolve_register(cfi, &base, cfi->arch->bases)))
-		jd_cfi_set_register(cfi, reg,
-				    (struct register_location){
-					    kind, base == JITDUMP_REG_CFA ? 0 : base, offset});
+		jd_cfi_set_register(
+			cfi, reg,
+			(struct register_location){(uint16_t)kind,
+						   (uint16_t)(base == JITDUMP_REG_CFA ? 0 : base),
+						   offset});
 	return jd_cfi_status(cfi);
 }
 

@@ -28,7 +28,7 @@ size_t jd_put_tables(struct jd_buffer *out, struct jd_fdes fdes, size_t code_len
 
 size_t jd_put_empty_table(struct jd_buffer *out)
 {
-	static const uint8_t rest[JITDUMP_CFI_HEADER_SIZE - sizeof(eh_header_start)];
+	static const uint8_t rest[JITDUMP_CFI_HEADER_SIZE - sizeof(eh_header_start)] = {0};
 
 	jd_put(out, eh_header_start, sizeof(eh_header_start));
 	jd_put(out, rest, sizeof(rest));
@@ -85,7 +85,7 @@ static int import_fde(const struct eh_section *section, struct eh_fde fde,
 
 static int sort_fdes(struct jd_buffer *buffer)
 {
-	struct eh_fde *fdes = (void *)buffer->data;
+	struct eh_fde *fdes = (struct eh_fde *)buffer->data;
 	size_t count = buffer->size / sizeof(*fdes);
 
 	if (!count)
@@ -104,8 +104,8 @@ int jd_import_eh_frame(const struct jitdump_code *code, struct jd_buffer *fdes)
 	static const struct arch host = {.elf_machine = JD_HOST_MACHINE,
 					 .word_size = sizeof(void *)};
 	struct eh_section section = {
-		.bytes = {code->eh_frame, code->eh_frame_size},
-		.target.arch = &host,
+		.bytes = {(const uint8_t *)code->eh_frame, code->eh_frame_size},
+		.target = {.arch = &host},
 		.address = (uintptr_t)(code->eh_frame_address ? code->eh_frame_address
 							      : code->eh_frame),
 	};

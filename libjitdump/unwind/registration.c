@@ -59,7 +59,7 @@ int jd_register(const struct jd_unwinders *unwinders, struct jd_fdes fdes, uintp
 		if (fdes.items[i].cie.has_personality)
 			return -ENOTSUP;
 	}
-	struct jd_registration *made = calloc(1, sizeof(*made));
+	struct jd_registration *made = (struct jd_registration *)calloc(1, sizeof(*made));
 	if (!made)
 		return -ENOMEM;
 	made->unwinders = unwinders;

@@ -75,6 +75,36 @@ def test_the_amalgamation_can_be_vendored_privately(alone: Path, scratch: Path) 
         cwd=scratch)
 
 
+def test_the_amalgamation_works_as_cpp(alone: Path, scratch: Path) -> None:
+    source = ["-xc++", *STRICT, alone / "amalgamation/jitdump.c"]
+    run("clang++", "-std=c++20", "-fsyntax-only", *source)
+    run("g++", "-std=c++11", "-c", *source, cwd=scratch)
+    assert defined_symbols(scratch / "jitdump.o") == CALLS
+    run("g++", "-I", alone / "amalgamation", EXCEPTIONS, "jitdump.o", cwd=scratch)
+    assert run("./a.out", cwd=scratch, env=DUMP_HERE).stdout == CAUGHT
+    assert only_dump(scratch).named("trampoline").mapped_size == 0
+
+
+@pytest.mark.parametrize("target", ["x86_64-pc-windows-msvc", "arm64-apple-macos",
+                                    "x86_64-unknown-freebsd"])
+def test_on_other_systems_it_needs_only_errno_h(target: str, alone: Path, scratch: Path) -> None:
+    (scratch / "errno.h").write_text("#define ENOSYS 40\n")
+    for language in "c", "c++":
+        run("clang", f"--target={target}", f"-x{language}", *STRICT, "-ffreestanding",
+            "-nostdlibinc", "-I.", "-c", alone / "amalgamation/jitdump.c", "-o", "o", cwd=scratch)
+        symbols = run("llvm-nm", "--extern-only", scratch / "o").stdout
+        assert set(re.findall(r" T _?(\w+)", symbols)) == CALLS and " U " not in symbols
+
+
+def test_with_the_stubs_a_jit_runs_and_writes_nothing(alone: Path, scratch: Path) -> None:
+    sources = (ROOT / "examples").glob("*.c")
+    run("gcc", "-D_GNU_SOURCE", "-DJITDUMP_STUBS", "-I", ROOT, "-I", alone / "amalgamation",
+        *sources, alone / "amalgamation/jitdump.c", "-o", scratch / "jit", cwd=ROOT)
+    result = run("./jit", ROOT / "examples/fib.mini", 10, cwd=scratch, env=DUMP_HERE)
+    assert result.stdout == "55\n" and "only on Linux" in result.stderr
+    assert [path.name for path in scratch.iterdir()] == ["jit"]
+
+
 @pytest.mark.parametrize("flags", [[], ["-static-libgcc", "-static-libstdc++"]])
 def test_exceptions_and_backtrace_cross_generated_frames(flags: List[str], alone: Path,
                                                          scratch: Path) -> None:

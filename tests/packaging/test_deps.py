@@ -72,6 +72,10 @@ def test_a_goal_adds_its_own(system: Path, goal: str, wanted: Set[str], unwanted
     assert wanted | {"libdw-dev"} <= packages and not packages & unwanted
 
 
+def test_the_library_alone_needs_only_a_compiler(system: Path) -> None:
+    assert installed_by(system, "FOR=install-libjitdump") == {"make", "gcc", "libc6-dev"}
+
+
 def test_an_installed_java_gets_the_jdk_of_its_version(system: Path) -> None:
     add_program(system, "java", "")
     assert {name for name in installed_by(system) if "jdk" in name} == {"openjdk-21-jdk-headless"}
