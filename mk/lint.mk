@@ -3,6 +3,7 @@
 
 SOURCE_DIRS := $(CORE_DIRS) agent cli examples fallback include libjitdump
 C_FILES := $(shell find $(SOURCE_DIRS) tests -name '*.[ch]')
+CXX_EXAMPLES := $(wildcard examples/*/*.cc)
 C_CHECKS := $(addprefix lint/,$(filter %.c,$(C_FILES)))
 FOLDER_CHECKS := $(addsuffix all,$(sort $(dir $(C_CHECKS))))
 CPPCHECKS := $(addprefix lint-cppcheck/,$(filter-out include,$(SOURCE_DIRS)))
@@ -17,13 +18,13 @@ ANALYZER_NODES ?= 8000
 tidy = out=$$(clang-tidy --quiet $(1) -- $(2) -Xclang -analyzer-config \
 	-Xclang max-nodes=$(ANALYZER_NODES) 2>&1) || { echo "$$out"; false; }
 
-.PHONY: lint lint-format lint-includes lint-cppcheck lint-shell lint-python format
+.PHONY: lint lint-format lint-includes lint-cppcheck lint-shell lint-python lint-cxx format
 .PHONY: $(C_CHECKS) $(FOLDER_CHECKS) $(CPPCHECKS)
 
-lint: lint-format lint-includes lint-cppcheck lint-shell lint-python $(FOLDER_CHECKS)
+lint: lint-format lint-includes lint-cppcheck lint-shell lint-python lint-cxx $(FOLDER_CHECKS)
 
 lint-format:
-	clang-format --dry-run --Werror $(C_FILES)
+	clang-format --dry-run --Werror $(C_FILES) $(CXX_EXAMPLES)
 
 lint-includes:
 	$(PYTHON) scripts/check-includes
@@ -35,6 +36,9 @@ $(C_CHECKS): lint/%:
 $(FOLDER_CHECKS): lint/%/all:
 	@$(call tidy,$(wildcard $*/*.c),$(LANGUAGE) $(WARNINGS))
 
+lint-cxx:
+	@$(call tidy,$(CXX_EXAMPLES),-std=c++11 -Iinclude -Wall -Wextra)
+
 lint-cppcheck: $(CPPCHECKS)
 
 # cppcheck's analysis across files grows faster than their number, so it takes one top folder at a
@@ -44,7 +48,7 @@ $(CPPCHECKS): lint-cppcheck/%:
 	@cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --std=c11 \
 		--cppcheck-build-dir=$(BUILD)/cppcheck/$* \
 		--inline-suppr -D__GNUC__ -D__x86_64__ -DJNICALL= -DJNIEXPORT= $(DESCRIPTOR_DEFINES) \
-		'-DElfW(type)=Elf64_##type' -I. -Iinclude $*
+		'-DElfW(type)=Elf64_##type' -I. -Iinclude $(addprefix -i,$(CXX_EXAMPLES)) $*
 
 lint-shell:
 	shellcheck $(SHELL_FILES)
@@ -54,4 +58,4 @@ lint-python:
 	$(PYTHON) -m mypy --scripts-are-modules tests $(PYTHON_SCRIPTS)
 
 format:
-	clang-format -i $(C_FILES)
+	clang-format -i $(C_FILES) $(CXX_EXAMPLES)
