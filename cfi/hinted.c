@@ -19,7 +19,8 @@ int hinted_init(struct flow *flow, const struct convention *convention, struct s
 
 void hinted_walk(struct flow *flow, size_t offset, const struct state *state)
 {
-	if (offset < flow->code.size && !flow_reached(flow, offset))
+	if (offset < flow->code.size && offset % flow->decoder->instruction_alignment == 0 &&
+	    !flow_reached(flow, offset))
 		flow_walk(flow, offset, state);
 }
 
@@ -91,17 +92,21 @@ static inline bool interrupts(const struct node *inner, const struct node *outer
 static inline void pass_instruction(struct rule_pass *pass, const struct node *node)
 {
 	uint32_t offset = node->offset, unit = pass->flow->decoder->instruction_alignment;
+	bool is_call = node->instruction.control == CONTROL_CALL;
 
 	if (offset < pass->end && !interrupts(node, pass->node))
 		return;
 	if (offset > pass->end)
 		enter_state(pass, pass->end, UNREACHED);
-	enter_state(pass, offset, node->state);
 	pass->node = node;
 	pass->end = offset + node->instruction.length;
 	/* An unwinder looks up a return address in the call's last byte. By then the callee has
-	 * overwritten registers, and may have built the frame. */
-	if (node->instruction.control == CONTROL_CALL && offset + unit < pass->end &&
+	 * overwritten registers, and may have built the frame. A call of one unit has room for only
+	 * that rule. */
+	enter_state(pass, offset,
+		    is_call && offset + unit == pass->end ? flow_state_after(pass->flow, node)
+							  : node->state);
+	if (is_call && offset + unit < pass->end &&
 	    !interrupts(instruction_at(pass->flow, offset + unit), node))
 		enter_state(pass, offset + unit, flow_state_after(pass->flow, node));
 }

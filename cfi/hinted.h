@@ -14,7 +14,7 @@
 int hinted_init(struct flow *flow, const struct convention *convention, struct span code);
 
 /* An instruction starts at `offset`, in this state. Nothing happens if the offset is outside the
- * code, or if an earlier walk has reached it. */
+ * code or is misaligned, or if an earlier walk has reached it. */
 void hinted_walk(struct flow *flow, size_t offset, const struct state *state);
 
 /* The first offset from `offset` on that no reached instruction covers, or the code's size. */

@@ -10,8 +10,10 @@ AGENT_SOURCES := $(sort $(wildcard agent/common/*.c libjitdump/*.c) \
 # The agents' hints for the frame analysis need no runtime, and are also tested alone.
 FRAMES_TESTS := $(BUILD)/tests/agent/jvmti/frames_test $(BUILD)/tests/agent/v8/frames_test
 
-$(BUILD)/tests/agent/jvmti/frames_test: $(call objects,agent/jvmti/describe/frames.c)
-$(BUILD)/tests/agent/v8/frames_test: $(call objects,agent/v8/describe/frames.c)
+$(BUILD)/tests/agent/jvmti/frames_test: $(call objects,agent/jvmti/describe/frames.c \
+	$(wildcard agent/jvmti/machine/*.c))
+$(BUILD)/tests/agent/v8/frames_test: $(call objects,agent/v8/describe/frames.c \
+	agent/v8/engine/machine.c)
 $(FRAMES_TESTS): $(call objects,tests/agent/rules.c $(FRAME_ANALYSIS_SOURCES)) $(BUILD)/libjitdump.a
 $(FRAMES_TESTS): CORE_LIBS += $(LIBJITDUMP_LIBS) \
 	-Wl,--wrap=describe_frame_rule,--wrap=calloc,--wrap=realloc,--wrap=malloc

@@ -128,14 +128,14 @@ static void recognise_jvm(void)
 	const char *missing = hotspot_init(&hotspot, (const void *)(*agent.jvmti)->GenerateEvents);
 
 	agent.vm = missing ? NULL : &hotspot;
-	agent.writes_cfi = agent.vm && KNOWS_FRAMES;
+	agent.machine = missing ? NULL : HOTSPOT_HOST;
 	if (missing)
 		agent_say("this JVM's structures are not recognised (no %s), so no unwinding "
 			  "records or interpreted methods are written; " WITHOUT_CFI,
 			  missing);
-	else if (!agent.writes_cfi)
-		agent_say("this JVM is not for x86-64, so no unwinding records or interpreted "
-			  "methods are written; " WITHOUT_CFI);
+	else if (!agent.machine)
+		agent_say("this JVM is not for x86-64 or AArch64, so no unwinding records or "
+			  "interpreted methods are written; " WITHOUT_CFI);
 }
 
 /* The JVMTI environment is made once, and reused each time that the agent starts. */

@@ -47,7 +47,7 @@ void interpreted_start(const struct agent *agent, JavaVM *vm)
 	JNIEnv *jni;
 
 	/* Where the agent writes no CFI, it has already said that it names no frames either. */
-	if (!agent->writes_cfi || (*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_2) != JNI_OK)
+	if (!agent->machine || (*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_2) != JNI_OK)
 		return;
 	/* Without a frame, a launcher's thread would keep every class loaded. */
 	if ((*jni)->PushLocalFrame(jni, references)) {

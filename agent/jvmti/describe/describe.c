@@ -47,10 +47,10 @@ static void write_nmethod(const struct agent *agent, struct jitdump_code code,
 {
 	char *name = agent->names_tiers ? name_with_tier(code.name, nmethod) : NULL;
 	struct jitdump_cfi *cfi = NULL;
-	int error = agent->writes_cfi ? jitdump_cfi_create(JITDUMP_ARCH_X86_64, &cfi) : 0;
+	int error = agent->machine ? jitdump_cfi_create(JITDUMP_ARCH_HOST, &cfi) : 0;
 
 	if (cfi)
-		error = frames_of_method(&code, nmethod, cfi);
+		error = frames_of_method(agent->machine, &code, nmethod, cfi);
 	code.name = name ? name : code.name;
 	code.cfi = cfi;
 	write_code(agent, &code, error);
@@ -118,20 +118,14 @@ void describe_forget_methods(void)
 	interpreter_deinit(&interpreter);
 }
 
-/* A finished frame keeps the CFA just below the saved rbp. */
-static void note_rule(void *context, uint32_t offset, const struct derived_rule *rule)
-{
-	interpreter_note_frame(context, offset,
-			       rule->cfa.kind == LOCATION_AT_REGISTER &&
-				       rule->cfa.base == JITDUMP_X86_RBP);
-}
-
 static int analyse_interpreter(const struct agent *agent, const struct jitdump_code *code,
 			       struct jitdump_cfi *cfi)
 {
 	interpreter_deinit(&interpreter);
-	interpreter = (struct interpreter){.code = code->start, .size = code->length};
-	int error = frames_of_interpreter(code, agent->vm, cfi, note_rule, &interpreter);
+	interpreter = (struct interpreter){
+		.machine = agent->machine, .code = code->start, .size = code->length};
+	int error = frames_of_interpreter(agent->machine, code, agent->vm, cfi,
+					  interpreter_note_frame, &interpreter);
 
 	if (error)
 		interpreter_deinit(&interpreter);
@@ -149,13 +143,14 @@ void describe_stub(const struct agent *agent, const char *name, const void *star
 	struct jitdump_code code = {
 		.size = sizeof(code), .name = short_name, .start = start, .length = size};
 	struct jitdump_cfi *cfi = NULL;
-	int error = agent->writes_cfi ? jitdump_cfi_create(JITDUMP_ARCH_X86_64, &cfi) : 0;
+	int error = agent->machine ? jitdump_cfi_create(JITDUMP_ARCH_HOST, &cfi) : 0;
 
 	/* An adapter's name ends in its address, which would differ between runs. */
 	snprintf(short_name, sizeof(short_name), "%.*s", (int)strcspn(name, "@"), name);
 	if (cfi)
-		error = strcmp(short_name, "Interpreter") ? frames_of_stub(&code, cfi)
-							  : analyse_interpreter(agent, &code, cfi);
+		error = strcmp(short_name, "Interpreter")
+				? frames_of_stub(agent->machine, &code, cfi)
+				: analyse_interpreter(agent, &code, cfi);
 	code.cfi = cfi;
 	write_code(agent, &code, error);
 	jitdump_cfi_destroy(cfi);

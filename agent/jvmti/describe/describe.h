@@ -8,11 +8,9 @@
 #include "agent/jvmti/hotspot/hotspot.h"
 
 /* WITHOUT_CFI ends each message about missing unwinding records. */
-#if defined(__x86_64__) && defined(__LP64__)
-#define KNOWS_FRAMES true
+#if defined(__x86_64__) || defined(__aarch64__)
 #define WITHOUT_CFI "jitperf derives the rules from the code, but stacks may end early"
 #else
-#define KNOWS_FRAMES false
 #define WITHOUT_CFI                                                                                \
 	"for whole stacks, run it with -XX:+PreserveFramePointer and record with --call-graph fp"
 #endif
@@ -21,8 +19,9 @@
 struct agent {
 	jvmtiEnv *jvmti;
 	struct jitdump_writer *writer;
-	const struct hotspot *vm; /* NULL if the JVM is not recognised */
-	bool writes_cfi, names_tiers;
+	const struct hotspot *vm;	       /* NULL if the JVM is not recognised */
+	const struct hotspot_machine *machine; /* NULL if no CFI is written */
+	bool names_tiers;
 };
 
 void describe_method(const struct agent *agent, const struct compilation *compilation);

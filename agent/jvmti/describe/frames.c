@@ -1,6 +1,6 @@
 #include "agent/jvmti/describe/frames.h"
 
-#include <elf.h>
+#include <errno.h>
 #include <string.h>
 
 #include "agent/common/frame_rule.h"
@@ -8,45 +8,32 @@
 
 #define WORD 8
 #define STACK_ALIGNMENT 16
-
-enum opcode {
-	PUSH_RBX = 0x53,
-	PUSH_RBP = 0x55,
-	POP_RBP = 0x5d,
-	LEAVE = 0xc9,
-	INT3 = 0xcc,
-	HLT = 0xf4,
-};
-
-enum {
-	RDX = JITDUMP_X86_RDX,
-	RBP = JITDUMP_X86_RBP,
-	RSP = JITDUMP_X86_RSP,
-	R13 = JITDUMP_X86_R13,
-	RBP_COLUMN = RETURN_COLUMN + 1,
-};
+#define FP_COLUMN (RETURN_COLUMN + 1)
 
 /* The analysis of one method, stub or codelet of the interpreter. */
 struct analysis {
+	const struct hotspot_machine *machine;
 	struct convention convention;
 	struct flow flow;
 	struct state scratch; /* for the result of follow_idiom() */
+	bool is_interpreter;
 
 	struct jitdump_cfi *cfi;
 	uint32_t start;		       /* of the flow's code, in the code that `cfi` describes */
 	struct derived_rule unreached; /* the rule for bytes that no walk reaches */
 	int error;
 
-	rule_visitor *observe; /* if not NULL, it gets each rule too, at its offset in `cfi` */
+	frame_observer *observe; /* may be NULL */
 	void *observer;
 };
 
-/* Java code saves no register but rbp. The C code that it calls keeps the ABI's. */
-static struct convention hotspot_convention(bool prefers_stack_pointer)
+/* Java code saves no register but the frame pointer. The C code that it calls keeps the ABI's. */
+static struct convention hotspot_convention(const struct hotspot_machine *machine,
+					    bool prefers_stack_pointer)
 {
-	const struct arch *arch = arch_for_machine(EM_X86_64);
+	const struct arch *arch = arch_for_machine(machine->elf_machine);
 	struct runtime_hints hints = {
-		.located = 1u << RBP,
+		.located = 1u << arch->frame_pointer,
 		.preserved = arch->callee_saved,
 		.paths_agree = true,
 		.patches_saved_values = true,
@@ -57,43 +44,86 @@ static struct convention hotspot_convention(bool prefers_stack_pointer)
 	return convention_of(arch, &hints);
 }
 
-/* There are `size` bytes from rsp to the CFA. The top two words are rbp and the return address. */
-static struct state fixed_frame(int32_t size)
+/* There are `size` bytes from the stack pointer to the CFA. The top two words are the frame pointer
+ * and the return address. */
+static struct state fixed_frame(const struct convention *convention, int32_t size)
 {
-	return (struct state){
-		.registers[RSP] = cfa_plus(-size),
-		.slots = {[RETURN_COLUMN] = cfa_plus(-WORD), [RBP_COLUMN] = cfa_plus(-2 * WORD)},
+	struct state state = {
+		.slots = {[RETURN_COLUMN] = cfa_plus(-WORD), [FP_COLUMN] = cfa_plus(-2 * WORD)},
 		.has_called = true,
 	};
-}
 
-/* rbp points at those two words. */
-static struct state linked_frame(struct value rsp)
-{
-	struct state state = fixed_frame(2 * WORD);
-
-	state.registers[RBP] = state.registers[RSP];
-	state.registers[RSP] = rsp;
+	state.registers[convention->sp] = cfa_plus(-size);
 	return state;
 }
 
-/* Nothing is known but that rbp is the caller's. */
-static struct state unknown_frame(void)
+/* The frame pointer points at those two words. */
+static struct state linked_frame(const struct convention *convention, struct value sp)
 {
-	return (struct state){
-		.registers = {[RSP] = anchor_plus(0, 0), [RBP] = callers_value(RBP_COLUMN)}};
+	struct state state = fixed_frame(convention, 2 * WORD);
+
+	state.registers[convention->fp] = state.registers[convention->sp];
+	state.registers[convention->sp] = sp;
+	return state;
 }
 
-/* Code that aligns rsp, and keeps no copy to get back by, relies on rsp being aligned already. */
-static bool is_aligned_already(const struct effect *align, const struct state *state)
+/* Nothing is known but that the frame pointer is the caller's. */
+static struct state unknown_frame(const struct convention *convention)
 {
-	if (align->offset != -STACK_ALIGNMENT || state->registers[RSP].offset % STACK_ALIGNMENT)
+	struct state state = {0};
+
+	state.registers[convention->sp] = anchor_plus(0, 0);
+	state.registers[convention->fp] = callers_value(FP_COLUMN);
+	return state;
+}
+
+/* Code that aligns the stack pointer, and keeps no copy to get back by, relies on it being aligned
+ * already. */
+static bool is_aligned_already(const struct convention *convention, const struct effect *align,
+			       const struct state *state)
+{
+	if (align->offset != -STACK_ALIGNMENT ||
+	    state->registers[convention->sp].offset % STACK_ALIGNMENT)
 		return false;
 	for (unsigned number = 0; number < ARCH_MAX_REGISTERS; number++) {
-		if ((state->registers[number].origin == ORIGIN_CFA) != (number == RSP))
+		if ((state->registers[number].origin == ORIGIN_CFA) != (number == convention->sp))
 			return false;
 	}
 	return true;
+}
+
+/* `mov fp, sp` ends a prologue, even in code that made up its own return address. But with a link
+ * register, the interpreter also builds a record inside its frame, just to keep that register. */
+static const struct state *after_linking(struct analysis *analysis, const struct node *node,
+					 const struct state *before)
+{
+	const struct convention *convention = &analysis->convention;
+	struct state *after = &analysis->scratch;
+
+	if (analysis->is_interpreter && convention->arch->link_register)
+		return NULL;
+	*after = *before;
+	state_apply(convention, &node->instruction, after);
+	if (state_rule(convention, after).cfa.kind != LOCATION_REGISTER)
+		*after = linked_frame(convention, cfa_plus(-2 * WORD));
+	return after;
+}
+
+/* Loading both the frame pointer and the link register from the stack ends an epilogue, even in
+ * code that has computed the stack pointer, as the deoptimiser does. */
+static const struct state *after_popping_record(struct analysis *analysis, const struct node *node,
+						const struct state *before)
+{
+	const struct convention *convention = &analysis->convention;
+	const struct effect *effects = node->instruction.effects;
+
+	if (analysis->is_interpreter || before->registers[convention->sp].origin == ORIGIN_CFA ||
+	    effects[0].kind != EFFECT_LOAD || effects[0].value != convention->fp ||
+	    effects[0].base != convention->sp ||
+	    effects[1].value != convention->columns[RETURN_COLUMN])
+		return NULL;
+	analysis->scratch = state_at_entry(convention);
+	return &analysis->scratch;
 }
 
 static const struct state *follow_idiom(void *context, const struct node *node,
@@ -101,21 +131,19 @@ static const struct state *follow_idiom(void *context, const struct node *node,
 {
 	const struct effect *effect = node->instruction.effects;
 	struct analysis *analysis = context;
-	struct state *after = &analysis->scratch;
+	const struct convention *convention = &analysis->convention;
 
+	if (node->instruction.effect_count == 3)
+		return after_popping_record(analysis, node, before);
 	if (node->instruction.effect_count != 1)
 		return NULL;
-	if (effect->kind == EFFECT_ALIGN)
-		return is_aligned_already(effect, before) ? before : NULL;
-	if (effect->kind != EFFECT_SET || effect->value != RBP || effect->base != RSP ||
-	    effect->offset)
+	/* AArch64 computes the aligned stack pointer from another register. */
+	if (effect->kind == EFFECT_ALIGN && !convention->arch->link_register)
+		return is_aligned_already(convention, effect, before) ? before : NULL;
+	if (effect->kind != EFFECT_SET || effect->value != convention->fp ||
+	    effect->base != convention->sp || effect->offset)
 		return NULL;
-	/* `mov rbp, rsp` ends a prologue, even in code that made up its own return address. */
-	*after = *before;
-	state_apply(&analysis->convention, &node->instruction, after);
-	if (state_rule(&analysis->convention, after).cfa.kind != LOCATION_REGISTER)
-		*after = linked_frame(cfa_plus(-2 * WORD));
-	return after;
+	return after_linking(analysis, node, before);
 }
 
 /* Begins to analyse the bytes from `start` to `end`. Returns false, with `error` set, on failure.
@@ -139,8 +167,11 @@ static void describe(void *context, uint32_t offset, const struct derived_rule *
 	offset += analysis->start;
 	rule = rule ? rule : &analysis->unreached;
 	analysis->error = describe_frame_rule(analysis->cfi, &analysis->convention, offset, rule);
+	/* A finished frame keeps the CFA just below its record. */
 	if (analysis->observe)
-		analysis->observe(analysis->observer, offset, rule);
+		analysis->observe(analysis->observer, offset,
+				  rule->cfa.kind == LOCATION_AT_REGISTER &&
+					  rule->cfa.base == analysis->convention.fp);
 }
 
 /* Writes the CFI. Bytes that no walk has reached are taken to be in the state `unreached`. */
@@ -155,58 +186,51 @@ static int finish(struct analysis *analysis, const struct state *unreached)
 	return analysis->error;
 }
 
-/* Finds each `add rsp, N; pop rbp` by its bytes. No branch leads to those in exception handlers,
- * and a return's safepoint stub may lie right after a call that never returns. */
-static void walk_epilogues(struct flow *flow, int32_t frame_size)
+/* Finds each epilogue by its bytes. No branch leads to those in exception handlers, and a return's
+ * safepoint stub may lie right after a call that never returns. */
+static void walk_epilogues(struct analysis *analysis, int32_t frame_size)
 {
-	uint32_t n = frame_size - 2 * WORD;
-	const uint8_t small[] = {0x48, 0x83, 0xc4, n, POP_RBP};
-	const uint8_t large[] = {0x48, 0x81, 0xc4, n, n >> 8, n >> 16, n >> 24, POP_RBP};
-	const uint8_t *pattern = n <= INT8_MAX ? small : large;
-	const uint8_t *code = flow->code.data, *end = code + flow->code.size;
-	size_t length = n <= INT8_MAX ? sizeof(small) : sizeof(large);
-	struct state body = fixed_frame(frame_size);
+	struct code_pattern epilogue = analysis->machine->epilogue(frame_size);
+	struct state body = fixed_frame(&analysis->convention, frame_size);
+	struct flow *flow = &analysis->flow;
 
-	/* For so short a pattern, memchr() is several times as fast as memmem(). */
-	for (const uint8_t *at = code; (at = memchr(at, POP_RBP, end - at));) {
-		size_t next = ++at - code;
-
-		if (next >= length && !memcmp(at - length, pattern, length))
-			hinted_walk(flow, next - length, &body);
-	}
+	for (size_t at = 0; (at = pattern_find(&epilogue, flow->code, at)) < flow->code.size; at++)
+		hinted_walk(flow, at, &body);
 }
 
-/* A method calls interpreted code through a `mov rbx, METHOD; jmp ADAPTER` of its own, which runs
- * with one more return address on the stack. */
-static void walk_call_stubs(struct flow *flow, const struct nmethod *method)
+/* A method calls interpreted code through a stub of its own, which may run with one more return
+ * address on the stack. */
+static void walk_call_stubs(struct analysis *analysis, const struct nmethod *method)
 {
-	const size_t move_length = 10, length = 15, size = flow->code.size;
-	struct state calling = fixed_frame(method->frame_size + WORD);
+	struct state calling = fixed_frame(&analysis->convention, method->frame_size + WORD);
+	struct flow *flow = &analysis->flow;
 
-	for (size_t at = method->stubs; at < size && length <= size - at; at++) {
-		const uint8_t *code = flow->code.data + at;
-
-		if (code[0] == 0x48 && code[1] == 0xbb && code[move_length] == 0xe9)
+	if (!analysis->machine->is_call_stub)
+		return;
+	for (size_t at = method->stubs; at < flow->code.size; at++) {
+		if (analysis->machine->is_call_stub(flow->code, at))
 			hinted_walk(flow, at, &calling);
 	}
 }
 
-int frames_of_method(const struct jitdump_code *code, const struct nmethod *method,
-		     struct jitdump_cfi *cfi)
+int frames_of_method(const struct hotspot_machine *machine, const struct jitdump_code *code,
+		     const struct nmethod *method, struct jitdump_cfi *cfi)
 {
-	/* Rules count from rsp, since perf loses rbp in the epilogue of a called C function. */
-	struct analysis analysis = {.convention = hotspot_convention(true), .cfi = cfi};
+	/* Rules count from the stack pointer, since perf loses the frame pointer in the epilogue of
+	 * a called C function. */
+	struct analysis analysis = {machine, hotspot_convention(machine, true), .cfi = cfi};
 	struct flow *flow = &analysis.flow;
 	/* The intrinsics of method handles have no frame, and only jump on. */
 	bool has_frame = method->frame_size >= 2 * WORD;
 	struct state entry = state_at_entry(&analysis.convention);
-	struct state body = has_frame ? fixed_frame(method->frame_size) : entry;
+	struct state body =
+		has_frame ? fixed_frame(&analysis.convention, method->frame_size) : entry;
 
 	if (!begin(&analysis, code, 0, code->length))
 		return analysis.error;
 	if (has_frame) {
-		walk_epilogues(flow, method->frame_size);
-		walk_call_stubs(flow, method);
+		walk_epilogues(&analysis, method->frame_size);
+		walk_call_stubs(&analysis, method);
 	}
 	/* The interpreter takes its own frame down before it jumps to an OSR entry. */
 	hinted_walk(flow, method->osr_entry, &entry);
@@ -221,13 +245,28 @@ int frames_of_method(const struct jitdump_code *code, const struct nmethod *meth
 	return finish(&analysis, &body);
 }
 
-/* The first byte from `offset` on that is neither reached nor filler, or else the code's end. */
-static size_t next_unreached_code(const struct flow *flow, size_t offset)
+/* The size of the filler at an offset, or 0. */
+static size_t filler_at(const struct analysis *analysis, size_t offset)
 {
-	while (offset < flow->code.size) {
-		uint8_t byte = flow->code.data[offset];
-		size_t next = !byte || byte == INT3 || byte == HLT ? offset + 1
-								   : hinted_next_gap(flow, offset);
+	const struct code_pattern *fillers = analysis->machine->fillers;
+
+	for (size_t i = 0; i < COUNT_OF(analysis->machine->fillers); i++) {
+		if (pattern_is_at(&fillers[i], analysis->flow.code, offset))
+			return fillers[i].size;
+	}
+	return 0;
+}
+
+/* The first place from `offset` on that may hold an instruction, and is neither reached nor filler.
+ * If there is none, the result is at least the code's size. */
+static size_t next_unreached_code(const struct analysis *analysis, size_t offset)
+{
+	const struct flow *flow = &analysis->flow;
+	size_t unit = flow->decoder->instruction_alignment;
+
+	for (offset += -offset % unit; offset < flow->code.size;) {
+		size_t filler = filler_at(analysis, offset);
+		size_t next = filler ? offset + filler : hinted_next_gap(flow, offset);
 
 		if (next == offset)
 			break;
@@ -236,56 +275,64 @@ static size_t next_unreached_code(const struct flow *flow, size_t offset)
 	return offset;
 }
 
-/* Adapters and locals lie between an interpreted frame and its caller's, so the CFA is passed in
- * r13 and then kept below the saved rbp. */
-static struct state interpreter_entry(void)
+/* Adapters and locals lie between an interpreted frame and its caller's, so the CFA is passed in a
+ * register and then kept below the frame record. */
+static struct state interpreter_entry(const struct convention *convention, unsigned cfa_register)
 {
-	struct state state = unknown_frame();
+	struct state state = unknown_frame(convention);
 
-	state.registers[R13] = cfa_plus(0);
-	state.slots[RETURN_COLUMN] = state.registers[RSP];
+	state.registers[cfa_register] = cfa_plus(0);
+	if (convention->arch->link_register)
+		state.registers[convention->columns[RETURN_COLUMN]] = callers_value(RETURN_COLUMN);
+	else
+		state.slots[RETURN_COLUMN] = state.registers[convention->sp];
 	return state;
 }
 
-static struct state interpreter_body(void)
+static struct state interpreter_body(const struct convention *convention)
 {
-	return (struct state){
-		.registers = {[RBP] = anchor_plus(0, 0), [RSP] = anchor_plus(1, 0)},
-		.slots = {[RETURN_COLUMN] = anchor_plus(0, WORD), [RBP_COLUMN] = anchor_plus(0, 0)},
-		.links[0] = {.slot = anchor_plus(0, -WORD), .value = cfa_plus(0)},
+	struct state state = {
+		.slots = {[RETURN_COLUMN] = anchor_plus(0, WORD), [FP_COLUMN] = anchor_plus(0, 0)},
+		.links[0] = {.slot = anchor_plus(0, CALLERS_SP_SLOT), .value = cfa_plus(0)},
 	};
+
+	state.registers[convention->fp] = anchor_plus(0, 0);
+	state.registers[convention->sp] = anchor_plus(1, 0);
+	return state;
 }
 
-/* A bytecode's code leaves its frame, or one that it has built, only with `leave`. Most have no
- * such byte. One rule then holds throughout, and they need no analysis. The JVM calls a bytecode by
- * its mnemonic, and all other codelets by several words. */
-static bool keeps_its_frame(const struct jitdump_code *code, const struct codelet *codelet)
+/* A bytecode's code leaves its frame, or one that it has built, in only one way. Most have no such
+ * bytes. One rule then holds throughout, and they need no analysis. The JVM calls a bytecode by its
+ * mnemonic, and all other codelets by several words. */
+static bool keeps_its_frame(const struct analysis *analysis, const struct jitdump_code *code,
+			    const struct codelet *codelet)
 {
+	struct span bytes = codelet_bytes(code->start, codelet);
+
 	return !strchr(codelet->description, ' ') &&
-	       !memchr((const uint8_t *)code->start + codelet->start, LEAVE,
-		       codelet->end - codelet->start);
+	       pattern_find(&analysis->machine->leave, bytes, 0) == bytes.size;
 }
 
 /* Each codelet is analysed alone, or its padding would lead into the next one's header. */
 static int analyse_codelets(struct analysis *analysis, const struct jitdump_code *code,
-			    const struct hotspot *vm)
+			    const struct hotspot *vm, const struct state *entry)
 {
-	struct state entry = interpreter_entry(), body = interpreter_body();
+	struct state body = interpreter_body(&analysis->convention);
 	struct flow *flow = &analysis->flow;
 	struct codelet codelet = {0};
 
 	analysis->unreached = state_rule(&analysis->convention, &body);
 	describe(analysis, 0, NULL);
 	while (!analysis->error && hotspot_next_codelet(vm, code->start, code->length, &codelet)) {
-		if (keeps_its_frame(code, &codelet))
+		if (keeps_its_frame(analysis, code, &codelet))
 			continue;
 		if (!begin(analysis, code, codelet.start, codelet.end))
 			break;
-		size_t size = flow->code.size, at = next_unreached_code(flow, 0);
+		size_t size = flow->code.size, at = next_unreached_code(analysis, 0);
 
 		if (strstr(codelet.description, "method entry point"))
-			hinted_walk(flow, at, &entry);
-		for (; (at = next_unreached_code(flow, at)) < size; at++)
+			hinted_walk(flow, at, entry);
+		for (; (at = next_unreached_code(analysis, at)) < size; at++)
 			hinted_walk(flow, at, &body);
 		if (!finish(analysis, &body))
 			describe(analysis, size, NULL);
@@ -293,55 +340,77 @@ static int analyse_codelets(struct analysis *analysis, const struct jitdump_code
 	return analysis->error;
 }
 
-int frames_of_interpreter(const struct jitdump_code *code, const struct hotspot *vm,
-			  struct jitdump_cfi *cfi, rule_visitor *observe, void *observer)
+/* -1 if the interpreter does not show it. */
+static int find_cfa_register(const struct hotspot_machine *machine, const struct jitdump_code *code,
+			     const struct hotspot *vm)
 {
-	struct analysis analysis = {.convention = hotspot_convention(false),
+	struct codelet codelet = {0};
+
+	while (hotspot_next_codelet(vm, code->start, code->length, &codelet)) {
+		if (!strcmp(codelet.description, ORDINARY_ENTRY))
+			return machine->callers_sp_register(codelet_bytes(code->start, &codelet));
+	}
+	return machine->callers_sp_register((struct span){0});
+}
+
+int frames_of_interpreter(const struct hotspot_machine *machine, const struct jitdump_code *code,
+			  const struct hotspot *vm, struct jitdump_cfi *cfi,
+			  frame_observer *observe, void *observer)
+{
+	struct analysis analysis = {machine,
+				    hotspot_convention(machine, false),
+				    .is_interpreter = true,
 				    .cfi = cfi,
 				    .observe = observe,
 				    .observer = observer};
+	int cfa_register = find_cfa_register(machine, code, vm);
 
-	return analyse_codelets(&analysis, code, vm);
+	if (cfa_register < 0)
+		return -ENOTSUP;
+	struct state entry = interpreter_entry(&analysis.convention, cfa_register);
+
+	return analyse_codelets(&analysis, code, vm, &entry);
 }
 
-/* These stubs move a virtual thread's frames, while rbp stays in the frame that carries them. The
- * oldest of those frames returns to the start of one such stub, and so is unwound by the rules of
- * the stub before it. */
+/* These stubs move a virtual thread's frames, while the frame pointer stays in the frame that
+ * carries them. The oldest of those frames returns to the start of one such stub, and so is unwound
+ * by the rules of the stub before it. */
 static bool is_continuation_stub(const char *name)
 {
 	return !strncasecmp(name, "cont_", 5) || !strncasecmp(name, "cont ", 5);
 }
 
-static bool is_exception_blob(const struct jitdump_code *code)
+static bool has_throwing_pc(const struct analysis *analysis, const struct jitdump_code *code)
 {
-	return !strcmp(code->name, "ExceptionBlob");
+	return analysis->machine->load_throwing_pc.size && !strcmp(code->name, "ExceptionBlob");
 }
 
 /* Most stubs are called. Two are jumped to from a frame that has pushed no return address. */
-static struct state stub_entry(const struct convention *convention, const struct jitdump_code *code)
+static struct state stub_entry(const struct analysis *analysis, const struct jitdump_code *code)
 {
-	struct state state = unknown_frame();
+	const struct hotspot_machine *machine = analysis->machine;
+	struct state state = unknown_frame(&analysis->convention);
 
-	if (is_exception_blob(code)) {
-		state.registers[RSP] = cfa_plus(0);
-		state.registers[RDX] = callers_value(RETURN_COLUMN);
+	if (has_throwing_pc(analysis, code)) {
+		state.registers[analysis->convention.sp] = cfa_plus(0);
+		state.registers[machine->throwing_pc_register] = callers_value(RETURN_COLUMN);
 		return state;
 	}
 	/* The blob for loops makes room for the address, and fills it in once it has a frame. */
-	if (!strcmp(code->name, "SafepointBlob") && *(const uint8_t *)code->start == PUSH_RBX)
+	if (!strcmp(code->name, "SafepointBlob") &&
+	    pattern_is_at(&machine->loop_safepoint, (struct span){code->start, code->length}, 0))
 		return state;
-	return state_at_entry(convention);
+	return state_at_entry(&analysis->convention);
 }
 
 /* Before it jumps to the handler, the exception blob has taken its frame down, and loads the
- * throwing pc from the thread into rdx again. The state is then that of its entry. */
-static void walk_exception_exit(struct flow *flow, const struct state *entry)
+ * throwing pc from the thread again. The state is then that of its entry. */
+static void walk_exception_exit(struct analysis *analysis, const struct state *entry)
 {
-	static const uint8_t load[] = {0x49, 0x8b, 0x97}; /* mov rdx, [r15+OFFSET] */
-	const uint8_t *at = memmem(flow->code.data, flow->code.size, load, sizeof(load));
+	const struct code_pattern *load = &analysis->machine->load_throwing_pc;
+	struct flow *flow = &analysis->flow;
 
-	if (at)
-		hinted_walk(flow, at - flow->code.data + sizeof(load) + sizeof(int32_t), entry);
+	hinted_walk(flow, pattern_find(load, flow->code, 0) + load->size + sizeof(int32_t), entry);
 }
 
 /* Replaces `state` with that of the last walk's last indirect jump, if the walk met one. */
@@ -359,23 +428,26 @@ static void note_indirect_jump(const struct flow *flow, struct state *state)
 }
 
 /* Code that no branch reaches is a further entry, or else the target of a jump table. */
-static void walk_further_entries(struct flow *flow)
+static void walk_further_entries(struct analysis *analysis)
 {
+	struct flow *flow = &analysis->flow;
 	struct state entry = state_at_entry(&flow->convention), at_jump = entry;
 
-	for (size_t at = 0; (at = next_unreached_code(flow, at)) < flow->code.size; at++) {
+	for (size_t at = 0; (at = next_unreached_code(analysis, at)) < flow->code.size; at++) {
 		note_indirect_jump(flow, &at_jump);
-		bool is_case = flow->code.data[at] != PUSH_RBP &&
-			       state_rule(&flow->convention, &at_jump).cfa.base == RBP;
+		bool is_case =
+			!pattern_is_at(&analysis->machine->enter, flow->code, at) &&
+			state_rule(&flow->convention, &at_jump).cfa.base == flow->convention.fp;
 
 		hinted_walk(flow, at, is_case ? &at_jump : &entry);
 	}
 }
 
-int frames_of_stub(const struct jitdump_code *code, struct jitdump_cfi *cfi)
+int frames_of_stub(const struct hotspot_machine *machine, const struct jitdump_code *code,
+		   struct jitdump_cfi *cfi)
 {
-	struct analysis analysis = {.convention = hotspot_convention(false), .cfi = cfi};
-	struct state entry = stub_entry(&analysis.convention, code);
+	struct analysis analysis = {machine, hotspot_convention(machine, false), .cfi = cfi};
+	struct state entry = stub_entry(&analysis, code);
 
 	/* Its jumps come and go, and none touches the stack. */
 	if (!strcmp(code->name, "InlineCacheBuffer"))
@@ -383,12 +455,12 @@ int frames_of_stub(const struct jitdump_code *code, struct jitdump_cfi *cfi)
 	if (!begin(&analysis, code, 0, code->length))
 		return analysis.error;
 	if (is_continuation_stub(code->name)) {
-		entry = linked_frame(anchor_plus(0, 0));
+		entry = linked_frame(&analysis.convention, anchor_plus(0, 0));
 	} else {
-		if (is_exception_blob(code))
-			walk_exception_exit(&analysis.flow, &entry);
+		if (has_throwing_pc(&analysis, code))
+			walk_exception_exit(&analysis, &entry);
 		hinted_walk(&analysis.flow, 0, &entry);
-		walk_further_entries(&analysis.flow);
+		walk_further_entries(&analysis);
 	}
 	return finish(&analysis, &entry);
 }

@@ -3,6 +3,7 @@
 #define AGENT_JVMTI_HOTSPOT_HOTSPOT_H
 
 #include "agent/jvmti/hotspot/metadata.h"
+#include "base/span.h"
 
 /* The layout of the JVM's structures. After hotspot_init(), any thread may use it. */
 struct hotspot {
@@ -34,6 +35,15 @@ struct codelet {
 	size_t start, end; /* its code, after a header and perhaps padding */
 	const char *description;
 };
+
+/* The description of the codelet that enters a method which is neither native nor synchronised. */
+#define ORDINARY_ENTRY "method entry point (kind = zerolocals)"
+
+static inline struct span codelet_bytes(const void *interpreter, const struct codelet *codelet)
+{
+	return (struct span){(const uint8_t *)interpreter + codelet->start,
+			     codelet->end - codelet->start};
+}
 
 /* `address` is any address in the JVM's library. Returns NULL, or the name of what is missing. */
 const char *hotspot_init(struct hotspot *vm, const void *address);

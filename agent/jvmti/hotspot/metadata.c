@@ -61,7 +61,8 @@ uintptr_t metadata_method_address(const struct metadata *layout, uintptr_t klass
 	return ((const uintptr_t *)items)[index];
 }
 
-/* The class file's flags are the first 16 bits on x86-64, however wide the field is. */
+/* The class file's flags are the first 16 bits on a little-endian machine, however wide the field
+ * is. */
 bool metadata_can_run(const struct metadata *layout, uintptr_t method)
 {
 	return vm_read(vm_read(method, layout->const_method), layout->code_size) ||

@@ -1,9 +1,7 @@
 #include "agent/v8/describe/cold_code.h"
-#include "agent/v8/describe/frames.h"
+#include "agent/v8/engine/machine.h"
 #include "agent/v8/engine/safepoints.h"
 #include "cfi/decoders.h"
-
-#include <elf.h>
 
 static const struct source_position nowhere = {NO_CHARACTER, 0};
 
@@ -23,7 +21,7 @@ static bool append(position_list *positions, uint32_t offset, struct source_posi
 /* A slow path ends with a jump back to just after the code that it helps. */
 static bool add_slow_paths(struct span code, position_list *positions)
 {
-	const struct decoder *decoder = decoder_for(arch_for_machine(EM_X86_64));
+	const struct decoder *decoder = decoder_for(arch_for_machine(v8_host->elf_machine));
 	size_t at = positions->items[positions->count - 1].offset, start = 0;
 
 	while (at < code.size) {
@@ -36,7 +34,9 @@ static bool add_slow_paths(struct span code, position_list *positions)
 		int64_t target = (int64_t)at + instruction.target;
 		bool comes_back = instruction.control == CONTROL_JUMP && instruction.has_target &&
 				  target > 0 && target <= (int64_t)start;
-		bool is_filler = at - start == 1; /* a trap between two paths */
+		/* A trap between two paths. */
+		bool is_filler = at - start == decoder->instruction_alignment &&
+				 instruction.control != CONTROL_JUMP;
 
 		if (start && !is_filler &&
 		    !append(positions, start,
@@ -70,7 +70,7 @@ bool cold_code_add_positions(struct heap *heap, const struct v8_event *event, ui
 
 	if (!positions->count)
 		return true;
-	if (FRAMES_SUIT_HOST && !add_slow_paths(before_exits, positions))
+	if (v8_host && !add_slow_paths(before_exits, positions))
 		return false;
 	if (!exits_start)
 		return true;

@@ -1,25 +1,28 @@
 #include "agent/v8/describe/frames.h"
 
-#include <elf.h>
 #include <string.h>
 
 #include "agent/common/frame_rule.h"
+#include "cfi/hinted.h"
 
 #define MAX_LOOKAHEAD 32 /* instructions */
 /* V8's handwritten builtins are all smaller than this. */
 #define MAX_HANDWRITTEN 2048
 
 struct analysis {
+	const struct v8_machine *machine;
+	struct convention convention;
 	struct flow flow;
 	struct state frameless, in_frame;
+	int32_t above_record; /* what the code pushes before its frame record, in bytes */
 	struct state scratch; /* for the result of follow_idiom() */
 	bool inherits_frame;  /* the code removes a frame that it did not build */
 };
 
 /* V8's code has no callee-saved register but the frame pointer. */
-static struct convention v8_convention(void)
+static struct convention v8_convention(const struct v8_machine *machine)
 {
-	const struct arch *arch = arch_for_machine(EM_X86_64);
+	const struct arch *arch = arch_for_machine(machine->elf_machine);
 	struct runtime_hints hints = {
 		.located = 1u << arch->frame_pointer,
 		.preserved = 1u << arch->frame_pointer,
@@ -33,7 +36,7 @@ static struct convention v8_convention(void)
 static const struct state *frameless_at(struct analysis *analysis, int32_t depth)
 {
 	analysis->scratch = analysis->frameless;
-	analysis->scratch.registers[analysis->flow.convention.sp].offset -= depth;
+	analysis->scratch.registers[analysis->convention.sp].offset -= depth;
 	return &analysis->scratch;
 }
 
@@ -56,7 +59,8 @@ static bool touches_frame(const struct convention *convention,
 }
 
 /* Before a tail call V8 reloads its caller's frame pointer, and a little later drops the frame by
- * adding to the stack pointer. What it adds then is the depth of the stack in between. */
+ * adding to the stack pointer. What it adds then is the depth of the stack in between. A return
+ * address that is in the link register is found without that depth. */
 static const struct state *after_unlinking(struct analysis *analysis, size_t offset)
 {
 	static const struct state lost;
@@ -75,7 +79,19 @@ static const struct state *after_unlinking(struct analysis *analysis, size_t off
 			break;
 		offset += next.length;
 	}
-	return &lost;
+	return flow->convention.arch->link_register ? &analysis->frameless : &lost;
+}
+
+/* Whether the instruction loads the frame pointer and the link register together. */
+static bool loads_record(const struct convention *convention, const struct instruction *instruction)
+{
+	const struct effect *effects = instruction->effects;
+
+	if (instruction->effect_count < 2 || effects[0].kind != EFFECT_LOAD ||
+	    effects[1].kind != EFFECT_LOAD)
+		return false;
+	return (1u << effects[0].value | 1u << effects[1].value) ==
+	       (1u << convention->fp | 1u << convention->columns[RETURN_COLUMN]);
 }
 
 /* Inside a frame the stack pointer is not followed, because callees pop their arguments. So the
@@ -91,8 +107,12 @@ static const struct state *follow_idiom(void *context, const struct node *node,
 
 	if (!count)
 		return has_frame ? before : NULL;
-	if (first->kind == EFFECT_SET && first->value == fp && first->base == sp && !first->offset)
+	if (first->kind == EFFECT_SET && first->value == fp && first->base == sp)
 		return &analysis->in_frame;
+	if (loads_record(convention, &node->instruction))
+		return first->base == fp
+			       ? after_unlinking(analysis, node->offset + node->instruction.length)
+			       : frameless_at(analysis, analysis->above_record);
 	/* mov rsp, rbp; or leave, which pops the frame pointer too */
 	if (first->kind == EFFECT_SET && first->value == sp && first->base == fp &&
 	    (!first->offset || count > 1)) {
@@ -108,8 +128,8 @@ static const struct state *follow_idiom(void *context, const struct node *node,
 	if (has_frame)
 		return before;
 	/* V8 pops the return address to add or drop arguments, and then pushes it again. */
-	if (first->kind == EFFECT_STORE && count > 1 && first->value != NO_REGISTER &&
-	    !before->slots[RETURN_COLUMN].origin &&
+	if (!convention->arch->link_register && first->kind == EFFECT_STORE && count > 1 &&
+	    first->value != NO_REGISTER && !before->slots[RETURN_COLUMN].origin &&
 	    same_value(before->registers[first->value], callers_value(RETURN_COLUMN)) &&
 	    state_holds(convention, before, convention->fp_column))
 		return &analysis->frameless;
@@ -127,66 +147,128 @@ static const struct state *entry_state(struct analysis *analysis, const char *na
 	    strstr(name, "NotifyDeoptimized") || strstr(name, "PrologueDeopt"))
 		return &analysis->in_frame;
 	/* This builtin builds its caller's frame, so it stands in for that caller. */
-	if (strstr(name, "BaselineOutOfLinePrologue"))
-		return frameless_at(analysis, analysis->flow.convention.word);
+	if (strstr(name, "BaselineOutOfLinePrologue") && analysis->machine->builtin_builds_record)
+		return frameless_at(analysis, analysis->convention.word);
 	return &analysis->frameless;
 }
 
-/* V8's compilers leave a frame in only two ways: `mov rsp, rbp; pop rbp`, and `mov rbp, [rbp]`. */
+/* C++ calls JavaScript through JSEntry, JSConstructEntry and JSRunMicrotasksEntry. */
+static bool is_called_from_cpp(const char *name)
+{
+	static const char prefix[] = "Builtin:JS", suffix[] = "Entry";
+
+	return !strncmp(name, prefix, sizeof(prefix) - 1) &&
+	       !strcmp(name + strlen(name) - (sizeof(suffix) - 1), suffix);
+}
+
+/* On AArch64 those builtins save their caller's registers before they build a frame record. Unlike
+ * V8's code, that caller needs its exact stack pointer. */
+static int32_t bytes_above_record(const struct flow *flow, struct state state)
+{
+	const struct convention *convention = &flow->convention;
+	struct instruction instruction;
+	size_t offset = 0;
+
+	for (int left = MAX_LOOKAHEAD; left && offset < flow->code.size; left--) {
+		flow->decoder->decode(flow->code, offset, &instruction);
+		state_apply(convention, &instruction, &state);
+		struct value record = state.slots[convention->fp_column];
+
+		if (record.origin == ORIGIN_CFA)
+			return -record.offset > 2 * convention->word
+				       ? -record.offset - 2 * convention->word
+				       : 0;
+		offset += instruction.length;
+	}
+	return 0;
+}
+
+/* Returns 0 or a negative errno value. After 0, finish() frees the analysis. */
+static int begin(struct analysis *analysis, const struct v8_machine *machine, const char *name,
+		 struct span code)
+{
+	const struct convention *convention = &analysis->convention;
+	struct state *in_frame = &analysis->in_frame;
+
+	*analysis = (struct analysis){machine, .convention = v8_convention(machine)};
+	int error = hinted_init(&analysis->flow, convention, code);
+
+	if (error)
+		return error;
+	analysis->frameless = state_at_entry(convention);
+	if (is_called_from_cpp(name))
+		analysis->above_record = bytes_above_record(&analysis->flow, analysis->frameless);
+	*in_frame = state_in_built_frame(convention);
+	in_frame->registers[convention->fp].offset -= analysis->above_record;
+	in_frame->slots[convention->fp_column].offset -= analysis->above_record;
+	in_frame->slots[RETURN_COLUMN].offset -= analysis->above_record;
+	/* So that the states with a frame are all equal, and no path is walked twice for them. */
+	in_frame->has_called = true;
+	return 0;
+}
+
 static void walk_frame_exits(struct analysis *analysis)
 {
-	static const uint8_t exits[][4] = {{0x48, 0x8b, 0xe5, 0x5d}, {0x48, 0x8b, 0x6d, 0x00}};
-	const uint8_t *code = analysis->flow.code.data, *end = code + analysis->flow.code.size;
+	struct span code = analysis->flow.code;
 
-	for (size_t i = 0; i < COUNT_OF(exits); i++) {
-		for (const uint8_t *at = code;
-		     (at = memmem(at, end - at, exits[i], sizeof(*exits))); at++)
-			hinted_walk(&analysis->flow, at - code, &analysis->in_frame);
+	for (size_t i = 0; i < COUNT_OF(analysis->machine->frame_exits); i++) {
+		const struct code_pattern *pattern = &analysis->machine->frame_exits[i];
+
+		for (size_t at = 0; (at = pattern_find(pattern, code, at)) < code.size; at++)
+			hinted_walk(&analysis->flow, at, &analysis->in_frame);
 	}
 }
 
 /* With `skips_frames`, code that runs in a frame is not decoded, and so counts as unreached. That
  * saves most of the work, but suits only the output of V8's compilers. */
-static int analyse(const char *name, struct span code, bool skips_frames, rule_visitor *visit,
-		   void *context)
+static int finish(struct analysis *analysis, const char *name, bool skips_frames,
+		  rule_visitor *visit, void *context)
 {
-	struct convention convention = v8_convention();
-	struct analysis analysis = {.frameless = state_at_entry(&convention),
-				    .in_frame = state_in_built_frame(&convention)};
-	struct flow *flow = &analysis.flow;
-	int error = hinted_init(flow, &convention, code);
+	struct flow *flow = &analysis->flow;
 
-	if (error)
-		return error;
-	/* So that the states with a frame are all equal, and no path is walked twice for them. */
-	analysis.in_frame.has_called = true;
-	/* Baseline and Liftoff code call a builtin that builds their frame, and code for on-stack
-	 * replacement is entered after a call that aborts. Write barriers, which leave the stack as
-	 * it was, save registers before they call. */
-	flow->first_call_builds_frame = true;
+	/* Code for on-stack replacement is entered after a call that aborts, so it has a frame
+	 * there too. Write barriers, which leave the stack as it was, save registers before they
+	 * call. */
+	flow->first_call_builds_frame = analysis->machine->builtin_builds_record;
 	flow->stops_at_frame = skips_frames;
 	flow->idiom = follow_idiom;
-	flow->context = &analysis;
-	hinted_walk(flow, 0, entry_state(&analysis, name));
-	if (analysis.inherits_frame) {
+	flow->context = analysis;
+	hinted_walk(flow, 0, entry_state(analysis, name));
+	if (analysis->inherits_frame) {
 		flow_undo(flow);
-		hinted_walk(flow, 0, &analysis.in_frame);
+		hinted_walk(flow, 0, &analysis->in_frame);
 	}
 	if (skips_frames)
-		walk_frame_exits(&analysis);
-	error = hinted_rules(flow, visit, context);
+		walk_frame_exits(analysis);
+	int error = hinted_rules(flow, visit, context);
+
 	flow_deinit(flow);
 	return error;
 }
 
-int frames_analyse(const char *name, struct span code, rule_visitor *visit, void *context)
+struct visit {
+	frame_visitor *visit;
+	void *context;
+	unsigned fp;
+};
+
+static void visit_rule(void *context, uint32_t offset, const struct derived_rule *rule)
 {
-	return analyse(name, code, false, visit, context);
+	const struct visit *out = context;
+
+	if (rule)
+		out->visit(out->context, offset,
+			   !derived_rule_declines(rule) && rule->cfa.base == out->fp);
 }
 
-bool frames_rule_has_frame(const struct derived_rule *rule)
+int frames_analyse(const struct v8_machine *machine, const char *name, struct span code,
+		   frame_visitor *visit, void *context)
 {
-	return !derived_rule_declines(rule) && rule->cfa.base == JITDUMP_X86_RBP;
+	struct analysis analysis;
+	int error = begin(&analysis, machine, name, code);
+	struct visit out = {visit, context, analysis.convention.fp};
+
+	return error ? error : finish(&analysis, name, false, visit_rule, &out);
 }
 
 /* Code that keeps the stack pointer in another register is moving its arguments, and the return
@@ -218,26 +300,32 @@ static void describe(void *context, uint32_t offset, const struct derived_rule *
 	out->is_by_frame_pointer = is_by_frame_pointer;
 }
 
-static int describe_code(const char *name, struct span code, bool skips_frames,
-			 struct jitdump_cfi *cfi)
+static int describe_code(const struct v8_machine *machine, const char *name, struct span code,
+			 bool skips_frames, struct jitdump_cfi *cfi)
 {
-	struct description out = {.cfi = cfi, .convention = v8_convention()};
-	struct state in_frame = state_in_built_frame(&out.convention);
+	struct analysis analysis;
+	int error = begin(&analysis, machine, name, code);
 
-	out.by_frame_pointer = state_rule(&out.convention, &in_frame);
+	if (error)
+		return error;
+	struct description out = {cfi, analysis.convention,
+				  .by_frame_pointer =
+					  state_rule(&analysis.convention, &analysis.in_frame)};
+
 	jitdump_cfi_reset(cfi);
-	int error = analyse(name, code, skips_frames, describe, &out);
-
+	error = finish(&analysis, name, skips_frames, describe, &out);
 	describe(&out, code.size, NULL);
 	return error ? error : out.error;
 }
 
-int frames_describe(const char *name, struct span code, struct jitdump_cfi *cfi)
+int frames_describe(const struct v8_machine *machine, const char *name, struct span code,
+		    struct jitdump_cfi *cfi)
 {
-	return describe_code(name, code, code.size > MAX_HANDWRITTEN, cfi);
+	return describe_code(machine, name, code, code.size > MAX_HANDWRITTEN, cfi);
 }
 
-int frames_describe_function(struct span code, struct jitdump_cfi *cfi)
+int frames_describe_function(const struct v8_machine *machine, struct span code,
+			     struct jitdump_cfi *cfi)
 {
-	return describe_code("", code, true, cfi);
+	return describe_code(machine, "", code, true, cfi);
 }

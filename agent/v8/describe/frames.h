@@ -11,26 +11,22 @@
 
 #include <jitdump.h>
 
-#include "cfi/hinted.h"
-
-#ifdef __x86_64__
-#define FRAMES_SUIT_HOST true
-#else
-#define FRAMES_SUIT_HOST false
-#endif
+#include "agent/v8/engine/machine.h"
 
 /* These take the code that V8 calls `name`, which may be any bytes. They return 0 or a negative
  * errno value. */
 
-/* Visits the rules as the analysis finds them. Their columns are the return address and the frame
- * pointer. */
-int frames_analyse(const char *name, struct span code, rule_visitor *visit, void *context);
-/* Replaces the steps in `cfi` with the code's. Whatever follows `code` has a frame. */
-int frames_describe(const char *name, struct span code, struct jitdump_cfi *cfi);
-/* The same, but much faster, for a JavaScript function that V8 has compiled. */
-int frames_describe_function(struct span code, struct jitdump_cfi *cfi);
+/* From `offset` to the next call's, the code runs in its own frame or does not. */
+typedef void frame_visitor(void *context, uint32_t offset, bool has_frame);
 
-/* Whether a rule that frames_analyse() visits is that of code in its own frame. */
-bool frames_rule_has_frame(const struct derived_rule *rule);
+/* Visits only the code that is reached from its start. */
+int frames_analyse(const struct v8_machine *machine, const char *name, struct span code,
+		   frame_visitor *visit, void *context);
+/* Replaces the steps in `cfi` with the code's. Whatever follows `code` has a frame. */
+int frames_describe(const struct v8_machine *machine, const char *name, struct span code,
+		    struct jitdump_cfi *cfi);
+/* The same, but much faster, for a JavaScript function that V8 has compiled. */
+int frames_describe_function(const struct v8_machine *machine, struct span code,
+			     struct jitdump_cfi *cfi);
 
 #endif

@@ -118,13 +118,11 @@ static void close_stretch(struct stretches *all, uint32_t end)
 	all->is_open = false;
 }
 
-static void note_rule(void *context, uint32_t offset, const struct derived_rule *rule)
+static void note_frame(void *context, uint32_t offset, bool has_frame)
 {
 	struct stretches *all = context;
 
-	if (!rule)
-		return;
-	if (!frames_rule_has_frame(rule)) {
+	if (!has_frame) {
 		close_stretch(all, offset);
 	} else if (!all->is_open) {
 		all->is_open = true;
@@ -137,7 +135,7 @@ static void note_rule(void *context, uint32_t offset, const struct derived_rule 
 static int write_return_site(struct jitdump_writer *writer, const struct jitdump_code *builtin,
 			     bool is_interpreted)
 {
-	size_t length = FRAMES_SUIT_HOST ? 1 : sizeof(uint32_t);
+	size_t length = v8_host ? v8_host->builtin_padding : sizeof(uint32_t);
 	struct jitdump_code padding = {
 		.size = sizeof(padding),
 		.name = builtin->name,
@@ -173,11 +171,12 @@ int interpreter_write_builtin(struct jitdump_writer *writer, const struct jitdum
 		return write_return_site(writer, builtin, resumes_bytecode(builtin));
 	if (!layout.is_trusted || !is_interpreter_entry(builtin))
 		return 0;
-	if (!FRAMES_SUIT_HOST)
+	if (!v8_host)
 		return write_range(writer, builtin->start, builtin->length);
 	struct stretches all = {.writer = writer, .code = builtin->start};
-	int error = frames_analyse(builtin->name, (struct span){builtin->bytes, builtin->length},
-				   note_rule, &all);
+	int error =
+		frames_analyse(v8_host, builtin->name,
+			       (struct span){builtin->bytes, builtin->length}, note_frame, &all);
 
 	close_stretch(&all, builtin->length);
 	return error ? error : all.error;

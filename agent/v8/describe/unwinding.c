@@ -5,10 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-	BASELINE_PROLOGUE = 20
-};
-
 static atomic_bool writes_cfi;
 
 bool unwinding_choose(const char *method)
@@ -20,7 +16,7 @@ bool unwinding_choose(const char *method)
 void unwinding_init(struct unwinding *unwinding)
 {
 	*unwinding = (struct unwinding){0};
-	if (writes_cfi && FRAMES_SUIT_HOST) {
+	if (writes_cfi && v8_host) {
 		jitdump_cfi_create(JITDUMP_ARCH_HOST, &unwinding->any);
 		jitdump_cfi_create(JITDUMP_ARCH_HOST, &unwinding->interpreted);
 		jitdump_cfi_create(JITDUMP_ARCH_HOST, &unwinding->baseline);
@@ -43,7 +39,7 @@ static const struct jitdump_cfi *cfi_of_entry(struct unwinding *unwinding,
 		return unwinding->interpreted;
 	free(unwinding->entry);
 	unwinding->entry = NULL;
-	if (frames_describe(code->name, (struct span){code->start, code->length},
+	if (frames_describe(v8_host, code->name, (struct span){code->start, code->length},
 			    unwinding->interpreted))
 		return NULL;
 	unwinding->entry = malloc(code->length);
@@ -51,13 +47,6 @@ static const struct jitdump_cfi *cfi_of_entry(struct unwinding *unwinding,
 	if (unwinding->entry)
 		memcpy(unwinding->entry, code->start, code->length);
 	return unwinding->interpreted;
-}
-
-/* mov ebx, SIZE; mov r12, BYTECODE; call BaselineOutOfLinePrologue */
-static bool has_usual_baseline_prologue(struct span code)
-{
-	return code.size > BASELINE_PROLOGUE && code.data[0] == 0xbb && code.data[5] == 0x49 &&
-	       code.data[6] == 0xbc && code.data[15] == 0xe8;
 }
 
 static const struct jitdump_cfi *cfi_of(struct unwinding *unwinding, enum tier tier,
@@ -69,16 +58,18 @@ static const struct jitdump_cfi *cfi_of(struct unwinding *unwinding, enum tier t
 		return NULL;
 	if (tier == TIER_INTERPRETED)
 		return cfi_of_entry(unwinding, code);
+	size_t prologue = tier == TIER_BASELINE ? v8_host->baseline_prologue(bytes) : 0;
+
 	/* Baseline code has no epilogue. */
-	if (tier == TIER_BASELINE && has_usual_baseline_prologue(bytes)) {
-		bytes.size = BASELINE_PROLOGUE + 1;
+	if (prologue) {
+		bytes.size = prologue;
 		if (!unwinding->knows_baseline)
 			unwinding->knows_baseline =
-				!frames_describe_function(bytes, unwinding->baseline);
+				!frames_describe_function(v8_host, bytes, unwinding->baseline);
 		return unwinding->knows_baseline ? unwinding->baseline : NULL;
 	}
-	int error = tier == TIER_NONE ? frames_describe(code->name, bytes, unwinding->any)
-				      : frames_describe_function(bytes, unwinding->any);
+	int error = tier == TIER_NONE ? frames_describe(v8_host, code->name, bytes, unwinding->any)
+				      : frames_describe_function(v8_host, bytes, unwinding->any);
 
 	return error ? NULL : unwinding->any;
 }

@@ -103,6 +103,24 @@ static bool stack_shrinks(const struct rule *rule, const struct frame_state *sta
 	return sp > frame_state_sp(state) || (rule->flags & RULE_SIGNAL && sp < state->stack_start);
 }
 
+/* On AArch64, HotSpot's interpreter builds a frame in the unused end of its caller's. The caller's
+ * stack pointer, which it keeps as the CFA in a slot or a spare register, may then lie below the
+ * frame. Such a caller goes by its frame pointer, so the end of the frame can stand in. */
+static uint64_t above_shared_space(const struct rule *rule, struct frame_state *state, uint64_t cfa)
+{
+	const struct arch *arch = state->arch;
+	uint64_t slot;
+
+	if (!arch->link_register || rule->flags & RULE_SIGNAL ||
+	    (rule->cfa.kind == RECOVER_REGISTER &&
+	     (rule->cfa.source == arch->stack_pointer || rule->cfa.source == arch->frame_pointer)))
+		return cfa;
+	if (rule->return_address.kind == RECOVER_AT_EXPRESSION &&
+	    expression_evaluate(rule->return_address.expression, state, &cfa, &slot))
+		return max_u64(cfa, slot + WORD_SIZE);
+	return max_u64(cfa, frame_state_sp(state));
+}
+
 enum step step_general(const struct rule *rule, struct frame_state *state)
 {
 	const struct recovery *sp_recovery = find_recovery(rule, state->arch->stack_pointer);
@@ -111,7 +129,9 @@ enum step step_general(const struct rule *rule, struct frame_state *state)
 
 	if (!find_cfa(rule, state, &cfa))
 		return STEP_UNKNOWN;
-	sp = cfa;
+	uint64_t end = above_shared_space(rule, state, cfa);
+
+	sp = end;
 	if (sp_recovery && !recover(sp_recovery, state, &cfa, &sp))
 		return STEP_UNKNOWN;
 	if (!stack_shrinks(rule, state, sp))
@@ -124,7 +144,7 @@ enum step step_general(const struct rule *rule, struct frame_state *state)
 		const struct recovery *recovery = &rule->registers[i];
 		uint64_t *value = &values[recovery->target];
 
-		if (is_restored_frame_pointer(rule, recovery, state, cfa)
+		if (is_restored_frame_pointer(rule, recovery, state, end)
 			    ? frame_state_register(state, recovery->target, value)
 			    : recover(recovery, state, &cfa, value))
 			recovered |= register_bit(recovery->target);

@@ -21,12 +21,12 @@ static int as_stub(const struct jitdump_code *code, struct jitdump_cfi *cfi)
 	struct jitdump_code named = *code;
 
 	named.name = "stub";
-	return frames_of_stub(&named, cfi);
+	return frames_of_stub(&hotspot_x86_64, &named, cfi);
 }
 
 static int as_interpreter(const struct jitdump_code *code, struct jitdump_cfi *cfi)
 {
-	return frames_of_interpreter(code, NULL, cfi, NULL, NULL);
+	return frames_of_interpreter(&hotspot_x86_64, code, NULL, cfi, NULL, NULL);
 }
 
 static int as_exception_blob(const struct jitdump_code *code, struct jitdump_cfi *cfi)
@@ -34,7 +34,7 @@ static int as_exception_blob(const struct jitdump_code *code, struct jitdump_cfi
 	struct jitdump_code named = *code;
 
 	named.name = "ExceptionBlob";
-	return frames_of_stub(&named, cfi);
+	return frames_of_stub(&hotspot_x86_64, &named, cfi);
 }
 
 static int as_method(const struct jitdump_code *code, struct jitdump_cfi *cfi)
@@ -42,7 +42,7 @@ static int as_method(const struct jitdump_code *code, struct jitdump_cfi *cfi)
 	struct nmethod method = {
 		.frame_size = 32, .osr_entry = NO_OFFSET, .frame_complete = 12, .stubs = NO_OFFSET};
 
-	return frames_of_method(code, &method, cfi);
+	return frames_of_method(&hotspot_x86_64, code, &method, cfi);
 }
 
 static void a_compiled_method_is_followed_into_its_poll_stub(void **state)
@@ -203,9 +203,9 @@ static void any_bytes_give_cfi_that_the_library_accepts(void **state)
 			bytes[i] =
 				random % 4 ? common[(random >> 8) % sizeof(common)] : random >> 8;
 		}
-		assert_int_equal(frames_of_stub(&code, cfi), 0);
+		assert_int_equal(frames_of_stub(&hotspot_x86_64, &code, cfi), 0);
 		jitdump_cfi_reset(cfi);
-		assert_int_equal(frames_of_method(&code, &method, cfi), 0);
+		assert_int_equal(frames_of_method(&hotspot_x86_64, &code, &method, cfi), 0);
 		jitdump_cfi_reset(cfi);
 		free(bytes);
 	}

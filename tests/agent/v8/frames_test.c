@@ -1,11 +1,14 @@
 /* The shapes of code that V8 emits, and the rule expected before each instruction. */
+#include <stdlib.h>
+
 #include "agent/v8/describe/frames.h"
 #include "tests/agent/rules.h"
 #include "tests/support/unit.h"
 
 static int describe(const struct jitdump_code *code, struct jitdump_cfi *cfi)
 {
-	return frames_describe("Stub:test", (struct span){code->start, code->length}, cfi);
+	return frames_describe(&v8_x86_64, "Stub:test", (struct span){code->start, code->length},
+			       cfi);
 }
 
 #define EXPECT(...) expect_rules((const struct step[]){__VA_ARGS__, {0}}, 0, describe)
@@ -121,7 +124,8 @@ static void any_bytes_give_valid_cfi(void **state)
 
 			code[i] = random >> 63 ? frequent[random % sizeof(frequent)] : random;
 		}
-		assert_int_equal(frames_describe("Stub:random", (struct span){code, length}, cfi),
+		assert_int_equal(frames_describe(&v8_x86_64, "Stub:random",
+						 (struct span){code, length}, cfi),
 				 0);
 		assert_int_equal(jitdump_cfi_encode(cfi, length, tables, &size), 0);
 		free(code);
