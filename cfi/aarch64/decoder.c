@@ -237,6 +237,18 @@ static bool holds_case(struct span before, unsigned number)
 	return word >> 24 == 0x8b || (word & 0xffe01c00) == 0xf8601800;
 }
 
+/* For erratum 843419 of the Cortex-A53, linkers move a load or a store that is the second or third
+ * instruction after an adrp into a veneer, and put a jump in its place. */
+static bool follows_adrp(struct span before)
+{
+	for (size_t back = 2 * A64_LENGTH; back <= min_u64(before.size, 3 * A64_LENGTH);
+	     back += A64_LENGTH) {
+		if ((a64_word_at(before, before.size - back) & 0x9f000000) == 0x90000000)
+			return true;
+	}
+	return false;
+}
+
 static void decode(struct span code, size_t offset, struct instruction *out)
 {
 	struct span before = {code.data, offset};
@@ -252,6 +264,8 @@ static void decode(struct span code, size_t offset, struct instruction *out)
 		follow_sized_frame(before, word, out);
 	else if (out->control == CONTROL_INDIRECT && holds_case(before, a64_rn(word)))
 		out->control = CONTROL_TABLE;
+	else if (out->control == CONTROL_JUMP)
+		out->may_come_back = follows_adrp(before);
 }
 
 static bool ends_in_call(struct span code)

@@ -281,6 +281,13 @@ static void pass_doubtful_call(struct flow *flow, uint32_t offset)
 		arrive(flow, end, after);
 }
 
+/* A jump that leaves the function with its frame in place is no tail call. */
+static bool enters_veneer(const struct flow *flow, const struct node *node)
+{
+	return node->instruction.may_come_back && target_of(flow, node) == UINT64_MAX &&
+	       !state_is_frameless(&flow->convention, flow_state(flow, node));
+}
+
 /* Follows the code from an instruction for as long as it falls through to one that is new. Only the
  * other successors need to pass through the queue. */
 static void step(struct flow *flow, const struct node *node)
@@ -296,7 +303,7 @@ static void step(struct flow *flow, const struct node *node)
 			after = flow_state_after(flow, node);
 			arrive(flow, target_of(flow, node), node->state);
 		} else {
-			if (control == CONTROL_CALL)
+			if (control == CONTROL_CALL || enters_veneer(flow, node))
 				pass_call(flow, node->offset, end);
 			else if (control == CONTROL_JUMP)
 				arrive(flow, target_of(flow, node), node->state);

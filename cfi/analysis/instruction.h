@@ -49,6 +49,7 @@ struct instruction {
 	bool may_be_unfilled : 1; /* the target is what a JIT leaves there until it is linked */
 	bool uses_frame : 1;	  /* it addresses memory through the frame pointer */
 	bool loads_literal : 1;	  /* `target` is data among the code; has_target is false */
+	bool may_come_back : 1;	  /* the jump may lead to a veneer, which jumps back behind it */
 	uint8_t effect_count;
 	int32_t target;	   /* counted from the instruction's end */
 	uint32_t clobbers; /* a bit for each register that gets an unknown value, after the effects

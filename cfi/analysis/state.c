@@ -156,6 +156,19 @@ static struct value register_or_unknown(const struct state *state, unsigned numb
 	return number == NO_REGISTER ? unknown : state->registers[number];
 }
 
+/* Only the caller's value is ever stored from a register to that register's own slot. The state may
+ * not know that it is there, if it came from a call that never returns into an exception handler.
+ */
+static bool saves_again(const struct convention *convention, const struct state *state,
+			struct value address, unsigned number)
+{
+	for (unsigned column = 0; column < convention->column_count; column++) {
+		if (convention->columns[column] == number)
+			return address.origin && same_value(state->slots[column], address);
+	}
+	return false;
+}
+
 static void apply_effect(const struct convention *convention, const struct effect *effect,
 			 struct state *state)
 {
@@ -170,8 +183,9 @@ static void apply_effect(const struct convention *convention, const struct effec
 		registers[effect->value] = load(convention, state, address);
 		break;
 	case EFFECT_STORE:
-		store(convention, state, address, effect->size,
-		      register_or_unknown(state, effect->value));
+		if (!saves_again(convention, state, address, effect->value))
+			store(convention, state, address, effect->size,
+			      register_or_unknown(state, effect->value));
 		break;
 	case EFFECT_ALIGN:
 		registers[convention->sp] = new_anchor(convention, state);
