@@ -12,11 +12,10 @@ static const struct arch arches[] = {
 		.elf_machine = EM_X86_64,
 		.word_size = 8,
 		.register_count = 17,
-		.stack_pointer = 7,
-		.frame_pointer = 6,
-		.return_address = 16,
+		.stack_pointer = X86_64_SP,
+		.frame_pointer = X86_64_FP,
+		.return_address = X86_64_RETURN_ADDRESS,
 		.callee_saved = 1 << 3 | 1 << 6 | 0xf << 12,
-		.code_mask = UINT64_MAX,
 		.perf_pc = 8,
 		.perf_register = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
 	},
@@ -25,12 +24,12 @@ static const struct arch arches[] = {
 		.elf_machine = EM_AARCH64,
 		.word_size = 8,
 		.register_count = 32,
-		.stack_pointer = 31,
-		.frame_pointer = 29,
-		.return_address = 30,
+		.stack_pointer = AARCH64_SP,
+		.frame_pointer = AARCH64_FP,
+		.return_address = AARCH64_LR,
 		.link_register = true,
 		.callee_saved = 0x7ff << 19,
-		.code_mask = (UINT64_C(1) << 48) - 1,
+		.signs_returns = true,
 		.perf_pc = 32,
 		.perf_register = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
 				  16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31},
@@ -63,6 +62,21 @@ const struct arch *arch_for_machine(unsigned elf_machine)
 			return &arches[i];
 	}
 	return NULL;
+}
+
+uint64_t arch_code_mask(const struct arch *arch, uint64_t end)
+{
+	/* The sizes of an address that Linux offers on AArch64. */
+	static const uint8_t sizes[] = {36, 39, 42, 47, 48, 52};
+	const unsigned usual_size = 48;
+
+	if (!arch || !arch->signs_returns)
+		return UINT64_MAX;
+	for (size_t i = 0; end && i < COUNT_OF(sizes); i++) {
+		if (end <= UINT64_C(1) << sizes[i])
+			return (UINT64_C(1) << sizes[i]) - 1;
+	}
+	return (UINT64_C(1) << usual_size) - 1;
 }
 
 const struct arch *arch_of_host(void)

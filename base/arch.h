@@ -9,6 +9,15 @@
 /* Registers are numbered as in DWARF. All general registers have numbers below this. */
 #define ARCH_MAX_REGISTERS 32
 
+enum {
+	X86_64_FP = 6,
+	X86_64_SP = 7,
+	X86_64_RETURN_ADDRESS = 16,
+	AARCH64_FP = 29,
+	AARCH64_LR = 30,
+	AARCH64_SP = 31,
+};
+
 struct arch {
 	const char *name; /* as `uname -m` prints it */
 	uint16_t elf_machine;
@@ -20,8 +29,8 @@ struct arch {
 	uint8_t stack_pointer, frame_pointer, return_address;
 	bool link_register;    /* a call leaves the return address in a register */
 	uint32_t callee_saved; /* one bit for each register */
-	uint64_t code_mask;    /* clears the pointer authentication bits of a return address */
-	uint8_t perf_pc;       /* perf's number for the program counter */
+	bool signs_returns; /* a return address may have an authentication code in its upper bits */
+	uint8_t perf_pc;    /* perf's number for the program counter */
 	uint8_t perf_register[ARCH_MAX_REGISTERS];
 };
 
@@ -29,6 +38,11 @@ struct arch {
 const struct arch *arch_for_name(const char *uname_machine);
 const struct arch *arch_for_machine(unsigned elf_machine);
 const struct arch *arch_of_host(void);
+
+/* The mask that clears the authentication code of a return address, in a process whose mappings
+ * end at `end`. The code lies above the bits of an address, and kernels differ in how many those
+ * are. But no return address needs more bits than the highest mapping does. */
+uint64_t arch_code_mask(const struct arch *arch, uint64_t end);
 
 /* The machine that a recording or a dump was made on. */
 struct target {

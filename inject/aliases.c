@@ -201,7 +201,8 @@ const struct record *alias_writer_rewrite(struct alias_writer *writer, struct in
 		const struct stack_reference *word = &sample->references->in_stack.items[i];
 		uint64_t value = word->address;
 
-		if (!move_to_alias(writer, injection, sample, word->function, word_size, &value))
+		if (word->function &&
+		    !move_to_alias(writer, injection, sample, word->function, word_size, &value))
 			continue;
 		struct span field = word->in_register ? fields.registers : fields.stack;
 		size_t from_end = body_end - (field.data + word->offset);

@@ -43,7 +43,7 @@ static const struct mapping *caller_by(struct candidate *frame, uint64_t pointer
 	if (pointer % WORD_SIZE || pointer - frame->bottom > MAX_FRAME ||
 	    !frame_state_read(&frame->state, pointer + WORD_SIZE, WORD_SIZE, &address))
 		return NULL;
-	return code_before(frame->process, address);
+	return code_before(frame->process, address & frame->state.code_mask);
 }
 
 /* Whether the frame pointers lead from the sampled instruction to the frame. */
@@ -90,20 +90,36 @@ static bool is_called_by_jit(struct candidate *frame, uint64_t in_register)
 	return false;
 }
 
+/* With a link register, a callee that saves the frame pointer puts it just below the return
+ * address. Any other has left it in the register. */
+static bool is_linked(struct candidate *frame, uint64_t in_register)
+{
+	uint64_t saved;
+
+	if (frame->bottom == frame->state.stack_start)
+		return caller_by(frame, in_register);
+	return (frame_state_read(&frame->state, frame->bottom - 2 * WORD_SIZE, WORD_SIZE, &saved) &&
+		caller_by(frame, saved)) ||
+	       leads_to_function(frame, in_register);
+}
+
 /* Whether jitperf's unwinder comes to the word's frame, and leaves it by the frame pointer without
  * a gap. Other readers cannot mark a gap, so they would show a wrong caller. */
-static bool is_unwound(struct undumped_code *code, struct unwind_input input,
-		       const struct unnamed_word *word, uint64_t bottom)
+static bool is_unwound(struct undumped_code *code, const struct unwind_input *input,
+		       const struct unnamed_word *word, const struct candidate *frame)
 {
-	size_t capacity = word->frame_offset / WORD_SIZE + 2;
+	size_t capacity = word->frame_offset / WORD_SIZE + 3;
 	AUTO_FREE struct unwound_frame *frames = reallocate(NULL, capacity, sizeof(*frames));
 	enum stack_end end;
-
-	input.lookup = address_lookup_for(&code->mappings, word->process);
-	size_t count = unwind(code->unwinder, &input, frames, capacity, &end);
+	size_t count = unwind(code->unwinder, input, frames, capacity, &end);
 
 	for (size_t i = 1; i < count; i++) {
-		if (frames[i - 1].sp == bottom && frames[i - 1].address == word->address)
+		/* With a link register, the callee may have locals above its return address. */
+		bool is_there = frame->state.arch->link_register
+					? frames[i - 1].sp >= frame->bottom
+					: frames[i - 1].sp == frame->bottom;
+
+		if (is_there && frames[i - 1].address == word->address)
 			return frames[i].method == FRAME_BY_POINTER && !frames[i].follows_gap;
 	}
 	return false;
@@ -115,7 +131,8 @@ static bool has_frame_pointer(struct undumped_code *code, struct target target,
 			      const struct unnamed_word *word)
 {
 	const struct sample *sample = word->sample;
-	struct unwind_input input = {.register_mask = sample_attr(sample)->sample_regs_user,
+	struct unwind_input input = {.lookup = address_lookup_for(&code->mappings, word->process),
+				     .register_mask = sample_attr(sample)->sample_regs_user,
 				     .registers = sample->registers,
 				     .stack = sample->stack};
 	struct candidate frame = {.process = word->process};
@@ -127,8 +144,11 @@ static bool has_frame_pointer(struct undumped_code *code, struct target target,
 	    process_mapping_at(word->process, frame.state.stack_start) == word->memory)
 		return false;
 	frame.bottom = frame.state.stack_start + word->frame_offset;
-	return (is_on_chain(&frame, pointer) || is_called_by_jit(&frame, pointer)) &&
-	       is_unwound(code, input, word, frame.bottom);
+	bool is_likely = target.arch->link_register ? is_linked(&frame, pointer)
+						    : is_on_chain(&frame, pointer) ||
+							      is_called_by_jit(&frame, pointer);
+
+	return is_likely && is_unwound(code, &input, word, &frame);
 }
 
 /* Readers would have taken a name from the process's text map. */
@@ -174,8 +194,8 @@ struct error *undumped_block_for(struct undumped_code *code, struct injection *i
 	uint64_t start = word->address / BLOCK_SIZE * BLOCK_SIZE;
 
 	*block = NULL;
-	if (!derive_supports(target.arch) || target.arch->link_register ||
-	    stack_word_size(word->sample) != WORD_SIZE || start + BLOCK_SIZE < start)
+	if (!derive_supports(target.arch) || stack_word_size(word->sample) != WORD_SIZE ||
+	    start + BLOCK_SIZE < start)
 		return NULL;
 	struct error *err =
 		code->unwinder ? NULL : unwinder_create(UNWINDER_BUILTIN, target, &code->unwinder);

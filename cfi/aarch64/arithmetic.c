@@ -32,7 +32,7 @@ static void describe_add_immediate(uint32_t word, struct instruction *out)
 		return;
 	}
 	add_set(out, rd, rn, a64_bit(word, 30) ? -constant : constant);
-	out->uses_frame = rd == A64_SP && rn == A64_FP;
+	out->uses_frame = rd == AARCH64_SP && rn == AARCH64_FP;
 }
 
 static void describe_logical_immediate(uint32_t word, struct instruction *out)
@@ -47,7 +47,7 @@ static void describe_logical_immediate(uint32_t word, struct instruction *out)
 
 	if (!is_wide(word) && a64_bit(word, 22))
 		out->control = CONTROL_INVALID;
-	else if (operation == AND && a64_rd(word) == A64_SP && clears_low_bits && rotation > 40)
+	else if (operation == AND && a64_rd(word) == AARCH64_SP && clears_low_bits && rotation > 40)
 		add_alignment(out, -(1 << (64 - rotation)));
 	else
 		clobber_register_or_sp(word, operation == ANDS, out);

@@ -39,7 +39,7 @@ static enum control control_of_indirect(uint32_t word)
 		return CONTROL_INVALID;
 	switch (a64_bits(word, 23, 21)) {
 	case 0:
-		return a64_rn(word) == A64_LR ? CONTROL_RETURN : CONTROL_INDIRECT;
+		return a64_rn(word) == AARCH64_LR ? CONTROL_RETURN : CONTROL_INDIRECT;
 	case 1: /* V8 guards a literal pool with a call to the zero register */
 		return a64_rn(word) == A64_ZR ? CONTROL_TRAP : CONTROL_CALL;
 	case 2:
@@ -260,7 +260,7 @@ static void decode(struct span code, size_t offset, struct instruction *out)
 	uint32_t word = a64_word_at(code, offset);
 
 	describe_word(word, out);
-	if (out->clobbers & (1u << A64_SP | 1u << A64_FP))
+	if (out->clobbers & (1u << AARCH64_SP | 1u << AARCH64_FP))
 		follow_sized_frame(before, word, out);
 	else if (out->control == CONTROL_INDIRECT && holds_case(before, a64_rn(word)))
 		out->control = CONTROL_TABLE;

@@ -2,17 +2,13 @@
 #ifndef CFI_AARCH64_ENCODING_H
 #define CFI_AARCH64_ENCODING_H
 
+#include "base/arch.h"
 #include "cfi/analysis/instruction.h"
 
 #define A64_LENGTH 4
 
 /* Instructions and DWARF number the registers alike. In most fields, 31 is the zero register. */
-enum {
-	A64_FP = 29,
-	A64_LR = 30,
-	A64_SP = 31,
-	A64_ZR = 31,
-};
+#define A64_ZR 31
 
 /* Instructions are little-endian even where data is not. */
 static inline uint32_t a64_word_at(struct span code, size_t offset)

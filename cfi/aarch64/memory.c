@@ -208,5 +208,5 @@ void a64_describe_load_or_store(uint32_t word, struct instruction *out)
 	default:
 		describe_single(word, out);
 	}
-	out->uses_frame = a64_rn(word) == A64_FP;
+	out->uses_frame = a64_rn(word) == AARCH64_FP;
 }

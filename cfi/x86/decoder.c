@@ -3,12 +3,13 @@
 
 #include <elf.h>
 
+#include "base/arch.h"
 #include "cfi/x86/writes.h"
 
 /* DWARF's numbers. */
 enum {
-	RBP = 6,
-	RSP = 7,
+	RBP = X86_64_FP,
+	RSP = X86_64_SP,
 };
 
 #define WORD 8

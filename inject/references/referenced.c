@@ -6,6 +6,8 @@
 #define GRANULE_BITS 10
 #define PREFETCH_DISTANCE 2048
 #define NO_PC SIZE_MAX
+/* Instructions are aligned, and bit 55 tells the kernel's addresses from a process's. */
+#define NEVER_IN_SIGNED_RETURN (UINT64_C(1) << 55 | 3)
 
 /* The registers or the stack of one sample. */
 struct word_list {
@@ -106,15 +108,31 @@ const struct mapping *reference_finder_function(struct reference_finder *finder,
 	return function_at(finder, scan_address(finder, process, address), 0);
 }
 
+static size_t register_offset(const struct sample *sample, unsigned perf_number)
+{
+	uint64_t lower = (UINT64_C(1) << perf_number) - 1;
+
+	return 8 * (size_t)__builtin_popcountll(sample_attr(sample)->sample_regs_user & lower);
+}
+
+static bool is_link_register(const struct word_list *words, size_t offset)
+{
+	const struct arch *arch = words->finder->target.arch;
+
+	return arch->link_register &&
+	       offset == register_offset(words->sample, arch->perf_register[arch->return_address]);
+}
+
 static const struct mapping *function_in_memory(const struct word_list *words, size_t offset,
 						struct known_address *known, unsigned back)
 {
 	const struct reference_finder *finder = words->finder;
 	struct unnamed_word word = {words->sample, words->process, known->mappings[back],
-				    known->address - back, back ? offset + WORD_SIZE : 0};
+				    known->address - back,
+				    words->are_registers ? 0 : offset + WORD_SIZE};
 
 	if (finder->function_in_memory && mapping_is_unnamed_code(word.memory) &&
-	    !(words->are_registers && back))
+	    (!words->are_registers || !back || is_link_register(words, offset)))
 		known->functions[back] = finder->function_in_memory(finder->context, &word);
 	/* cppcheck-suppress returnDanglingLifetime ; a function does not point to the word */
 	return known->functions[back];
@@ -141,7 +159,7 @@ static inline void scan_words(const struct word_list *words, size_t start, size_
 			      unsigned size)
 {
 	struct target target = words->finder->target;
-	uint64_t mask = target.arch->code_mask ? target.arch->code_mask : UINT64_MAX;
+	uint64_t mask = process_code_mask(words->process, target.arch);
 
 	for (size_t at = start; at + size <= end; at += size) {
 		struct cursor in =
@@ -175,14 +193,30 @@ static void scan_native_words(const struct word_list *words)
 	scan_words(words, line, words->bytes.size, 8);
 }
 
+/* perf does not tell its unwinders which bits are an authentication code, so they would stop at the
+ * first native function that signs its return address. */
+static void find_signed_returns(const struct word_list *words)
+{
+	struct reference_finder *finder = words->finder;
+	struct address_lookup lookup = address_lookup_for(&finder->mappings, words->process);
+	uint64_t mask = process_code_mask(words->process, finder->target.arch);
+
+	for (size_t at = 0; at + WORD_SIZE <= words->bytes.size; at += WORD_SIZE) {
+		uint64_t word = load_word(words->bytes.data + at, finder->target.swap);
+
+		if (word > mask && !(word & NEVER_IN_SIGNED_RETURN) &&
+		    lookup_code(&lookup, (word & mask) - 1))
+			array_push(&finder->in_stack,
+				   ((struct stack_reference){NULL, word & mask,
+							     words->are_registers, at}));
+	}
+}
+
 /* Where perf's number for the program counter is not known, the sample's ip tells which it is. */
 static size_t pc_offset(struct target target, const struct sample *sample)
 {
-	uint64_t lower = (UINT64_C(1) << target.arch->perf_pc) - 1;
-
 	if (target.arch->register_count)
-		return 8 *
-		       (size_t)__builtin_popcountll(sample_attr(sample)->sample_regs_user & lower);
+		return register_offset(sample, target.arch->perf_pc);
 	for (size_t at = 0; at + 8 <= sample->registers.size; at += 8) {
 		if (load_word(sample->registers.data + at, target.swap) == sample->ip)
 			return at;
@@ -197,6 +231,17 @@ void reference_finder_scan(struct reference_finder *finder, const struct sample 
 	struct cursor branches = cursor_over(sample->branches, finder->target.swap);
 
 	finder->in_stack.count = 0;
+	if (!finder->target.arch)
+		return;
+	struct word_list registers = {finder,  sample,
+				      process, sample->registers,
+				      true,    pc_offset(finder->target, sample)};
+	struct word_list stack = {finder, sample, process, sample->stack, false, NO_PC};
+
+	if (finder->target.arch->signs_returns && stack_word_size(sample) == WORD_SIZE) {
+		find_signed_returns(&registers);
+		find_signed_returns(&stack);
+	}
 	if (!process->functions.root)
 		return;
 	scan_address(finder, process, sample->ip);
@@ -209,11 +254,6 @@ void reference_finder_scan(struct reference_finder *finder, const struct sample 
 		scan_address(finder, process, cursor_u64(&branches));
 		cursor_u64(&branches); /* its flags */
 	}
-	struct word_list registers = {finder,  sample,
-				      process, sample->registers,
-				      true,    pc_offset(finder->target, sample)};
-	struct word_list stack = {finder, sample, process, sample->stack, false, NO_PC};
-
 	scan_words(&registers, 0, registers.bytes.size, 8);
 	if (stack_word_size(sample) == 4)
 		scan_words(&stack, 0, stack.bytes.size, 4);

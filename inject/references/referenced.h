@@ -11,19 +11,21 @@
 
 /* A word that an unwinder may take for an address in a function, or for the end of one. */
 struct stack_reference {
-	const struct mapping *function;
+	const struct mapping
+		*function; /* NULL if the word only has to lose its authentication code */
 	uint64_t address;
 	bool in_register;
 	uint32_t offset; /* in the sample's registers or stack */
 };
 
-/* A program counter or a word of a stack that points into code which is no function and no file. */
+/* A program counter, a link register or a word of a stack that points into code which is no
+ * function and no file. */
 struct unnamed_word {
 	const struct sample *sample;
 	const struct process *process;
 	const struct mapping *memory;
-	uint64_t address;    /* less one, for a stack's word */
-	size_t frame_offset; /* in the copied stack: where its frame would begin */
+	uint64_t address;    /* less one, unless it is the program counter */
+	size_t frame_offset; /* in the copied stack: where its frame would begin, at the earliest */
 };
 
 /* What was found at an address, and has been passed to `referenced`. */

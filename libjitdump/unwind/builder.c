@@ -7,15 +7,16 @@
 
 #define JD_DATA_ALIGNMENT (-8)
 
-static const uint8_t jd_x86_64_entry[] = {DW_CFA_def_cfa, 7, 8, DW_CFA_offset | 16, 1};
-static const uint8_t jd_aarch64_entry[] = {DW_CFA_def_cfa, 31, 0};
+static const uint8_t jd_x86_64_entry[] = {DW_CFA_def_cfa, X86_64_SP, 8,
+					  DW_CFA_offset | (int)X86_64_RETURN_ADDRESS, 1};
+static const uint8_t jd_aarch64_entry[] = {DW_CFA_def_cfa, AARCH64_SP, 0};
 
 static const struct jd_arch jd_arches[] = {
 	{
 		.machine = EM_X86_64,
-		.sp = 7,
-		.fp = 6,
-		.ra = 16,
+		.sp = X86_64_SP,
+		.fp = X86_64_FP,
+		.ra = X86_64_RETURN_ADDRESS,
 		.registers = 17,
 		.bases = 16,
 		.call_bytes = 8,
@@ -27,9 +28,9 @@ static const struct jd_arch jd_arches[] = {
 	},
 	{
 		.machine = EM_AARCH64,
-		.sp = 31,
-		.fp = 29,
-		.ra = 30,
+		.sp = AARCH64_SP,
+		.fp = AARCH64_FP,
+		.ra = AARCH64_LR,
 		.registers = JD_MAX_REGISTERS,
 		.bases = JD_GENERAL_REGISTERS,
 		.call_bytes = 0,

@@ -167,12 +167,9 @@ void code_maps_touch(struct code_maps *maps, const struct sample *sample, uint64
 
 	if (!map || !map->regions)
 		return;
-	if (!maps->code_mask) {
-		const struct arch *arch = arch_of_host();
-
-		maps->code_mask = arch && arch->code_mask ? arch->code_mask : UINT64_MAX;
-	}
-	uint64_t mask = maps->code_mask;
+	if (!maps->arch)
+		maps->arch = arch_of_host();
+	uint64_t mask = arch_code_mask(maps->arch, map->ranges.items[map->ranges.count - 1].end);
 
 	touch(map, sample->ip, number);
 	touch_words(map, sample->callchain, mask, number);

@@ -14,7 +14,7 @@ struct mapped_binary {
 /* All zeros is an empty set. */
 struct code_maps {
 	struct table by_pid;
-	uint64_t code_mask; /* the host's; 0 until it is first needed */
+	const struct arch *arch; /* the host's; NULL until it is first needed */
 	ARRAY(struct code_map *) exiting;
 };
 

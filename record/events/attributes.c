@@ -66,6 +66,11 @@ static struct error *set_call_graph(struct chosen_event *event, const struct cal
 		attr->sample_stack_user = stack_size ? stack_size : MAX_STACK_COPY;
 		attr->exclude_callchain_user = 1;
 		event->has_default_copy = !stack_size;
+	} else if (can_unwind && arch->link_register) {
+		/* The kernel's chain lacks the caller of a function that has no frame record yet.
+		 */
+		attr->sample_type |= PERF_SAMPLE_REGS_USER;
+		attr->sample_regs_user |= UINT64_C(1) << arch->perf_register[arch->return_address];
 	}
 	return NULL;
 }

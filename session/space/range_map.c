@@ -194,6 +194,11 @@ const struct range *range_map_first(const struct range_map *map, uint64_t start,
 	return NULL;
 }
 
+uint64_t range_map_end(const struct range_map *map)
+{
+	return map->root ? map->root->entries[map->root->count - 1].end : 0;
+}
+
 bool range_map_has_file(const struct range_map *map, uint64_t start, uint64_t end)
 {
 	for (const struct range *range; (range = range_map_first(map, start, end));

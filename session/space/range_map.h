@@ -25,6 +25,9 @@ bool range_map_set(struct range_map *map, struct range range);
 /* The lowest range that overlaps [start, end), or NULL. Valid until the map changes. */
 const struct range *range_map_first(const struct range_map *map, uint64_t start, uint64_t end);
 
+/* No range ends above this. It is 0 for an empty map. */
+uint64_t range_map_end(const struct range_map *map);
+
 bool range_map_has_file(const struct range_map *map, uint64_t start, uint64_t end);
 
 #endif

@@ -398,6 +398,20 @@ static bool chain_has_gap(struct stack_walker *walker, const struct thread *thre
 	       role_of(walker, callee) == ROLE_ORDINARY;
 }
 
+/* Adds the caller of the sampled instruction in user space, if only the link register has it. */
+static void add_caller_in_link(struct stack_walker *walker, const struct sample *sample,
+			       const struct thread *thread, uint64_t address)
+{
+	if (sample->register_abi != PERF_SAMPLE_REGS_ABI_64 || sample->event->is_synthesized ||
+	    !room_left(walker))
+		return;
+	struct unwind_input input = input_of(walker, sample, thread);
+	uint64_t caller = unwinder_caller_in_link(walker->unwinder, &input, address);
+
+	if (caller)
+		push(walker, position_at(walker, thread, PERF_RECORD_MISC_USER, caller, true));
+}
+
 static enum stack_end add_recorded(struct stack_walker *walker, const struct sample *sample,
 				   const struct thread *thread, bool with_user)
 {
@@ -422,6 +436,8 @@ static enum stack_end add_recorded(struct stack_walker *walker, const struct sam
 			    !sample->event->is_synthesized && chain_has_gap(walker, thread, entry))
 				push_gap(walker);
 			push(walker, code);
+			if (!is_return && cpumode == PERF_RECORD_MISC_USER)
+				add_caller_in_link(walker, sample, thread, entry);
 			is_return = true;
 			count++;
 		}

@@ -119,7 +119,7 @@ static enum stack_end follow_and_check(struct walk *walk, const struct rule *rul
 	    rule_cache_may_return_to(&walk->builtin->cache, mapping->image,
 				     mapping_position(mapping, frame_state_address(walk->state))))
 		return end;
-	return STACK_END_BAD_RETURN;
+	return at_sigframe(walk) ? GOES_ON : STACK_END_BAD_RETURN;
 }
 
 static enum stack_end follow_frame_pointer(struct walk *walk, bool is_kept)
@@ -136,7 +136,7 @@ static enum stack_end follow_frame_pointer(struct walk *walk, bool is_kept)
 	if (step.fp % WORD_SIZE || step.fp - step.sp > MAX_FRAME_SIZE)
 		return STACK_END_NO_RULE;
 	if (arch->link_register && frame_state_register(state, arch->return_address, &step.link))
-		step.link &= arch->code_mask;
+		step.link &= state->code_mask;
 	walk->method = FRAME_BY_POINTER;
 	enum stack_end end = follow_and_check(walk, walk->builtin->cache.frame_pointer);
 
@@ -236,14 +236,21 @@ static enum stack_end follow_guess(struct walk *walk, const struct rule *rule)
 	if (rule != cache->frame_pointer && rule != cache->kept_frame_pointer) {
 		const struct mapping *mapping = walk->mapping;
 		struct frame_state before = *walk->state;
-		enum stack_end end = follow_and_check(walk, rule);
+		enum stack_end by_rule = follow_and_check(walk, rule);
 
-		if (end == GOES_ON || end == STACK_END_COPY)
-			return end;
+		if (by_rule == GOES_ON || by_rule == STACK_END_COPY)
+			return by_rule;
 		*walk->state = before;
 		walk->mapping = mapping;
 	}
-	return follow_frame_pointer(walk, rule == cache->kept_frame_pointer);
+	/* The rule could not be used, but it shows that the frame pointer is an outer function's.
+	 */
+	bool skips = walk->state->sp_is_bound && rule->cfa.kind == RECOVER_REGISTER &&
+		     rule->cfa.source == walk->state->arch->stack_pointer;
+	enum stack_end end = follow_frame_pointer(walk, rule == cache->kept_frame_pointer);
+
+	walk->follows_gap |= skips;
+	return end;
 }
 
 static enum stack_end leave_frame(struct walk *walk, const struct rule *rule)

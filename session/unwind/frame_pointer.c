@@ -220,8 +220,7 @@ static uint64_t find_interpreter_record(const struct search *search)
 	     record < search->end && (bytes = frame_state_bytes(state, record, 2 * WORD_SIZE));
 	     record += WORD_SIZE) {
 		uint64_t saved = load_word(bytes, state->swap);
-		uint64_t address =
-			load_word(bytes + WORD_SIZE, state->swap) & state->arch->code_mask;
+		uint64_t address = load_word(bytes + WORD_SIZE, state->swap) & state->code_mask;
 
 		if (interpreters_at(&search->lookup->process->interpreters, address)
 			    ? saved > record && saved - record < MAX_FRAME_SIZE

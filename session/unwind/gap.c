@@ -139,3 +139,28 @@ bool chain_skips_callers(struct rule_cache *cache, const struct address_lookup *
 	       !calls_into(call_site_before(cache->store.arch, lookup, return_address),
 			   function_of(step));
 }
+
+bool link_is_skipped_caller(struct rule_cache *cache, const struct address_lookup *lookup,
+			    const struct pointer_step *step)
+{
+	const struct arch *arch = cache->store.arch;
+	const struct mapping *mapping = step->mapping;
+
+	if (!step->link || !mapping || !mapping->image || mapping->kind == MAPPING_MEMORY)
+		return false;
+	uint64_t position = mapping_position(mapping, step->address);
+	const struct rule *rule = rule_cache_get(cache, mapping->image, position, true);
+
+	if (rule->flags & RULE_SIGNAL ||
+	    !rule_cache_lacks_record(cache, mapping->image, position, true))
+		return false;
+	if (rule->return_address.kind == RECOVER_REGISTER)
+		return rule->return_address.source == arch->return_address &&
+		       lookup_code(lookup, step->link - 1);
+	/* The return address is saved. The register still has it, unless the function has made a
+	 * call since, which leaves an address in the function itself. */
+	struct extent function = function_of(step);
+
+	return function.size && step->link - function.start > function.size &&
+	       call_site_before(arch, lookup, step->link).kind;
+}

@@ -21,5 +21,9 @@ bool step_skips_callers(const struct address_lookup *lookup, const struct pointe
 /* The same for a step in the kernel's call chain. There are no stack bytes, so the rules decide. */
 bool chain_skips_callers(struct rule_cache *cache, const struct address_lookup *lookup,
 			 const struct pointer_step *step, uint64_t return_address);
+/* Whether the kernel's chain lacks the sampled function's return address, and `step->link` is it.
+ */
+bool link_is_skipped_caller(struct rule_cache *cache, const struct address_lookup *lookup,
+			    const struct pointer_step *step);
 
 #endif

@@ -79,6 +79,21 @@ bool unwinder_sees_gap(struct unwinder *unwinder, const struct address_lookup *l
 	       chain_skips_callers(builtin_rules(unwinder->builtin), lookup, &step, return_address);
 }
 
+uint64_t unwinder_caller_in_link(struct unwinder *unwinder, const struct unwind_input *input,
+				 uint64_t address)
+{
+	if (!unwinder->builtin || !unwinder->target.arch->link_register)
+		return 0;
+	struct pointer_step step = {.mapping = lookup_mapping(&input->lookup, address),
+				    .address = address,
+				    .interrupted = true,
+				    .link = sampled_link_register(unwinder->target, input)};
+
+	return link_is_skipped_caller(builtin_rules(unwinder->builtin), &input->lookup, &step)
+		       ? step.link
+		       : 0;
+}
+
 bool unwinder_knows_no_caller(struct unwinder *unwinder, struct image *image, uint64_t position)
 {
 	return unwinder->builtin &&

@@ -31,6 +31,10 @@ size_t unwind(struct unwinder *unwinder, const struct unwind_input *input,
 bool unwinder_sees_gap(struct unwinder *unwinder, const struct address_lookup *lookup,
 		       const struct mapping *mapping, uint64_t address, bool interrupted,
 		       uint64_t return_address);
+/* The return address of the sampled function if the kernel's chain lacks it and the link register
+ * has it. Otherwise 0. `address` is the sampled instruction. */
+uint64_t unwinder_caller_in_link(struct unwinder *unwinder, const struct unwind_input *input,
+				 uint64_t address);
 /* Whether the rules say that a frame which calls from this position has no caller. */
 bool unwinder_knows_no_caller(struct unwinder *unwinder, struct image *image, uint64_t position);
 

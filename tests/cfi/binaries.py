@@ -9,6 +9,8 @@ from typing import Dict, Optional
 from support.tools import BUILD, run
 
 NAMES = ("libc.so.6", "libstdc++.so.6", "node")
+# The cross compiler's libraries, or the host's own on AArch64.
+AARCH64_NAMES = ("libc.so.6", "libstdc++.so.6")
 RIGHT_TARGET, WRONG_LIMIT = 0.97, 0.001
 
 
@@ -44,6 +46,12 @@ def find(name: str) -> Optional[Path]:
     return Path(libraries[0] if libraries else program)
 
 
+def find_aarch64(name: str) -> Optional[Path]:
+    if not shutil.which("aarch64-linux-gnu-g++"):
+        return None
+    return Path(run("aarch64-linux-gnu-g++", f"-print-file-name={name}").stdout.strip())
+
+
 def compare(path: Path, stride: int = 1) -> Dict[str, Tally]:
     """The tallies of "compiled" functions, and of those that are evidently "assembly"."""
     lines = run(BUILD / "tests/cfi/compare", "-n", stride, path).stdout.splitlines()
@@ -53,8 +61,10 @@ def compare(path: Path, stride: int = 1) -> Dict[str, Tally]:
 def main() -> int:
     print(f"{'':26}{'functions':>10}{'instructions':>14}{'right':>10}{'declined':>10}{'wrong':>10}")
     missed = False
-    for name in sys.argv[1:] or NAMES:
-        path = find(name) if name in NAMES else Path(name)
+    binaries = {name: find(name) if name in NAMES else Path(name) for name in sys.argv[1:] or NAMES}
+    if not sys.argv[1:]:
+        binaries.update({f"arm64 {name}": find_aarch64(name) for name in AARCH64_NAMES})
+    for name, path in binaries.items():
         if not path:
             print(f"{name:26}not installed")
             continue

@@ -1,18 +1,36 @@
 """The analysis against an independent truth. `make compare-cfi` takes all of node."""
 
-import platform
+from pathlib import Path
 
 import pytest
 
-from cfi.binaries import NAMES, compare, find
+from cfi.binaries import AARCH64_NAMES, NAMES, Tally, compare, find, find_aarch64
+from support.tools import run
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the binaries here are not x86-64")
+def check(tally: Tally) -> None:
+    assert tally.total > 100_000
+    assert tally.meets_targets, str(tally)
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_derived_rules_agree_with_the_compilers(name: str) -> None:
     path = find(name)
     if not path:
         pytest.skip("Node is not installed")
-    tally = compare(path, stride=13 if name == "node" else 1)["compiled"]
-    assert tally.total > 100_000
-    assert tally.meets_targets, str(tally)
+    check(compare(path, stride=13 if name == "node" else 1)["compiled"])
+
+
+@pytest.mark.parametrize("name", AARCH64_NAMES)
+def test_derived_rules_agree_with_the_aarch64_compilers(name: str) -> None:
+    path = find_aarch64(name)
+    assert path
+    check(compare(path)["compiled"])
+
+
+def test_every_rule_of_the_aarch64_idioms_is_right(scratch: Path) -> None:
+    source = Path(__file__).with_name("aarch64_idioms.s")
+    run("aarch64-linux-gnu-gcc", "-shared", "-nostdlib", "-o", "idioms.so", source, cwd=scratch)
+    tally = compare(scratch / "idioms.so")["compiled"]
+    assert tally.functions == source.read_text().count("\nfunction ")
+    assert (tally.declined, tally.wrong) == (1, 0), "only the literal has no rule"

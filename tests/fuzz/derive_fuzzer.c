@@ -1,5 +1,5 @@
-/* The input is a byte and x86-64 code. The byte's low bit makes the code native, and the rest is
- * the size of a cold part at its end. */
+/* The input is a byte and code. The byte's low bit makes the code native, its top bit makes it
+ * AArch64's and not x86-64's, and the rest is the size of a cold part at its end. */
 #include <elf.h>
 
 #include "cfi/eh_frame/normal_form.h"
@@ -31,9 +31,10 @@ void fuzz(struct span input)
 	if (input.size < 2)
 		return;
 	struct span code = {input.data + 1, input.size - 1};
-	struct derive_input function = {arch_for_machine(EM_X86_64), code, input.data[0] & 1,
-					input.data[0] & 2};
-	size_t cold_size = min_u64(input.data[0] >> 1, code.size);
+	struct derive_input function = {
+		arch_for_machine(input.data[0] & 0x80 ? EM_AARCH64 : EM_X86_64), code,
+		input.data[0] & 1, input.data[0] & 2};
+	size_t cold_size = min_u64(input.data[0] >> 1 & 0x3f, code.size);
 	derived_rows rows = {0};
 
 	check_tables((struct target){.arch = function.arch}, code);

@@ -59,6 +59,11 @@ def derive() -> Iterator[bytes]:
                  "4c8d542408 4883e4c0 41ff72f8 55 4889e5 4152 ffd0 4c8b55f8 c9 498d62f8 c3",
                  "488b4500 50 ffd0 4883c428 5b 5d c3", "e810000000 9090 0000 eb00"):
         yield from (bytes([mode]) + bytes.fromhex(code) for mode in (0, 1, 9))
+    for code in ("d503233f a9be7bfd 910003fd f9000bf3 94000010 b4000040 d61f0000 a8c27bfd d65f0bff",
+                 "d288ac0c f2a0246c cb2c63ff 18000061 d63f0000 5800005f d63f03e0 8b2c63ff d65f03c0",
+                 "d100c3ff 10000061 8b208821 d61f0020 90000000 0c882fe0 14001000 927ae53f"):
+        words = b"".join(bytes.fromhex(word)[::-1] for word in code.split())
+        yield from (bytes([mode]) + words for mode in (0x80, 0x81, 0x89))
 
 
 def v8_tables() -> Iterator[bytes]:

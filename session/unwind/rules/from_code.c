@@ -2,6 +2,7 @@
 #include <dwarf.h>
 
 #include "base/buffer.h"
+#include "base/cursor.h"
 #include "cfi/derive.h"
 #include "os/speculation.h"
 #include "session/image/code.h"
@@ -71,10 +72,20 @@ const struct rule *rule_from_code(struct rule_store *store, struct image *image,
 	return derived_rule_declines(derived) ? NULL : translate(store, derived);
 }
 
+/* mov x29, sp; or add x29, sp, #n */
+static bool sets_x29(struct span code)
+{
+	for (struct cursor in = cursor_over(code, HOST_IS_BIG_ENDIAN); cursor_left(&in) >= 4;) {
+		if ((cursor_u32(&in) & 0xffc003ff) == 0x910003fd)
+			return true;
+	}
+	return false;
+}
+
 static bool has_prologue(const struct arch *arch, struct span code)
 {
-	if (arch->elf_machine == EM_AARCH64) /* mov x29, sp */
-		return memmem(code.data, code.size, "\xfd\x03\x00\x91", 4);
+	if (arch->elf_machine == EM_AARCH64)
+		return sets_x29(code);
 	/* push %rbp; mov %rsp,%rbp, in either encoding */
 	return memmem(code.data, code.size, "\x55\x48\x89\xe5", 4) ||
 	       memmem(code.data, code.size, "\x55\x48\x8b\xec", 4);

@@ -161,6 +161,17 @@ static bool has_plain_eh_frame(struct image *image, uint64_t position)
 	       !row.has_computed_values;
 }
 
+/* On AArch64, GCC's CFI counts from the stack pointer even where there is a frame record. So if the
+ * frame pointer is saved, only the code shows whether it was also set. */
+static bool lacks_record_despite_cfi(struct rule_cache *cache, const struct rule *rule,
+				     struct image *image, uint64_t position)
+{
+	const struct arch *arch = cache->store.arch;
+
+	return !(rule->saved & register_bit(arch->frame_pointer)) ||
+	       counts_from_stack_pointer(arch, rule_from_code(&cache->store, image, position));
+}
+
 static bool lacks_record(struct rule_cache *cache, struct image *image, uint64_t position,
 			 bool interrupted)
 {
@@ -176,10 +187,12 @@ static bool lacks_record(struct rule_cache *cache, struct image *image, uint64_t
 		return true;
 	if (rule->flags & RULE_OUTERMOST)
 		return false;
-	if (arch->link_register)
-		return rule->return_address.kind == RECOVER_REGISTER;
+	if (arch->link_register && rule->return_address.kind == RECOVER_REGISTER)
+		return true;
 	if (!counts_from_stack_pointer(arch, rule))
 		return false;
+	if (arch->link_register && !(rule->flags & RULE_GUESS))
+		return lacks_record_despite_cfi(cache, rule, image, position);
 	if (rule->flags & RULE_GUESS ||
 	    (!image_is_jit(image) && has_plain_eh_frame(image, position)))
 		return true;

@@ -63,7 +63,8 @@ static bool cfa_from_frame_record(const struct rule *rule, const struct frame_st
 {
 	const struct recovery *record = find_recovery(rule, state->arch->frame_pointer);
 
-	if (!record || record->kind != RECOVER_AT_CFA ||
+	/* A derived rule would count from the frame pointer if the function had set it. */
+	if (rule->flags & RULE_GUESS || !record || record->kind != RECOVER_AT_CFA ||
 	    rule->return_address.kind != RECOVER_AT_CFA ||
 	    rule->return_address.offset != (int64_t)record->offset + WORD_SIZE ||
 	    !frame_state_register(state, record->target, cfa))

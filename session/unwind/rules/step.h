@@ -21,7 +21,7 @@ static inline void step_enter_caller(const struct rule *rule, struct frame_state
 
 	state->registers[arch->stack_pointer] = sp;
 	state->known |= register_bit(arch->stack_pointer);
-	state->pc = pc & arch->code_mask;
+	state->pc = pc & state->code_mask;
 	state->interrupted = rule->flags & RULE_SIGNAL;
 	state->sp_is_bound = rule->flags & RULE_SP_IS_BOUND;
 	/* Without a link register this column is the program counter, which expressions read. */

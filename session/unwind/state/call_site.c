@@ -77,7 +77,7 @@ bool call_site_find(const struct address_lookup *lookup, const struct frame_stat
 
 	for (; *slot < end && (bytes = frame_state_bytes(state, *slot, WORD_SIZE));
 	     *slot += WORD_SIZE) {
-		uint64_t word = load_word(bytes, state->swap) & state->arch->code_mask;
+		uint64_t word = load_word(bytes, state->swap) & state->code_mask;
 
 		if (word && (*site = call_site_before(state->arch, lookup, word)).kind)
 			return true;

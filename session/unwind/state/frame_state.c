@@ -27,6 +27,7 @@ bool frame_state_init(struct frame_state *state, struct target target,
 	*state = (struct frame_state){
 		.arch = arch,
 		.swap = target.swap,
+		.code_mask = process_code_mask(input->lookup.process, arch),
 		.pc = values[arch->perf_pc],
 		.interrupted = true,
 	};
@@ -40,6 +41,17 @@ bool frame_state_init(struct frame_state *state, struct target target,
 	if (frame_state_register(state, arch->stack_pointer, &state->stack_start))
 		state->stack = input->stack;
 	return true;
+}
+
+uint64_t sampled_link_register(struct target target, const struct unwind_input *input)
+{
+	const struct arch *arch = target.arch;
+	unsigned number = arch->perf_register[arch->return_address];
+	uint64_t values[64];
+
+	if (!arch->link_register || !(spread_registers(input, target.swap, values) >> number & 1))
+		return 0;
+	return values[number] & process_code_mask(input->lookup.process, arch);
 }
 
 bool frame_state_read(struct frame_state *state, uint64_t address, size_t size, uint64_t *value)

@@ -15,6 +15,7 @@
 struct frame_state {
 	const struct arch *arch;
 	bool swap;
+	uint64_t code_mask; /* see process_code_mask() */
 	struct span stack;
 	uint64_t stack_start; /* the address of the copy's first byte */
 	bool ran_out;	      /* a read fell outside the copy */
@@ -30,8 +31,20 @@ struct frame_state {
 bool frame_state_init(struct frame_state *state, struct target target,
 		      const struct unwind_input *input);
 
+/* The sample's link register without its authentication code, or 0 if that was not recorded. */
+uint64_t sampled_link_register(struct target target, const struct unwind_input *input);
+
 /* Reads a number of 1 to 8 bytes from the stack, or sets `ran_out`. */
 bool frame_state_read(struct frame_state *state, uint64_t address, size_t size, uint64_t *value);
+
+/* The mask that clears the authentication code of a return address in this process. */
+static inline uint64_t process_code_mask(const struct process *process, const struct arch *arch)
+{
+	if (!arch->signs_returns)
+		return UINT64_MAX;
+	return arch_code_mask(arch, max_u64(range_map_end(&process->mappings),
+					    range_map_end(&process->functions)));
+}
 
 static inline uint32_t register_bit(unsigned number)
 {

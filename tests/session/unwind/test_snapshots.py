@@ -69,11 +69,17 @@ def test_frame_pointers_carry_code_without_cfi(scratch: Path, arch: str) -> None
     assert false_stacks([sample for sample in samples if sample.leaf != "realigned"]) == []
 
 
-@pytest.mark.skipif(HOST != "x86_64", reason="rules are derived for x86-64 only")
+@pytest.mark.skipif(HOST != "x86_64", reason="only x86-64 lets a program step itself")
 @pytest.mark.parametrize("flags", [[], ["-Os", "-fstack-clash-protection"]])
 def test_derived_rules_carry_code_with_neither(scratch: Path, flags: List[str]) -> None:
     samples = unwound(scratch, HOST, [*NO_FRAME_POINTERS, *NO_CFI, *flags], "step")
     assert {"spin", "recurse", "realigned", "with_alloca"} <= {sample.leaf for sample in samples}
+    assert false_stacks(samples) == []
+
+
+def test_derived_rules_carry_signed_aarch64_code(scratch: Path) -> None:
+    samples = unwound(scratch, "aarch64", [*SIGNED_BUILDS["key a"], *NO_CFI], "timer")
+    assert {"spin", "recurse", "call_library"} <= {sample.leaf for sample in samples}
     assert false_stacks(samples) == []
 
 
