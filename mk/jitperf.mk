@@ -2,7 +2,7 @@
 
 CORE_SOURCES := $(filter-out runtimes/preload/% $(ABSENT_SOURCES),\
 	$(shell find $(CORE_DIRS) -name '*.c')) $(FALLBACK_SOURCES) \
-	agent/common/imports.c agent/common/java_name.c
+	agent/common/imports.c agent/common/java_name.c libjitdump/support/descriptor.c
 CLI_SOURCES := $(shell find cli -name '*.c')
 CORE_LIBS := -ldw -lelf -lcrypto -llzma -lzstd -liberty -lz $(OPTIONAL_LIBS) -pthread -ldl
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter-out tests/libjitdump/%,\

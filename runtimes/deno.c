@@ -1,11 +1,67 @@
 /* Deno. Its code has V8's names, which node.c reads. */
 #include "runtimes/descriptor/runtime.h"
+#include "runtimes/setup/diverted_files.h"
+
+#include <stdio.h>
+
+#define NAME "Deno"
+#define SWITCH "DENO_V8_FLAGS"
+#define FLAGS "--perf-prof,--interpreted-frames-native-stack"
+/* --perf-prof also turns on V8's log, which would go to the current folder. */
+#define NO_LOG "--logfile=" SETUP_DISCARDED_FILE ",--no-logfile-per-isolate"
+
+static bool user_mentions(const char *word, const char *variable)
+{
+	char pattern[64];
+
+	snprintf(pattern, sizeof(pattern), "--v8-flags=*%s*", word);
+	return strstr(variable, word) || setup_has_argument(pattern, NULL);
+}
+
+/* With these, the user has chosen a dump or a log, our flags contradict theirs, or V8 prints the
+ * value of each flag. */
+static bool user_has_chosen(const char *variable)
+{
+	static const char *const words[] = {"prof",  "-log",	    "jitless",
+					    "-lite", "interpreted", "contradict",
+					    "help",  "flag-values", "flag_values"};
+
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		if (user_mentions(words[i], variable))
+			return true;
+	}
+	return false;
+}
+
+/* Deno asks once, before it starts V8. Any later question is the program's. */
+static const char *answer(const char *variable, const char *value, const void *caller)
+{
+	static bool was_asked;
+	const char *own = value ? value : "";
+	char *flags;
+
+	if (strcmp(variable, SWITCH) != 0 || was_asked)
+		return value;
+	was_asked = true;
+	if (!setup_program_is("deno*") || user_has_chosen(own) || !setup_begin() ||
+	    asprintf(&flags, FLAGS "," NO_LOG "%s%s", *own ? "," : "", own) < 0)
+		return value;
+	setup_divert_files(caller);
+	return flags;
+}
+
+const struct runtime_setup deno_setup = {
+	.summary = "it is told " SWITCH "=" FLAGS,
+	.answer = answer,
+	.unmet = "its own V8 flags choose a profiler, a log or no JIT",
+};
 
 const struct runtime deno_runtime = {
-	.name = "Deno",
+	.name = NAME,
 	.files = {"deno"},
 	.frames = FRAMES_KEPT,
+	.setup = &deno_setup,
 	.folding = &v8_folding,
 	.fixes[CAUSE_NO_DUMP] =
-		"set DENO_V8_FLAGS=--perf-prof, and run it in a folder that it can write to",
+		"set " SWITCH "=--perf-prof, and run it in a folder that it can write to",
 };

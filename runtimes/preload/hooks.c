@@ -2,6 +2,7 @@
  * and when a runtime's entry point is looked up. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <gnu/libc-version.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +47,7 @@ static bool wraps(const struct setup_entry *entry, void *real)
 	Dl_info found;
 
 	if (!real || !dladdr(real, &found) ||
-	    strcmp(basename(found.dli_fname), entry->library) != 0 ||
+	    fnmatch(entry->library, basename(found.dli_fname), 0) != 0 ||
 	    (*entry->real && *entry->real != real))
 		return false;
 	*entry->real = real;

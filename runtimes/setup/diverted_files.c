@@ -2,102 +2,149 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
+#include <fnmatch.h>
+#include <stdarg.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
+#include "agent/common/dump_folder.h"
 #include "agent/common/imports.h"
+#include "libjitdump/support/descriptor.h"
 #include "runtimes/setup/setup.h"
 
-#define FIRST_DESCRIPTOR 1024
-#define MAP_FOLDER "/tmp/"
+enum writer_file {
+	OTHER_FILE,
+	DUMP,
+	TEXT_MAP
+};
 
-/* The file's path in the recorder's folder, or NULL if it is not diverted. */
-static const char *diverted(const char *path, setup_path result)
+static int dump_fd = -1;
+
+static bool is_named(const char *name, const char *prefix, const char *suffix)
+{
+	setup_number pid;
+	setup_path pattern;
+
+	stpcpy(stpcpy(stpcpy(pattern, prefix), setup_decimal(pid, getpid())), suffix);
+	return !fnmatch(pattern, name, 0);
+}
+
+static enum writer_file kind_of(const char *path)
 {
 	const char *name = path ? basename(path) : "";
-	char own[sizeof("jit-4294967295.dump")];
 
-	if (!strncmp(name, "jit-", strlen("jit-")))
-		snprintf(own, sizeof(own), "jit-%u.dump", (unsigned)getpid());
-	else if (*name && !strncmp(path, MAP_FOLDER "perf-", strlen(MAP_FOLDER "perf-")))
-		snprintf(own, sizeof(own), "perf-%u.map", (unsigned)getpid());
-	else
-		return NULL;
-	return strcmp(name, own) != 0 ? NULL : setup_path_in(result, setup_folder(), name, "");
+	if (!strncmp(name, "perf-", strlen("perf-")))
+		return is_named(path, "/tmp/perf-", ".map") ? TEXT_MAP : OTHER_FILE;
+	if (strncmp(name, JITDUMP_FILE_PREFIX, strlen(JITDUMP_FILE_PREFIX)) != 0)
+		return OTHER_FILE;
+	/* The second is JavaScriptCore's template, which begins with a thread's id. */
+	return is_named(name, JITDUMP_FILE_PREFIX, JITDUMP_FILE_SUFFIX) ||
+			       is_named(name, JITDUMP_FILE_PREFIX "*-", "-XXXXXX")
+		       ? DUMP
+		       : OTHER_FILE;
 }
 
-/* Where the limit on descriptors is lower, the file gets one of the last that are allowed. */
-static int move_up(int fd)
+static int create_in_folder(enum writer_file kind, int flags)
 {
-	struct rlimit limit = {0};
+	setup_path room, path;
+	const char *folder = setup_folder();
 
-	getrlimit(RLIMIT_NOFILE, &limit);
-	int first =
-		limit.rlim_cur > FIRST_DESCRIPTOR + 8 ? FIRST_DESCRIPTOR : (int)limit.rlim_cur - 8;
-	int high = fd < 0 || first <= fd ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, first);
+	if (!setup_folder_is_live(folder))
+		return -1;
+	if (kind == DUMP && !setup_can_map_dumps())
+		return -1;
+	int length = kind == TEXT_MAP
+			     ? snprintf(path, sizeof(path), "%s/perf-%d.map", folder, getpid())
+			     : snprintf(path, sizeof(path),
+					"%s/" JITDUMP_FILE_PREFIX "%d" JITDUMP_FILE_SUFFIX,
+					free_dump_folder(folder, room, sizeof(room)), getpid());
 
-	if (high < 0)
-		return fd;
-	close(fd);
-	return high;
+	if (length >= (int)sizeof(path))
+		return -1;
+	return jd_open(path, JD_OUTPUT_FLAGS | O_CREAT | (flags & O_TRUNC));
 }
 
-/* A runtime may die if it cannot create the file. So once the recorder's folder is gone or out of
- * reach, it gets a file in memory. */
-static int create(const char *path, int flags)
+static int create(enum writer_file kind, int flags)
 {
-	int saved_errno = errno;
-	int fd = setup_folder_is_live(setup_folder())
-			 ? open(path, flags | O_NOFOLLOW | O_CLOEXEC, 0600)
-			 : -1;
+	int fd = create_in_folder(kind, flags);
 
-	fd = move_up(fd < 0 ? memfd_create("jitperf", MFD_CLOEXEC) : fd);
-	if (fd >= 0)
-		errno = saved_errno;
+	if (fd < 0)
+		fd = jd_memfd_create("jitperf");
+	if (fd < 0) {
+		errno = -fd;
+		return -1;
+	}
+	if (kind == DUMP)
+		dump_fd = fd;
 	return fd;
 }
 
-static int open_diverted(const char *path, int flags, mode_t mode)
+static int divert_open(const char *path, int flags, ...)
 {
-	setup_path ours;
+	enum writer_file kind = flags & O_CREAT ? kind_of(path) : OTHER_FILE;
+	va_list rest;
 
-	return flags & O_CREAT && diverted(path, ours) ? create(ours, flags)
-						       : open(path, flags, mode);
+	va_start(rest, flags);
+	mode_t mode =
+		flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
+
+	va_end(rest);
+	return kind ? create(kind, flags) : open(path, flags, mode);
 }
 
-static FILE *fopen_diverted(const char *path, const char *mode)
+/* Writes to a read-only stream fail without a system call. V8 would not accept /dev/null. */
+static FILE *open_discarded(void)
 {
-	setup_path ours;
+	int fd = jd_memfd_create("jitperf");
 
-	if (*mode == 'r' || !diverted(path, ours))
+	return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
+static FILE *divert_fopen(const char *path, const char *mode)
+{
+	if (path && !strcmp(path, SETUP_DISCARDED_FILE))
+		return open_discarded();
+	enum writer_file kind = *mode == 'r' ? OTHER_FILE : kind_of(path);
+
+	if (!kind)
 		return fopen(path, mode);
-	int fd = create(ours, O_CREAT | (strchr(mode, '+') ? O_RDWR : O_WRONLY) |
-				      (*mode == 'a' ? O_APPEND : O_TRUNC));
-	FILE *file = fd < 0 ? NULL : fdopen(fd, mode);
+	int fd = create(kind, *mode == 'a' ? 0 : O_TRUNC);
+	FILE *stream = fd < 0 ? NULL : fdopen(fd, mode);
 
-	if (file && *basename(ours) == 'p')
-		setlinebuf(file);
-	if (!file && fd >= 0)
-		close(fd);
-	return file;
+	if (stream && kind == TEXT_MAP)
+		setlinebuf(stream);
+	return stream;
 }
 
-static int unlink_diverted(const char *path)
+static int divert_mkostemp(char *template, int flags)
 {
-	setup_path ours;
-
-	return unlink(diverted(path, ours) ? ours : path);
+	return kind_of(template) == DUMP ? create(DUMP, O_TRUNC) : mkostemp(template, flags);
 }
 
-bool setup_divert_files(const void *address)
+/* A runtime removes an old file before it creates its own. */
+static int divert_unlink(const char *path)
 {
-	import_redirect("unlink", unlink_diverted, address);
-	bool opens = import_redirect("open", open_diverted, address);
+	return kind_of(path) ? 0 : unlink(path);
+}
 
-	opens |= import_redirect("open64", open_diverted, address);
-	opens |= import_redirect("fopen", fopen_diverted, address);
-	opens |= import_redirect("fopen64", fopen_diverted, address);
-	return opens;
+static size_t forgive_fwrite(const void *items, size_t size, size_t count, FILE *stream)
+{
+	size_t written = fwrite(items, size, count, stream);
+
+	return written < count && dump_fd >= 0 && fileno(stream) == dump_fd ? count : written;
+}
+
+void setup_divert_files(const void *runtime)
+{
+	static const struct {
+		const char *name;
+		void *replacement;
+	} calls[] = {
+		{"open", divert_open},	       {"open64", divert_open},
+		{"fopen", divert_fopen},       {"fopen64", divert_fopen},
+		{"mkostemp", divert_mkostemp}, {"mkostemp64", divert_mkostemp},
+		{"unlink", divert_unlink},     {"fwrite", forgive_fwrite},
+	};
+
+	for (size_t i = 0; i < sizeof(calls) / sizeof(*calls); i++)
+		import_redirect(calls[i].name, calls[i].replacement, runtime);
 }

@@ -1,14 +1,18 @@
-/* For a runtime that writes its dump or its text map to a fixed place. */
+/* Keeps the files of a runtime's built-in writer out of the program's folders and out of /tmp. */
 #ifndef RUNTIMES_SETUP_DIVERTED_FILES_H
 #define RUNTIMES_SETUP_DIVERTED_FILES_H
 
-#include <stdbool.h>
+/* After the call below, fopen() of this name gives a stream whose output goes nowhere. */
+#define SETUP_DISCARDED_FILE "/dev/null/jitperf"
 
-/* From now on, when the object that holds this address creates or removes this process's
- * jit-PID.dump, in any folder, or /tmp/perf-PID.map, the file is in the recorder's folder. Its
- * descriptor is above the program's own and is closed at an exec, and a map is written line by
- * line. Call setup_begin() first. Returns false if the object opens no files through the C library.
+/*
+ * From now on, when the binary that holds the address `runtime` creates this process's dump in any
+ * folder, or /tmp/perf-PID.map, the file is created in the recorder's folder. Its descriptor takes
+ * no number from the program, and is closed by exec. A text map's stream is line-buffered.
+ *
+ * Some runtimes abort if they cannot create, map or write their dump. So the runtime gets a file in
+ * memory if the folder is gone, and an fwrite() to a dump is never reported to have failed.
  */
-bool setup_divert_files(const void *address);
+void setup_divert_files(const void *runtime);
 
 #endif

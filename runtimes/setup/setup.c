@@ -2,11 +2,14 @@
 
 #include <dlfcn.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/common/imports.h"
 #include "runtimes/setup/exports.h"
 #include "runtimes/setup/file_bytes.h"
 
@@ -33,6 +36,17 @@ bool setup_begin(void)
 		setup_note("the size of its files is limited, and a dump could end it; raise "
 			   "'ulimit -f'");
 	return setup_largest_file() == RLIM_INFINITY;
+}
+
+bool setup_can_map_dumps(void)
+{
+	setup_path path;
+	bool can_map = setup_find_copy(recorders_folder, SETUP_LIBRARY, path);
+
+	if (!can_map)
+		setup_note("it cannot map a dump in the recorder's folder; set TMPDIR to a folder "
+			   "that is not mounted noexec");
+	return can_map;
 }
 
 void setup_claim(const char *runtime)
@@ -81,6 +95,50 @@ bool setup_has_argument(const char *pattern, const char *next)
 			return true;
 	}
 	return false;
+}
+
+bool setup_program_is(const char *pattern)
+{
+	char path[PATH_MAX];
+	ssize_t length = readlink(SETUP_PROGRAM_FILE, path, sizeof(path) - 1);
+
+	path[length > 0 ? length : 0] = '\0';
+	return !fnmatch(pattern, basename(path), 0);
+}
+
+const void *setup_program(void)
+{
+	return _r_debug.r_map->l_ld;
+}
+
+extern int __libc_start_main(void *main, int count, char **arguments, void *init, void *fini,
+			     void *loader_fini, void *stack_end);
+
+static const char *const *added_words;
+
+static int start_with_added_words(void *main, int count, char **arguments, void *init, void *fini,
+				  void *loader_fini, void *stack_end)
+{
+	int added = 0;
+
+	while (added_words[added])
+		added++;
+	char **all = count ? calloc(count + added + 1, sizeof(*all)) : NULL;
+
+	if (all) {
+		all[0] = arguments[0];
+		memcpy(all + 1, added_words, added * sizeof(*all));
+		memcpy(all + 1 + added, arguments + 1, (count - 1) * sizeof(*all));
+		arguments = all;
+		count += added;
+	}
+	return __libc_start_main(main, count, arguments, init, fini, loader_fini, stack_end);
+}
+
+void setup_add_arguments(const char *const *words)
+{
+	added_words = words;
+	import_redirect("__libc_start_main", start_with_added_words, setup_program());
 }
 
 const void *setup_find_export(const char *symbol)

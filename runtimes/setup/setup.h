@@ -9,13 +9,15 @@
 
 #include "runtimes/setup/recorder_dir.h"
 
-#define SETUP_MAX_ENTRIES 2
+#define SETUP_MAX_ENTRIES 4
+#define SETUP_PROGRAM_FILE "/proc/self/exe"
 
 /* A function of a runtime's library that is called to start the runtime, or a part of it. */
 struct setup_entry {
-	const char *symbol, *library;
-	void *wrapper; /* the host calls this in its place */
-	void **real;   /* set before the wrapper is called */
+	const char *symbol;
+	const char *library; /* a pattern for its base name */
+	void *wrapper;	     /* the host calls this in its place */
+	void **real;	     /* set before the wrapper is called */
 };
 
 /* Every hook is optional. Hooks are called in every recorded process, so each must first check that
@@ -42,6 +44,8 @@ const char *setup_folder(void);
 /* Call it before anything is turned on. False if the recording has ended, or this process cannot
  * write to the recorder's folder. */
 bool setup_begin(void);
+/* Whether a dump in the recorder's folder can be mapped as code. If not, it logs a note. */
+bool setup_can_map_dumps(void);
 /* Tells the recorder that set-up has turned on the runtime's built-in writer, so the next dump of
  * this process is the recorder's to remove. `runtime` is the descriptor's name. */
 void setup_claim(const char *runtime);
@@ -55,6 +59,13 @@ void *setup_load_agent(const char *name, const char *symbol);
 /* Whether an argument matches the pattern, and the one after it matches `next` unless that is NULL.
  */
 bool setup_has_argument(const char *pattern, const char *next);
+/* Gives main() these words after the program's name. Call it from `start`, once. The list ends with
+ * NULL. /proc/self/cmdline and setup_has_argument() keep the real arguments. */
+void setup_add_arguments(const char *const *words);
+/* Whether the base name of the executable matches, whatever link it was started through. */
+bool setup_program_is(const char *pattern);
+/* An address in the program's executable. */
+const void *setup_program(void);
 /* The address of a symbol that the program or a loaded library exports, or NULL. */
 const void *setup_find_export(const char *symbol);
 /* Whether the binary that contains `caller` has a base name that matches. */
