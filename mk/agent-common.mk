@@ -8,12 +8,13 @@ AGENT_SOURCES := $(sort $(wildcard agent/common/*.c libjitdump/*.c) \
 	$(addprefix cfi/eh_frame/,decoder.c reader.c writer.c) $(FRAME_ANALYSIS_SOURCES))
 
 # The agents' hints for the frame analysis need no runtime, and are also tested alone.
-FRAMES_TESTS := $(BUILD)/tests/agent/jvmti/frames_test $(BUILD)/tests/agent/v8/frames_test
+JVM_FRAMES_TESTS := $(addprefix $(BUILD)/tests/agent/jvmti/,frames_test aarch64_test)
+V8_FRAMES_TESTS := $(addprefix $(BUILD)/tests/agent/v8/,frames_test aarch64_test)
+FRAMES_TESTS := $(JVM_FRAMES_TESTS) $(V8_FRAMES_TESTS)
 
-$(BUILD)/tests/agent/jvmti/frames_test: $(call objects,agent/jvmti/describe/frames.c \
+$(JVM_FRAMES_TESTS): $(call objects,agent/jvmti/describe/frames.c \
 	$(wildcard agent/jvmti/machine/*.c))
-$(BUILD)/tests/agent/v8/frames_test: $(call objects,agent/v8/describe/frames.c \
-	agent/v8/engine/machine.c)
+$(V8_FRAMES_TESTS): $(call objects,agent/v8/describe/frames.c agent/v8/engine/machine.c)
 $(FRAMES_TESTS): $(call objects,tests/agent/rules.c $(FRAME_ANALYSIS_SOURCES)) $(BUILD)/libjitdump.a
 $(FRAMES_TESTS): CORE_LIBS += $(LIBJITDUMP_LIBS) \
 	-Wl,--wrap=describe_frame_rule,--wrap=calloc,--wrap=realloc,--wrap=malloc

@@ -178,35 +178,63 @@ static bool holds_anchor_by_any_pointer(const struct walk *walk, uint64_t callee
 	return true;
 }
 
+/* Moves to the caller that `site` returns to, if that is the interpreter's frame. The callee's
+ * frame ends at `end` or, with a link register, anywhere above it. */
+static bool try_interpreter(struct walk *walk, const struct call_site *site, uint64_t end)
+{
+	struct frame_state *state = walk->state, caller = *state;
+	const struct arch *arch = state->arch;
+	uint64_t callee_sp = frame_state_sp(state);
+	struct walk found = *walk;
+
+	found.state = &caller;
+	found.method = FRAME_BY_CODE;
+	found.mapping = site->mapping;
+	caller.pc = site->return_address;
+	caller.interrupted = false;
+	caller.registers[arch->stack_pointer] = end;
+	caller.sp_is_bound = arch->link_register;
+	/* A saved link register is part of a frame record, and the caller's frame is found by that.
+	 */
+	if (arch->link_register && end > callee_sp &&
+	    !frame_state_read(&caller, end - 2 * WORD_SIZE, WORD_SIZE,
+			      &caller.registers[arch->frame_pointer]))
+		return false;
+	if (arch->link_register ? !holds_anchor(found)
+				: !holds_anchor_by_any_pointer(&found, callee_sp))
+		return false;
+	*state = caller;
+	found.state = state;
+	*walk = found;
+	return true;
+}
+
 /* The JIT of an interpreter whose frames were read may have no rules and no frame pointer. So this
- * searches the stack for the return address of the interpreter's call. */
+ * searches the link register and the stack for the return address of the interpreter's call.
+ */
 static bool return_to_interpreter(struct walk *walk)
 {
 	/* A compiler moves parts of the interpreter out of its symbol, so any of its file will do.
 	 */
 	const struct mapping *interpreter =
 		lookup_code(walk->lookup, walk->read_stack->head.interpreter);
-	struct frame_state *state = walk->state, caller;
-	uint64_t slot = frame_state_sp(state), end = slot + MAX_JIT_FRAME;
-	struct walk found = *walk;
+	struct frame_state *state = walk->state;
+	const struct arch *arch = state->arch;
+	uint64_t sp = frame_state_sp(state), link;
 	struct call_site site;
 
-	found.state = &caller;
-	found.method = FRAME_BY_CODE;
-	for (; call_site_find(walk->lookup, state, &slot, end, &site); slot += WORD_SIZE) {
-		if (site.mapping != interpreter)
-			continue;
-		caller = *state;
-		caller.pc = site.return_address;
-		caller.interrupted = false;
-		caller.registers[state->arch->stack_pointer] = slot + WORD_SIZE;
-		found.mapping = site.mapping;
-		if (holds_anchor_by_any_pointer(&found, frame_state_sp(state))) {
-			*state = caller;
-			found.state = state;
-			*walk = found;
+	if (arch->link_register && state->interrupted &&
+	    frame_state_register(state, arch->return_address, &link)) {
+		site = call_site_before(arch, walk->lookup, link & state->code_mask);
+		if (site.kind != CALL_NONE && site.mapping == interpreter &&
+		    try_interpreter(walk, &site, sp))
 			return true;
-		}
+	}
+	for (uint64_t slot = sp;
+	     call_site_find(walk->lookup, state, &slot, sp + MAX_JIT_FRAME, &site);
+	     slot += WORD_SIZE) {
+		if (site.mapping == interpreter && try_interpreter(walk, &site, slot + WORD_SIZE))
+			return true;
 	}
 	return false;
 }
@@ -229,9 +257,7 @@ static enum stack_end follow_guess(struct walk *walk, const struct rule *rule)
 {
 	const struct rule_cache *cache = &walk->builtin->cache;
 
-	/* With a link register, a return address does not show where its caller's frame begins. */
-	if (walk->read_stack && is_in_nameless_code(walk) && !walk->state->arch->link_register &&
-	    return_to_interpreter(walk))
+	if (walk->read_stack && is_in_nameless_code(walk) && return_to_interpreter(walk))
 		return GOES_ON;
 	if (rule != cache->frame_pointer && rule != cache->kept_frame_pointer) {
 		const struct mapping *mapping = walk->mapping;

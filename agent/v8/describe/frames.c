@@ -14,9 +14,9 @@ struct analysis {
 	struct convention convention;
 	struct flow flow;
 	struct state frameless, in_frame;
-	int32_t above_record; /* what the code pushes before its frame record, in bytes */
 	struct state scratch; /* for the result of follow_idiom() */
 	bool inherits_frame;  /* the code removes a frame that it did not build */
+	bool needs_exact_cfa; /* and has not built its frame yet */
 };
 
 /* V8's code has no callee-saved register but the frame pointer. */
@@ -94,6 +94,35 @@ static bool loads_record(const struct convention *convention, const struct instr
 	       (1u << convention->fp | 1u << convention->columns[RETURN_COLUMN]);
 }
 
+/* On AArch64, code that C++ calls saves that caller's registers before it builds a frame record.
+ * Unlike V8's code, such a caller needs its exact stack pointer. */
+static const struct state *after_linking(struct analysis *analysis, const struct node *node,
+					 const struct state *before)
+{
+	const struct convention *convention = &analysis->convention;
+
+	if (!analysis->needs_exact_cfa)
+		return &analysis->in_frame;
+	struct state after = *before;
+
+	analysis->needs_exact_cfa = false;
+	state_apply(convention, &node->instruction, &after);
+	if (state_has_record(convention, &after) &&
+	    after.slots[RETURN_COLUMN].origin == ORIGIN_CFA) {
+		analysis->in_frame.registers[convention->fp] = after.registers[convention->fp];
+		memcpy(analysis->in_frame.slots, after.slots, sizeof(after.slots));
+	}
+	return &analysis->in_frame;
+}
+
+static const struct state *after_popping_record(struct analysis *analysis)
+{
+	const struct convention *convention = &analysis->convention;
+	struct value record = analysis->in_frame.registers[convention->fp];
+
+	return frameless_at(analysis, -record.offset - 2 * convention->word);
+}
+
 /* Inside a frame the stack pointer is not followed, because callees pop their arguments. So the
  * instructions that build and remove a frame are recognised here. */
 static const struct state *follow_idiom(void *context, const struct node *node,
@@ -108,11 +137,11 @@ static const struct state *follow_idiom(void *context, const struct node *node,
 	if (!count)
 		return has_frame ? before : NULL;
 	if (first->kind == EFFECT_SET && first->value == fp && first->base == sp)
-		return &analysis->in_frame;
+		return after_linking(analysis, node, before);
 	if (loads_record(convention, &node->instruction))
 		return first->base == fp
 			       ? after_unlinking(analysis, node->offset + node->instruction.length)
-			       : frameless_at(analysis, analysis->above_record);
+			       : after_popping_record(analysis);
 	/* mov rsp, rbp; or leave, which pops the frame pointer too */
 	if (first->kind == EFFECT_SET && first->value == sp && first->base == fp &&
 	    (!first->offset || count > 1)) {
@@ -152,59 +181,14 @@ static const struct state *entry_state(struct analysis *analysis, const char *na
 	return &analysis->frameless;
 }
 
-/* C++ calls JavaScript through JSEntry, JSConstructEntry and JSRunMicrotasksEntry. */
+/* C++ calls regular expressions, JSEntry, JSConstructEntry and JSRunMicrotasksEntry. */
 static bool is_called_from_cpp(const char *name)
 {
-	static const char prefix[] = "Builtin:JS", suffix[] = "Entry";
+	static const char regexp[] = "RegExp", prefix[] = "Builtin:JS", suffix[] = "Entry";
 
-	return !strncmp(name, prefix, sizeof(prefix) - 1) &&
-	       !strcmp(name + strlen(name) - (sizeof(suffix) - 1), suffix);
-}
-
-/* On AArch64 those builtins save their caller's registers before they build a frame record. Unlike
- * V8's code, that caller needs its exact stack pointer. */
-static int32_t bytes_above_record(const struct flow *flow, struct state state)
-{
-	const struct convention *convention = &flow->convention;
-	struct instruction instruction;
-	size_t offset = 0;
-
-	for (int left = MAX_LOOKAHEAD; left && offset < flow->code.size; left--) {
-		flow->decoder->decode(flow->code, offset, &instruction);
-		state_apply(convention, &instruction, &state);
-		struct value record = state.slots[convention->fp_column];
-
-		if (record.origin == ORIGIN_CFA)
-			return -record.offset > 2 * convention->word
-				       ? -record.offset - 2 * convention->word
-				       : 0;
-		offset += instruction.length;
-	}
-	return 0;
-}
-
-/* Returns 0 or a negative errno value. After 0, finish() frees the analysis. */
-static int begin(struct analysis *analysis, const struct v8_machine *machine, const char *name,
-		 struct span code)
-{
-	const struct convention *convention = &analysis->convention;
-	struct state *in_frame = &analysis->in_frame;
-
-	*analysis = (struct analysis){machine, .convention = v8_convention(machine)};
-	int error = hinted_init(&analysis->flow, convention, code);
-
-	if (error)
-		return error;
-	analysis->frameless = state_at_entry(convention);
-	if (is_called_from_cpp(name))
-		analysis->above_record = bytes_above_record(&analysis->flow, analysis->frameless);
-	*in_frame = state_in_built_frame(convention);
-	in_frame->registers[convention->fp].offset -= analysis->above_record;
-	in_frame->slots[convention->fp_column].offset -= analysis->above_record;
-	in_frame->slots[RETURN_COLUMN].offset -= analysis->above_record;
-	/* So that the states with a frame are all equal, and no path is walked twice for them. */
-	in_frame->has_called = true;
-	return 0;
+	return !strncmp(name, regexp, sizeof(regexp) - 1) ||
+	       (!strncmp(name, prefix, sizeof(prefix) - 1) &&
+		!strcmp(name + strlen(name) - (sizeof(suffix) - 1), suffix));
 }
 
 static void walk_frame_exits(struct analysis *analysis)
@@ -220,12 +204,22 @@ static void walk_frame_exits(struct analysis *analysis)
 }
 
 /* With `skips_frames`, code that runs in a frame is not decoded, and so counts as unreached. That
- * saves most of the work, but suits only the output of V8's compilers. */
-static int finish(struct analysis *analysis, const char *name, bool skips_frames,
-		  rule_visitor *visit, void *context)
+ * saves most of the work, but suits only the output of V8's compilers. After 0, call finish(). */
+static int walk(struct analysis *analysis, const struct v8_machine *machine, const char *name,
+		struct span code, bool skips_frames)
 {
 	struct flow *flow = &analysis->flow;
 
+	*analysis = (struct analysis){machine, v8_convention(machine),
+				      .needs_exact_cfa = is_called_from_cpp(name)};
+	int error = hinted_init(flow, &analysis->convention, code);
+
+	if (error)
+		return error;
+	analysis->frameless = state_at_entry(&analysis->convention);
+	analysis->in_frame = state_in_built_frame(&analysis->convention);
+	/* So that the states with a frame are all equal, and no path is walked twice for them. */
+	analysis->in_frame.has_called = true;
 	/* Code for on-stack replacement is entered after a call that aborts, so it has a frame
 	 * there too. Write barriers, which leave the stack as it was, save registers before they
 	 * call. */
@@ -240,9 +234,14 @@ static int finish(struct analysis *analysis, const char *name, bool skips_frames
 	}
 	if (skips_frames)
 		walk_frame_exits(analysis);
-	int error = hinted_rules(flow, visit, context);
+	return 0;
+}
 
-	flow_deinit(flow);
+static int finish(struct analysis *analysis, rule_visitor *visit, void *context)
+{
+	int error = hinted_rules(&analysis->flow, visit, context);
+
+	flow_deinit(&analysis->flow);
 	return error;
 }
 
@@ -265,10 +264,10 @@ int frames_analyse(const struct v8_machine *machine, const char *name, struct sp
 		   frame_visitor *visit, void *context)
 {
 	struct analysis analysis;
-	int error = begin(&analysis, machine, name, code);
+	int error = walk(&analysis, machine, name, code, false);
 	struct visit out = {visit, context, analysis.convention.fp};
 
-	return error ? error : finish(&analysis, name, false, visit_rule, &out);
+	return error ? error : finish(&analysis, visit_rule, &out);
 }
 
 /* Code that keeps the stack pointer in another register is moving its arguments, and the return
@@ -304,7 +303,7 @@ static int describe_code(const struct v8_machine *machine, const char *name, str
 			 bool skips_frames, struct jitdump_cfi *cfi)
 {
 	struct analysis analysis;
-	int error = begin(&analysis, machine, name, code);
+	int error = walk(&analysis, machine, name, code, skips_frames);
 
 	if (error)
 		return error;
@@ -313,7 +312,7 @@ static int describe_code(const struct v8_machine *machine, const char *name, str
 					  state_rule(&analysis.convention, &analysis.in_frame)};
 
 	jitdump_cfi_reset(cfi);
-	error = finish(&analysis, name, skips_frames, describe, &out);
+	error = finish(&analysis, describe, &out);
 	describe(&out, code.size, NULL);
 	return error ? error : out.error;
 }

@@ -75,10 +75,16 @@ static bool cfa_from_frame_record(const struct rule *rule, const struct frame_st
 
 static bool find_cfa(const struct rule *rule, struct frame_state *state, uint64_t *cfa)
 {
-	if (state->sp_is_bound &&
-	    (rule->cfa.kind != RECOVER_REGISTER || rule->cfa.source == state->arch->stack_pointer))
-		return cfa_from_frame_record(rule, state, cfa);
-	return recover(&rule->cfa, state, NULL, cfa);
+	if (!state->sp_is_bound)
+		return recover(&rule->cfa, state, NULL, cfa);
+	/* An interpreter's rule may read the CFA from its frame, and so need no stack pointer. */
+	uint32_t known = state->known;
+
+	state->known &= ~register_bit(state->arch->stack_pointer);
+	bool is_found = recover(&rule->cfa, state, NULL, cfa);
+
+	state->known = known;
+	return is_found || cfa_from_frame_record(rule, state, cfa);
 }
 
 /* In a realigned frame, GCC's CFI says that the frame pointer is saved at the address that it
@@ -95,12 +101,24 @@ static bool is_restored_frame_pointer(const struct rule *rule, const struct reco
 	       expression_evaluate(recovery->expression, state, &cfa, &slot) && slot >= cfa;
 }
 
-/* The stack pointer must rise, with two exceptions: an interrupted function may have used no stack,
- * and a signal handler may run on another stack. */
+/* Whether a frame that has called keeps its own return address in a spare register. */
+static bool returns_by_spare_register(const struct rule *rule, const struct frame_state *state)
+{
+	uint64_t address;
+
+	return state->arch->link_register && rule->return_address.kind == RECOVER_REGISTER &&
+	       rule->return_address.source != state->arch->return_address &&
+	       frame_state_register(state, rule->return_address.source, &address) &&
+	       (address & state->code_mask) != state->pc;
+}
+
+/* The stack pointer must rise, with two exceptions: a function may have used no stack, if it was
+ * interrupted or has a link register, and a signal handler may run on another stack. */
 static bool stack_shrinks(const struct rule *rule, const struct frame_state *state, uint64_t sp)
 {
 	if (sp == frame_state_sp(state))
-		return state->interrupted && !(rule->flags & RULE_SIGNAL);
+		return (state->interrupted || returns_by_spare_register(rule, state)) &&
+		       !(rule->flags & RULE_SIGNAL);
 	return sp > frame_state_sp(state) || (rule->flags & RULE_SIGNAL && sp < state->stack_start);
 }
 

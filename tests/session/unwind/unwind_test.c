@@ -243,6 +243,73 @@ static void a_frame_record_leaves_the_stack_pointer_open(void **state)
 	assert_stack(STACK_END_NO_RULE, bare, without - 1);
 }
 
+/* As in HotSpot's interpreter, the CFA is read from the slot below the frame record. */
+#define INTERPRETED_FRAME                                                                          \
+	BYTES(DW_CFA_def_cfa_expression, 3, DW_OP_breg0 + X29, 0x78, DW_OP_deref,                  \
+	      DW_CFA_expression, X29, 2, DW_OP_breg0 + X29, 0, DW_CFA_expression, X30, 2,          \
+	      DW_OP_breg0 + X29, 8)
+
+static void an_interpreted_frame_may_lie_above_its_callers_stack_pointer(void **state)
+{
+	(void)state;
+	world_begin(EM_AARCH64, false);
+	uint64_t interpreter = add_function(INTERPRETED_FRAME), bare = add_function(NO_BYTES);
+	uint64_t compiled = add_function(AARCH64_FRAME), root = add_outermost();
+
+	put_code(interpreter - 4, BYTES(0x00, 0x01, 0x3f, 0xd6)); /* blr x8 */
+	set_register(X29, SP + 32);
+	world.stack[3] = SP - 64, world.stack[4] = SP + 96, world.stack[5] = interpreter;
+	world.stack[11] = SP + 128, world.stack[13] = compiled, world.stack[17] = root;
+	assert_stack(STACK_END_NO_CALLER, interpreter, interpreter - 1, compiled - 1, root - 1);
+	/* Such a rule also serves where a frame record has left the stack pointer open. */
+	assert_stack(STACK_END_NO_CALLER, bare, interpreter - 1, compiled - 1, root - 1);
+}
+
+static void a_caller_may_keep_its_return_address_in_a_register(void **state)
+{
+	enum {
+		X19 = 19
+	};
+
+	(void)state;
+	world_begin(EM_AARCH64, false);
+	uint64_t leaf = add_function(ENTRY_STATE), root = add_outermost();
+	uint64_t stub = add_function(BYTES(DW_CFA_register, X30, X19));
+
+	set_register(X30, stub);
+	set_register(X19, root);
+	assert_stack(STACK_END_NO_CALLER, leaf, stub - 1, root - 1);
+	set_register(X19, stub);
+	assert_stack(STACK_END_BAD_RETURN, leaf, stub - 1);
+}
+
+/* The JIT of an interpreter whose frames were read, such as CPython's. */
+static void nameless_code_returns_to_the_interpreter_by_link_register_or_record(void **state)
+{
+	(void)state;
+	world_begin(EM_AARCH64, false);
+	uint64_t jit = add_function(NO_BYTES), interpreter = add_function(AARCH64_FRAME);
+	uint64_t root = add_outermost();
+	struct read_run run = {.anchor = SP + 80, .frame_count = 1};
+
+	world.mappings[0].kind = MAPPING_MEMORY;
+	world.read_stack =
+		&(struct read_stack){.head.interpreter = interpreter, .runs = {&run, 1, 1}};
+	put_code(interpreter - 4, BYTES(0x00, 0x01, 0x3f, 0xd6)); /* blr x8 */
+	put_code(root - 4, BYTES(0x00, 0x01, 0x3f, 0xd6));
+	world.stack[9] = root;
+	set_register(X29, SP + 64);
+	set_register(X30, interpreter);
+	assert_stack(STACK_END_NO_CALLER, jit, interpreter - 1, root - 1);
+	/* Both registers now hold something else. */
+	world.stack[2] = SP + 64, world.stack[3] = interpreter;
+	set_register(X29, 1);
+	set_register(X30, jit);
+	assert_stack(STACK_END_NO_CALLER, jit, interpreter - 1, root - 1);
+	run.anchor = SP + 96;
+	assert_stack(STACK_END_NO_RULE, jit);
+}
+
 static void lazy_binding_keeps_the_stack_pointer_right(void **state)
 {
 	(void)state;
@@ -317,6 +384,10 @@ int main(int argc, char **argv)
 		cmocka_unit_test(rules_are_cached_by_image_and_position),
 		cmocka_unit_test(the_link_register_serves_once_and_is_stripped),
 		cmocka_unit_test(a_frame_record_leaves_the_stack_pointer_open),
+		cmocka_unit_test(an_interpreted_frame_may_lie_above_its_callers_stack_pointer),
+		cmocka_unit_test(a_caller_may_keep_its_return_address_in_a_register),
+		cmocka_unit_test(
+			nameless_code_returns_to_the_interpreter_by_link_register_or_record),
 		cmocka_unit_test(lazy_binding_keeps_the_stack_pointer_right),
 		cmocka_unit_test(random_input_never_gives_a_frame_outside_code),
 	};

@@ -57,6 +57,7 @@ static struct world {
 	uint64_t registers[64], register_mask; /* by perf's numbers */
 	uint64_t stack[STACK_WORDS];
 	size_t stack_size, capacity;
+	const struct read_stack *read_stack;
 
 	struct unwound_frame frames[MAX_FRAMES];
 	size_t depth;
@@ -347,6 +348,7 @@ static inline void unwind_from(uint64_t pc)
 		.register_mask = world.register_mask,
 		.registers = {(const uint8_t *)registers, count * sizeof(registers[0])},
 		.stack = {copy, world.stack_size},
+		.read_stack = world.read_stack,
 	};
 
 	world.depth = unwind(world.unwinder, &input, world.frames, world.capacity, &world.end);
