@@ -129,6 +129,12 @@ bool image_calls_from_frame(const struct image *image)
 	return false;
 }
 
+const struct jit_function *image_jit_function(const struct image *image)
+{
+	(void)image;
+	return NULL;
+}
+
 bool image_has_derived_cfi(const struct image *image)
 {
 	(void)image;
