@@ -69,10 +69,12 @@ static bool is_confirmed(const struct evidence *evidence)
 }
 
 /* Threaded code runs in its interpreter's frame, with that interpreter's state in callee-saved
- * registers. */
-static bool is_threaded_code(const struct evidence *evidence)
+ * registers. If it leaves the link register alone, as V8's handlers do, that leads to the
+ * interpreter. */
+static bool is_threaded_code(const struct flow *flow, const struct evidence *evidence)
 {
-	return evidence->loses_register && evidence->branches_before_call;
+	return evidence->loses_register && evidence->branches_before_call &&
+	       (!flow->convention.arch->link_register || evidence->loses_return_address);
 }
 
 /* Most code is called. Some is jumped to with a frame in location, and some has it built by a call.
@@ -89,7 +91,7 @@ static struct evidence find_entry(struct analysis *analysis, bool is_native)
 		evidence = walk_again(analysis);
 	}
 	if (!is_native && evidence.calls_frameless && !is_confirmed(&evidence) &&
-	    !is_threaded_code(&evidence)) {
+	    !is_threaded_code(flow, &evidence)) {
 		analysis->is_frame_assumed = flow->first_call_builds_frame = true;
 		evidence = walk_again(analysis);
 	}
@@ -101,7 +103,7 @@ static struct evidence find_entry(struct analysis *analysis, bool is_native)
 	return evidence;
 }
 
-static enum trust judge(const struct evidence *evidence, bool is_native)
+static enum trust judge(const struct flow *flow, const struct evidence *evidence, bool is_native)
 {
 	if (evidence->meets_data || evidence->returns_wrongly)
 		return evidence->has_record ? TRUST_RECORD : TRUST_NOTHING;
@@ -109,7 +111,7 @@ static enum trust judge(const struct evidence *evidence, bool is_native)
 		return TRUST_ALL;
 	/* With no return to confirm the entry, code that breaks the calling convention is taken
 	 * for a fragment. */
-	if (!evidence->transfers_control || is_threaded_code(evidence) ||
+	if (!evidence->transfers_control || is_threaded_code(flow, evidence) ||
 	    (is_native && (evidence->calls_misaligned || evidence->loses_register)))
 		return TRUST_NOTHING;
 	return TRUST_ALL;
@@ -229,7 +231,7 @@ static void walk_function(struct analysis *analysis, const struct derive_input *
 	bool is_native = input->is_native;
 	struct evidence evidence = find_entry(analysis, is_native);
 
-	analysis->trust = judge(&evidence, is_native);
+	analysis->trust = judge(&analysis->flow, &evidence, is_native);
 	if (analysis->trust == TRUST_NOTHING || !analysis->flow.steps_left)
 		return;
 	/* Patched code is believed only if the jump can be reached: its entry may be gone. */

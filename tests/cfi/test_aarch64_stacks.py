@@ -28,6 +28,8 @@ CODE = {
     "pops": "str x30, [sp, -16]!; blr x0; | ldr x30, [sp], 16; add sp, sp, 32; ret",
     "pool": "str x30, [sp, -16]!; blr x0; | cbz x0, 1f; ldr x30, [sp], 16; ret; 1: blr x1;"
             "ldr xzr, .+16; blr xzr; .quad 0xffff02345678",
+    "handler": "add x19, x19, 2; cbz x0, 1f; | ldr x17, [x21, x3]; 1: br x17",
+    "threaded": "add x27, x27, 32; cbz x0, 1f; blr x1; | 1: br x17",
     "zeroed": ".zero 16; | .zero 16",
     "uncalled": "str x30, [sp, -16]!; mov x0, 1; mov x1, 1; | ldr x30, [sp], 16; ret",
     "root": "stp x29, x30, [sp, -16]!; mov x29, sp; blr x0; | ldp x29, x30, [sp], 16; ret",
@@ -71,6 +73,8 @@ CASES: List[Tuple[str, int, int, List[int], str]] = [
     ("framed", DECOY, SP + 16, [DECOY, DECOY, SP + 64, AT["pops"], DECOY, DECOY, ROOT, DECOY],
      "pops root"),
     ("pool", DECOY, SP + 16, [ROOT, DECOY], "root"),
+    ("handler", AT["framed"], SP, [SP + 32, ROOT], "framed root"),
+    ("threaded", AT["threaded"], SP, [SP + 32, ROOT], "root"),
     ("leaf", AT["zeroed"], SP + 16, [0, 0, SP + 32, ROOT], "zeroed root"),
 ]
 
