@@ -21,7 +21,7 @@ $(PACKAGING_GOALS): export SONAME = $(LIBJITDUMP_SONAME)
 
 .PHONY: $(PACKAGING_GOALS) installed-programs lint-packaging
 
-installed-programs: $(BUILD)/jitperf libjitdump agent-jvmti agent-v8
+installed-programs: $(BUILD)/jitperf libjitdump agent-gdb agent-jvmti agent-v8
 
 install: installed-programs
 install-libjitdump: libjitdump
