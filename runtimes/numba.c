@@ -70,8 +70,10 @@ const struct runtime_setup numba_setup = {
 	.summary = GDB_AGENT " is loaded when llvmlite first compiles",
 	.entries = {{"LLVMPY_FinalizeObject", LIBRARY, finalize, &real_finalize},
 		    {"LLVMPY_DisposeExecutionEngine", LIBRARY, dispose, &real_dispose},
-		    {"LLVMPY_GetFunctionAddress", LIBRARY, function_address, &real_function_address},
-		    {"LLVMPY_GetGlobalValueAddress", LIBRARY, global_address, &real_global_address}},
+		    {"LLVMPY_GetFunctionAddress", LIBRARY, function_address,
+		     &real_function_address},
+		    {"LLVMPY_GetGlobalValueAddress", LIBRARY, global_address,
+		     &real_global_address}},
 	.unmet = "it does not compile with llvmlite's MCJIT",
 };
 

@@ -46,7 +46,8 @@ static const void *find_in_symbol_table(const char *path, uintptr_t base)
 
 	if (fd < 0)
 		return NULL;
-	void *file = fstat(fd, &status) ? MAP_FAILED : mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *file = fstat(fd, &status) ? MAP_FAILED
+					: mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 
 	close(fd);
 	if (file == MAP_FAILED)
@@ -125,7 +126,8 @@ static const char *start(const char *folder, const void *library)
 
 	list = find_list(library);
 	if (!list || list->version != LIST_VERSION)
-		return "its LLVM is stripped of the symbol " LIST_SYMBOL "; use a build that has it";
+		return "its LLVM is stripped of the symbol " LIST_SYMBOL
+		       "; use a build that has it";
 	struct jitdump_options options = {.size = sizeof(options),
 					  .dir = free_dump_folder(folder, room, sizeof(room))};
 	int error = jitdump_open(&options, &writer);
@@ -146,7 +148,8 @@ const char *jitdump_gdb_update(const char *folder, const void *library)
 
 	if (failure)
 		return failure;
-	for (const struct code_entry *entry = list->first; entry && entry != newest_written; entry = entry->next)
+	for (const struct code_entry *entry = list->first; entry && entry != newest_written;
+	     entry = entry->next)
 		write_object(entry);
 	newest_written = list->first;
 	return NULL;

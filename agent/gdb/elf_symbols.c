@@ -18,7 +18,8 @@ static const ElfW(Shdr) * string_table(const struct elf_symbols *symbols, size_t
 		       : NULL;
 }
 
-static const char *string_at(const struct elf_symbols *symbols, const ElfW(Shdr) * table, size_t offset)
+static const char *string_at(const struct elf_symbols *symbols, const ElfW(Shdr) * table,
+			     size_t offset)
 {
 	return table && offset < table->sh_size ? symbols->file + table->sh_offset + offset : "";
 }
@@ -27,7 +28,7 @@ bool elf_symbols_init(struct elf_symbols *symbols, const void *file, size_t size
 {
 	const ElfW(Ehdr) *header = file;
 
-	*symbols = (struct elf_symbols){file, size};
+	*symbols = (struct elf_symbols){.file = file, .file_size = size};
 	if (size < sizeof(*header) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
 	    header->e_shentsize != sizeof(ElfW(Shdr)) ||
 	    !holds(symbols, header->e_shoff, header->e_shnum * sizeof(ElfW(Shdr))))
@@ -38,7 +39,8 @@ bool elf_symbols_init(struct elf_symbols *symbols, const void *file, size_t size
 	for (size_t i = 0; i < symbols->section_count; i++) {
 		const ElfW(Shdr) *table = &symbols->sections[i];
 
-		if (table->sh_type == SHT_SYMTAB && holds(symbols, table->sh_offset, table->sh_size)) {
+		if (table->sh_type == SHT_SYMTAB &&
+		    holds(symbols, table->sh_offset, table->sh_size)) {
 			symbols->items = (const void *)(symbols->file + table->sh_offset);
 			symbols->count = table->sh_size / sizeof(*symbols->items);
 			symbols->strings = string_table(symbols, table->sh_link);
@@ -56,7 +58,9 @@ const char *elf_symbol_name(const struct elf_symbols *symbols, const ElfW(Sym) *
 const ElfW(Shdr) * elf_section_named(const struct elf_symbols *symbols, const char *name)
 {
 	for (size_t i = 0; i < symbols->section_count; i++) {
-		if (!strcmp(string_at(symbols, symbols->section_names, symbols->sections[i].sh_name), name))
+		if (!strcmp(string_at(symbols, symbols->section_names,
+				      symbols->sections[i].sh_name),
+			    name))
 			return &symbols->sections[i];
 	}
 	return NULL;
