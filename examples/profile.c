@@ -12,7 +12,7 @@ struct jitdump_writer *profile_start(uint64_t flags)
 	int error = jitdump_open(&options, &writer);
 
 	if (error)
-		fprintf(stderr, "minijit: writing no dump: %s\n", jitdump_strerror(error));
+		fprintf(stderr, "minijit: writing no dump: %s\n", jitdump_explain(error));
 	return writer;
 }
 
@@ -79,11 +79,12 @@ void profile_function(struct jitdump_writer *writer, const char *file,
 		.inlined_call_count = sites,
 		.cfi = code->cfi,
 		.reserved = reserved,
+		.tier = JITDUMP_TIER_OPTIMISED, /* there is no higher one */
 	};
 	int error = jitdump_write_code(writer, &description);
 	if (error)
 		fprintf(stderr, "minijit: %s will be missing from profiles: %s\n", function->name,
-			jitdump_strerror(error));
+			jitdump_explain(error));
 	free(lines);
 	free(calls);
 	free(ranges);
@@ -144,5 +145,5 @@ void profile_interpreter(struct jitdump_writer *writer, const struct program *pr
 	if (error)
 		fprintf(stderr,
 			"minijit: interpreted functions will be missing from profiles: %s\n",
-			jitdump_strerror(error));
+			jitdump_explain(error));
 }

@@ -12,6 +12,9 @@
 
 /* A recorder makes getenv() give its folder for this name, in which it wants the dump. */
 #define JITDUMP_RECORDER_VARIABLE "JITDUMP_RECORDER_DIR"
+/* The owner of an ELF note of type 1, without contents, in each file that holds the library. If the
+ * recorder cannot answer such a program's getenv(), it sets the variable. */
+#define JITDUMP_NOTE_OWNER "jitdump"
 
 /* ---- The dump ---- */
 

@@ -95,8 +95,7 @@ static int write_engine_call(struct jitdump_writer *writer, struct jd_engine_cal
 	struct jd_dump *dump = jd_process_lock();
 	int error = jd_is_on(writer) ? add_engine_call(writer, dump, &call) : 0;
 
-	jd_process_unlock();
-	return error;
+	return jd_end_call(writer, dump, error);
 }
 
 int jitdump_write_interpreter(struct jitdump_writer *writer,

@@ -95,9 +95,9 @@ __attribute__((noinline)) static int write_code(struct jitdump_writer *writer,
 		error = jd_check_code(code);
 	if (error)
 		return error;
-	error = add_function(writer, jd_process_lock(), code);
-	jd_process_unlock();
-	return error;
+	struct jd_dump *dump = jd_process_lock();
+
+	return jd_end_call(writer, dump, add_function(writer, dump, code));
 }
 
 int jitdump_write_code(struct jitdump_writer *writer, const struct jitdump_code *code)
@@ -127,9 +127,10 @@ int jitdump_move_code(struct jitdump_writer *writer, const void *from, const voi
 		return 0;
 	if (!from || !to)
 		return JD_INVALID("%s is NULL", from ? "to" : "from");
-	int error = move_function(writer, jd_process_lock(), (uintptr_t)from, (uintptr_t)to);
-	jd_process_unlock();
-	return error;
+	struct jd_dump *dump = jd_process_lock();
+
+	return jd_end_call(writer, dump,
+			   move_function(writer, dump, (uintptr_t)from, (uintptr_t)to));
 }
 
 static int patch_function(struct jitdump_writer *writer, struct jd_dump *dump, uintptr_t start,
@@ -160,10 +161,10 @@ int jitdump_patch_code(struct jitdump_writer *writer, const void *start, size_t 
 		return JD_INVALID("start is NULL");
 	uintptr_t source = bytes ? (uintptr_t)bytes : (uintptr_t)start + offset;
 	struct span changed = {(const uint8_t *)source, length};
-	int error = patch_function(writer, jd_process_lock(), (uintptr_t)start, offset, changed);
+	struct jd_dump *dump = jd_process_lock();
 
-	jd_process_unlock();
-	return error;
+	return jd_end_call(writer, dump,
+			   patch_function(writer, dump, (uintptr_t)start, offset, changed));
 }
 
 /* A failure is not reported: the memory then keeps the function's name, as it would in a dump

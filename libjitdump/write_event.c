@@ -47,7 +47,7 @@ int jitdump_write_event(struct jitdump_writer *writer, const struct jitdump_even
 
 	if (error)
 		return error;
-	error = add_event(writer, jd_process_lock(), &copy);
-	jd_process_unlock();
-	return error;
+	struct jd_dump *dump = jd_process_lock();
+
+	return jd_end_call(writer, dump, add_event(writer, dump, &copy));
 }

@@ -28,9 +28,9 @@ int jitdump_write_source_map(struct jitdump_writer *writer, const struct jitdump
 
 	if (error)
 		return error;
-	error = add_source_map(writer, jd_process_lock(), &copy);
-	jd_process_unlock();
-	return error;
+	struct jd_dump *dump = jd_process_lock();
+
+	return jd_end_call(writer, dump, add_source_map(writer, dump, &copy));
 }
 
 static int add_thread_name(struct jitdump_writer *writer, struct jd_dump *dump, uint32_t tid,
@@ -53,7 +53,7 @@ int jitdump_name_thread(struct jitdump_writer *writer, uint32_t tid, const char 
 		return 0;
 	if (!name || !*name)
 		return JD_INVALID("name is %s", name ? "empty" : "NULL");
-	int error = add_thread_name(writer, jd_process_lock(), tid, name);
-	jd_process_unlock();
-	return error;
+	struct jd_dump *dump = jd_process_lock();
+
+	return jd_end_call(writer, dump, add_thread_name(writer, dump, tid, name));
 }

@@ -49,6 +49,7 @@ static int start_writer(struct jitdump_writer *writer, const struct jitdump_opti
 					 : join_dump(writer, dump, options->dir);
 
 	jd_process_unlock();
+	writer->serves_recorder = request.recorder_dir;
 	writer->enabled = !(options->flags & JITDUMP_START_DISABLED);
 	return error;
 }
@@ -138,6 +139,19 @@ int jitdump_get_path(struct jitdump_writer *writer, char *path, size_t capacity)
 		error = jd_dump_path(dump, JITDUMP_FILE_SUFFIX, path, capacity) ? -ERANGE : 0;
 	jd_process_unlock();
 	return error;
+}
+
+/* A program may outlive its recorder, and must not go on filling a file that nobody can read. The
+ * file is looked at after a failure, and once in 256 calls. */
+int jd_end_call(struct jitdump_writer *writer, struct jd_dump *dump, int error)
+{
+	bool is_over = writer->serves_recorder && jd_is_on(writer) && (error || !++writer->calls) &&
+		       jd_dump_is_removed(dump);
+
+	jd_process_unlock();
+	if (is_over)
+		jitdump_set_enabled(writer, 0);
+	return is_over ? 0 : error;
 }
 
 struct jd_stamp jd_begin_addition(struct jitdump_writer *writer, const struct jd_dump *dump,

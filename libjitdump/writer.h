@@ -16,6 +16,8 @@ struct jitdump_writer {
 
 	/* The rest needs the process lock. */
 	bool has_joined;	 /* it is one of the dump's writers */
+	bool serves_recorder;	 /* a recorder has asked for its dump */
+	uint8_t calls;		 /* wraps around */
 	char *dir;		 /* the folder in which it is to join, or NULL */
 	uint64_t outdated_index; /* functions up to this index may have changed while writing was
 				    off */
@@ -38,6 +40,8 @@ static inline bool jd_is_idle(const struct jitdump_writer *writer)
 	return !writer || (!jd_is_on(writer) && !writer->unwinders.count);
 }
 
+/* Ends a call that took the process lock, and returns what that call is to return. */
+JD_INTERNAL int jd_end_call(struct jitdump_writer *writer, struct jd_dump *dump, int error);
 /* Empties the buffers. The time is taken under the lock, so that it never runs backwards. */
 JD_INTERNAL struct jd_stamp jd_begin_addition(struct jitdump_writer *writer,
 					      const struct jd_dump *dump, uint64_t index);

@@ -239,6 +239,12 @@ static bool has_no_name(struct jd_dump *dump)
 	return jd_maps_deleted_file(dump->marker);
 }
 
+/* A process that has changed its root cannot see the folder, but still writes to the dump. */
+bool jd_dump_is_removed(struct jd_dump *dump)
+{
+	return access(dump->dir, F_OK) && (!dump->records.is_open || has_no_name(dump));
+}
+
 int jd_dump_leave(struct jd_dump *dump)
 {
 	int error = 0;

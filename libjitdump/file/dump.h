@@ -49,6 +49,9 @@ JD_INTERNAL int jd_dump_prepare(struct jd_dump *dump);
 JD_INTERNAL int jd_dump_add(struct jd_dump *dump, const struct jd_addition *addition,
 			    uint64_t max_bytes);
 
+/* Whether the dump's folder is gone, and the dump with it. */
+JD_INTERNAL bool jd_dump_is_removed(struct jd_dump *dump);
+
 JD_INTERNAL void jd_dump_close_files(struct jd_dump *dump);
 /* Drops all knowledge of the files, without touching them or their descriptors. */
 JD_INTERNAL void jd_dump_forget_files(struct jd_dump *dump);

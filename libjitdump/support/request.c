@@ -1,6 +1,13 @@
 #include "libjitdump/support/request.h"
 
 #include <sys/auxv.h>
+#include <unistd.h>
+
+__asm__(".pushsection .note.jitdump, \"a\", %note\n"
+	".balign 4\n"
+	".long 8, 0, 1\n"
+	".asciz \"" JITDUMP_NOTE_OWNER "\"\n"
+	".popsection");
 
 struct jd_request jd_read_request(void)
 {
@@ -12,7 +19,7 @@ struct jd_request jd_read_request(void)
 	} else if (!getauxval(AT_SECURE)) {
 		/* The recorder answers getenv(), but not secure_getenv(). */
 		request.recorder_dir = getenv(JITDUMP_RECORDER_VARIABLE);
-		request.is_made = request.recorder_dir && *request.recorder_dir;
+		request.is_made = request.recorder_dir && !access(request.recorder_dir, W_OK);
 	}
 	return request;
 }

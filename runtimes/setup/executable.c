@@ -8,6 +8,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "jitdump_format.h"
 #include "runtimes/setup/file_bytes.h"
 
 /* These two limits are the kernel's. */
@@ -23,7 +24,7 @@ extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 /* What the program headers say. */
 struct program {
 	const char *loader; /* NULL if it is static */
-	bool is_go, defines_versions, needs_asan;
+	bool is_go, defines_versions, needs_asan, has_libjitdump;
 };
 
 /* Returns an empty part unless the range lies in the file and is aligned. */
@@ -88,6 +89,9 @@ static bool read_program(struct file_bytes file, struct program *program)
 			program->loader = memchr(part.bytes, 0, part.size) ? part.bytes : "";
 		program->is_go |= segment->p_type == PT_NOTE &&
 				  file_bytes_contain(part, "\4\0\0\0" GO_NOTE, 8);
+		program->has_libjitdump |=
+			segment->p_type == PT_NOTE &&
+			file_bytes_contain(part, JITDUMP_NOTE_OWNER, sizeof(JITDUMP_NOTE_OWNER));
 		if (segment->p_type == PT_DYNAMIC) {
 			program->defines_versions = find_tag(part, DT_VERDEF);
 			program->needs_asan = needs_asan_first(file, table, part);
@@ -127,21 +131,17 @@ static bool changes_privileges(const char *path, const struct stat *status)
 }
 
 static enum executable_kind kind_of_binary(const char *path, const struct stat *status,
-					   struct file_bytes file)
+					   const struct program *program)
 {
-	struct program program;
-
-	if (!read_program(file, &program))
-		return EXECUTABLE_FOREIGN;
 	if (changes_privileges(path, status))
 		return EXECUTABLE_PRIVILEGED;
-	if (is_glibc_loader(&program))
+	if (is_glibc_loader(program))
 		return EXECUTABLE_LOADER;
-	if (program.loader && !uses_glibc(&program))
+	if (program->loader && !uses_glibc(program))
 		return EXECUTABLE_OTHER_LIBC;
-	if (!program.loader || program.is_go)
+	if (!program->loader || program->is_go)
 		return EXECUTABLE_STATIC;
-	return program.needs_asan ? EXECUTABLE_WITH_ASAN : EXECUTABLE_ORDINARY;
+	return program->needs_asan ? EXECUTABLE_WITH_ASAN : EXECUTABLE_ORDINARY;
 }
 
 /* Returns false for a binary file. execvp() and shells run text without "#!" through /bin/sh. */
@@ -160,7 +160,7 @@ static bool find_interpreter(struct file_bytes file, char interpreter[FIRST_LINE
 	return true;
 }
 
-enum executable_kind executable_kind(const char *path)
+struct executable executable_read(const char *path)
 {
 	char interpreter[FIRST_LINE_SIZE];
 
@@ -169,17 +169,21 @@ enum executable_kind executable_kind(const char *path)
 		struct file_bytes file;
 
 		if (stat(path, &status) || !S_ISREG(status.st_mode))
-			return EXECUTABLE_MISSING;
+			return (struct executable){.kind = EXECUTABLE_MISSING};
 		if (!file_bytes_map(path, &file))
-			return EXECUTABLE_UNREADABLE;
+			return (struct executable){.kind = EXECUTABLE_UNREADABLE};
 		if (!find_interpreter(file, interpreter)) {
-			enum executable_kind kind = kind_of_binary(path, &status, file);
+			struct executable found = {.kind = EXECUTABLE_FOREIGN};
+			struct program program;
 
+			if (read_program(file, &program))
+				found = (struct executable){kind_of_binary(path, &status, &program),
+							    program.has_libjitdump};
 			file_bytes_unmap(file);
-			return kind;
+			return found;
 		}
 		file_bytes_unmap(file);
 		path = interpreter;
 	}
-	return EXECUTABLE_MISSING;
+	return (struct executable){.kind = EXECUTABLE_MISSING};
 }

@@ -3,6 +3,8 @@
 #ifndef RUNTIMES_SETUP_EXECUTABLE_H
 #define RUNTIMES_SETUP_EXECUTABLE_H
 
+#include <stdbool.h>
+
 enum executable_kind {
 	EXECUTABLE_ORDINARY,   /* it loads the library, and starts programs through the C library */
 	EXECUTABLE_WITH_ASAN,  /* the same, but AddressSanitizer expects to be its first library */
@@ -15,7 +17,17 @@ enum executable_kind {
 	EXECUTABLE_MISSING,
 };
 
-/* For a script, returns the kind of its interpreter. */
-enum executable_kind executable_kind(const char *path);
+struct executable {
+	enum executable_kind kind;
+	bool has_libjitdump; /* is linked into the file itself */
+};
+
+/* For a script, these tell of its interpreter. */
+struct executable executable_read(const char *path);
+
+static inline enum executable_kind executable_kind(const char *path)
+{
+	return executable_read(path).kind;
+}
 
 #endif

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "jitdump_format.h"
 #include "runtimes/setup/executable.h"
 #include "runtimes/setup/path_search.h"
 
@@ -17,7 +18,8 @@
  * quotes tell our option apart from the same option of the user's. */
 #define ASAN_ENTRY "ASAN_OPTIONS="
 #define ASAN_OPTION "verify_asan_link_order='no'"
-#define ADDED_ENTRIES 3
+#define RECORDER_ENTRY JITDUMP_RECORDER_VARIABLE "="
+#define ADDED_ENTRIES 4
 
 /* A static program passes LD_PRELOAD on to any kind of program. glibc's loader expands $PLATFORM,
  * so a 32-bit program gets an empty 32-bit library. musl's loader does not expand it, finds no such
@@ -71,26 +73,26 @@ static const char *value_of(char *const *environment, const char *prefix, const 
 	return entry ? *entry + strlen(prefix) : otherwise;
 }
 
-static enum executable_kind kind_on_path(const char *name)
+static struct executable executable_on_path(const char *name)
 {
 	struct path_search search = path_search_begin(value_of(__environ, "PATH=", NULL), name);
-	enum executable_kind kind = EXECUTABLE_MISSING;
+	struct executable found = {.kind = EXECUTABLE_MISSING};
 	char path[1024];
 
-	while (kind == EXECUTABLE_MISSING && path_search_next(&search, path, sizeof(path))) {
+	while (found.kind == EXECUTABLE_MISSING && path_search_next(&search, path, sizeof(path))) {
 		if (!*path)
-			return EXECUTABLE_UNREADABLE;
+			return (struct executable){.kind = EXECUTABLE_UNREADABLE};
 		if (!access(path, X_OK))
-			kind = executable_kind(path);
+			found = executable_read(path);
 	}
-	return kind;
+	return found;
 }
 
-static enum executable_kind kind_of(const struct launch *launch)
+static struct executable executable_of(const struct launch *launch)
 {
 	if (launch->searches && !strchr(launch->file, '/'))
-		return kind_on_path(launch->file);
-	return executable_kind(launch->file);
+		return executable_on_path(launch->file);
+	return executable_read(launch->file);
 }
 
 static bool find_installed(const char *folder, const char *link, setup_path library)
@@ -153,16 +155,20 @@ static char *add_word(char **environment, const char *prefix, const char *word, 
 	return stpcpy(end, word) + 1;
 }
 
-static int start_preloaded(const char *folder, const char *library, bool may_meet_asan,
-			   const struct launch *launch, char *const *environment)
+/* `library` is NULL if none is to be preloaded. With `tells_libjitdump`, the variable that the
+ * library would answer for is set. */
+static int start_extended(const char *folder, const char *library, bool may_meet_asan,
+			  bool tells_libjitdump, const struct launch *launch,
+			  char *const *environment)
 {
 	size_t count = 0;
 
 	while (environment && environment[count])
 		count++;
 	size_t list_size = (count + ADDED_ENTRIES + 1) * sizeof(char *);
-	size_t size = list_size + sizeof(FOLDER_ENTRY PRELOAD_ENTRY ASAN_ENTRY ASAN_OPTION) +
-		      2 * ADDED_ENTRIES + strlen(folder) + strlen(library) +
+	size_t size = list_size +
+		      sizeof(FOLDER_ENTRY PRELOAD_ENTRY ASAN_ENTRY ASAN_OPTION RECORDER_ENTRY) +
+		      2 * ADDED_ENTRIES + 2 * strlen(folder) + (library ? strlen(library) : 0) +
 		      strlen(value_of(environment, PRELOAD_ENTRY, "")) +
 		      strlen(value_of(environment, ASAN_ENTRY, ""));
 	/* cppcheck-suppress allocaCalled ; malloc() is not safe after vfork() */
@@ -173,11 +179,16 @@ static int start_preloaded(const char *folder, const char *library, bool may_mee
 	for (size_t i = 0; i < count; i++)
 		extended[i] = environment[i];
 	extended[count] = NULL;
-	char *text = add_word(extended, PRELOAD_ENTRY, library, (char *)extended + list_size);
+	char *text = (char *)extended + list_size;
 
-	if (may_meet_asan)
-		text = add_word(extended, ASAN_ENTRY, ASAN_OPTION, text);
-	add_word(extended, FOLDER_ENTRY, folder, text);
+	if (tells_libjitdump)
+		text = add_word(extended, RECORDER_ENTRY, folder, text);
+	if (library) {
+		text = add_word(extended, PRELOAD_ENTRY, library, text);
+		if (may_meet_asan)
+			text = add_word(extended, ASAN_ENTRY, ASAN_OPTION, text);
+		add_word(extended, FOLDER_ENTRY, folder, text);
+	}
 	int failure = launch->start(launch, extended);
 
 	unmap();
@@ -191,16 +202,22 @@ int launch_program(const char *folder, const struct launch *launch, char *const 
 
 	/* open() and close() are cancellation points, and exec is not. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	enum executable_kind kind = folder && launch->file && !is_left_alone(environment)
-					    ? kind_of(launch)
-					    : EXECUTABLE_MISSING;
-	bool preloads = choose_library(folder, launch, kind, library);
+	struct executable program = folder && launch->file && !is_left_alone(environment)
+					    ? executable_of(launch)
+					    : (struct executable){.kind = EXECUTABLE_MISSING};
+	bool preloads = choose_library(folder, launch, program.kind, library);
+	bool tells_libjitdump =
+		program.has_libjitdump &&
+		(program.kind == EXECUTABLE_STATIC || program.kind == EXECUTABLE_OTHER_LIBC) &&
+		!find_entry(environment, RECORDER_ENTRY) && setup_folder_is_live(folder);
 
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;
-	return preloads ? start_preloaded(folder, library, kind != EXECUTABLE_ORDINARY, launch,
-					  environment)
-			: launch->start(launch, environment);
+	if (!preloads && !tells_libjitdump)
+		return launch->start(launch, environment);
+	return start_extended(folder, preloads ? library : NULL,
+			      program.kind != EXECUTABLE_ORDINARY, tells_libjitdump, launch,
+			      environment);
 }
 
 /* A program may look for the auxiliary vector after the end of the initial environment, so that end
