@@ -71,6 +71,47 @@ static void each_exit_has_its_own_epilogue(void **state)
 	      {"c3", "sp+8"}, {"50", "bp+16"}, {"c9", "bp+16"}, {JUMP_OUT, "sp+8"});
 }
 
+/* The part lies 0x40 after the start of its function. */
+static void assert_part_starts_with(const char *cfa, const char *function, const char *patched,
+				    const char *part)
+{
+	AUTO(buffer_deinit) struct buffer owner = {0}, changed = {0}, code = {0};
+	derived_rows rows = {0};
+
+	add_hex(&owner, function);
+	add_hex(&changed, patched);
+	add_hex(&code, part);
+	derive_rows(
+		&(struct derive_input){x86_64(), buffer_span(&code),
+				       .owner = {buffer_span(&owner), buffer_span(&changed), 0x40}},
+		&rows);
+	AUTO_FREE char *found = cfa_text(&rows.items[0].rule);
+
+	free(rows.items);
+	assert_string_equal(found, cfa);
+}
+
+static void a_part_runs_in_its_functions_frame(void **state)
+{
+	(void)state;
+	/* push; push; jz part; pop; pop; ret. The part leaves for other code. */
+	assert_part_starts_with("sp+24", "5350743c585bc3", "", JUMP_OUT);
+	/* The jump is patched in. */
+	assert_part_starts_with("sp+16",
+				"536690"
+				"50" CALL "585bc3",
+				"53eb3d"
+				"50" CALL "585bc3",
+				JUMP_OUT);
+	/* No jump can be seen, but the part returns, or jumps back to the first pop. */
+	assert_part_starts_with("sp+24", "53506690585bc3", "", "585bc3");
+	assert_part_starts_with("sp+24", "53506690585bc3", "", "ebc2");
+	/* The entry has been patched away since. */
+	assert_part_starts_with("sp+24", "5350743c585bc3", "eb7e743c585bc3", JUMP_OUT);
+	/* Another part directly follows the function. */
+	assert_part_starts_with("sp+16", "537404743b5bc3", "", JUMP_OUT);
+}
+
 static void a_call_need_not_return(void **state)
 {
 	(void)state;
@@ -246,6 +287,7 @@ int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_exit_has_its_own_epilogue),
+		cmocka_unit_test(a_part_runs_in_its_functions_frame),
 		cmocka_unit_test(a_call_need_not_return),
 		cmocka_unit_test(cases_and_data_lie_behind_a_table_jump),
 		cmocka_unit_test(data_that_reads_as_code_hides_no_block),

@@ -33,7 +33,7 @@ void fuzz(struct span input)
 	struct span code = {input.data + 1, input.size - 1};
 	struct derive_input function = {
 		arch_for_machine(input.data[0] & 0x80 ? EM_AARCH64 : EM_X86_64), code,
-		input.data[0] & 1, input.data[0] & 2};
+		.is_native = input.data[0] & 1, .prefers_stack_pointer = input.data[0] & 2};
 	size_t cold_size = min_u64(input.data[0] >> 1 & 0x3f, code.size);
 	derived_rows rows = {0};
 
@@ -44,6 +44,11 @@ void fuzz(struct span input)
 	function.code.size -= cold_size;
 	derive_cold_rows(&function, (struct span){code.data + function.code.size, cold_size},
 			 (int64_t)function.code.size, &rows);
+	check_rows(&rows, cold_size);
+	function.owner =
+		(struct derive_owner){function.code, function.code, (int64_t)function.code.size};
+	function.code = (struct span){code.data + function.code.size, cold_size};
+	derive_rows(&function, &rows);
 	check_rows(&rows, cold_size);
 	free(rows.items);
 }

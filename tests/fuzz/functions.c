@@ -89,6 +89,8 @@ void fuzz_functions(struct jit_dump *dump, struct target target)
 	bool unwinds = target.arch->register_count;
 	struct rule_cache rules;
 	size_t count;
+
+	jit_dump_link_parts(dump, 0);
 	struct jit_function *functions = jit_dump_functions(dump, &count);
 
 	if (unwinds)

@@ -15,5 +15,6 @@ def small_dump(arch: Arch, cycles: bool = False) -> bytes:
     first = dump.load(5, "first", CODE, 32, cfi=cfi, lines=[(0, "a.js", 1), (8, "b.js", 2)])
     dump.load(6, "second", CODE + 32, 16, lines=[(0x40, "a.js", 3)])
     dump.move(40, first, CODE + 0x100)
+    dump.patch(50, first, 4, b"\xcc\xcc")
     dump.add(dumps.CLOSE, 90)
     return dump.to_bytes()

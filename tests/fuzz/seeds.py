@@ -11,7 +11,7 @@ from fuzz.parts import SEPARATOR, TEXT_MAP, small_dump
 from fuzz.pythons import cpython
 from fuzz.recordings import perf_data
 from support import dumps, forms
-from support.side_files import with_every_record
+from support.side_files import OPTIMISED, SideFile, with_every_record
 from support.synth import AARCH64, I386, S390X, X86_64
 from support.tools import BUILD, ROOT, run, scratch_folder
 
@@ -36,9 +36,20 @@ def example_files() -> Iterator[Tuple[bytes, bytes]]:
             yield dump.read_bytes(), dump.with_suffix(".inlines").read_bytes()
 
 
+def split_function() -> bytes:
+    dump = dumps.Dump()
+    side = SideFile(dump)
+    hot = dump.load(5, "f", 0x1000, code=bytes.fromhex("53 9090 5b c3"))
+    side.kind(hot, OPTIMISED, "tracer")
+    side.kind(dump.load(6, "f.cold", 0x1010, code=bytes.fromhex("ebf1")), part_of=hot)
+    dump.patch(7, hot, 1, bytes.fromhex("eb0d"))
+    return dump.to_bytes() + SEPARATOR + side.to_bytes()
+
+
 def jitdump() -> Iterator[bytes]:
     yield from (small_dump(arch) for arch in (X86_64, AARCH64, I386, S390X))
     yield from (SEPARATOR.join(files) for files in example_files())
+    yield split_function()
 
 
 def side_file() -> Iterator[bytes]:

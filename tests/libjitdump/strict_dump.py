@@ -116,6 +116,9 @@ def read_side_file(dump: Dump, path: Path, pid: int, created: int, killed: bool)
         kind, body = record
         if 1 <= kind <= 5:  # interpreters and releases, which `jitperf check` validates below
             continue
+        if kind == 6:  # a tier or a part
+            assert body.fields("QQQ")[0] in dump.functions or killed
+            continue
         if kind == 17:  # a thread's name
             assert body.fields("QQ")[1] and body.string() and not body.left
             continue

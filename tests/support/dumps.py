@@ -7,6 +7,7 @@ from support.synth import AARCH64, PID, X86_64, Arch
 
 LOAD, MOVE, DEBUG_INFO, CLOSE, UNWINDING_INFO = range(5)
 HEADER_SIZE = 40
+PATCH_MAGIC = 0x4A695061
 
 NO_CALLER = b"\x07\x10"  # CFI for x86-64: the return address is undefined
 
@@ -74,6 +75,11 @@ class Dump:
         self.add(MOVE, time,
                  self.pack("II5Q", self.pid, self.pid, address, old, address, size, index))
         self.places[index] = address, size
+
+    def patch(self, time: int, index: int, offset: int, code: bytes) -> None:
+        address, size = self.places[index]
+        self.add(MOVE, time, self.pack("II5Q3I", self.pid, self.pid, address, address, address,
+                                       size, index, PATCH_MAGIC, offset, len(code)) + code)
 
     def to_bytes(self) -> bytes:
         return self.header + b"".join(self.records)

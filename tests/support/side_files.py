@@ -5,7 +5,8 @@ from typing import List, Sequence, Tuple
 
 from support.dumps import Dump
 
-INLINED_CALLS, INTERPRETER, BYTECODE, MOVES, RELEASE, CODE_RELEASE = range(6)
+INLINED_CALLS, INTERPRETER, BYTECODE, MOVES, RELEASE, CODE_RELEASE, CODE_KIND = range(7)
+BASELINE, MIDDLE, OPTIMISED, STUB = range(2, 6)
 SOURCE_MAP, THREAD_NAME = 16, 17
 SP, FP = -1, -2
 
@@ -38,6 +39,11 @@ class SideFile:
                         for parent, name in enumerate(names))
         self.records.append(
             self.pack("IIQQ", INLINED_CALLS, 24 + len(body), index, len(names)) + body)
+
+    def kind(self, index: int, tier: int = 0, tier_name: str = "", part_of: int = 0) -> None:
+        name = tier_name.encode() + b"\0"
+        self.records.append(
+            self.pack("II3Q", CODE_KIND, 32 + len(name), index, part_of, tier) + name)
 
     def interpreter(self, time: int, start: int, size: int, function: Location,
                     position: Location = NOWHERE, running: Location = NOWHERE,
