@@ -23,6 +23,10 @@
 /* How long to wait for runtimes that are probably exiting, so that their dumps are complete. */
 #define FOLLOW_NS NS_PER_S
 #define POLL_MS 10
+/* A text map's code can be read only while its process lives, and a new program often ends soon. So
+ * for this long after an exec, a round ends early if there is new code. */
+#define YOUNG_NS (300 * NS_PER_MS)
+#define NEW_CODE_NS (50 * NS_PER_MS)
 
 struct capture {
 	struct capture_options *options;
@@ -52,7 +56,8 @@ struct capture {
 	void *context;
 	enum frame_reading frame_reading;
 	uint64_t peeked_at;
-	bool has_taken; /* a record was passed on in this round */
+	uint64_t exec_at, new_code_at; /* when each was last seen, or 0 */
+	bool has_taken;		       /* a record was passed on in this round */
 	struct losses losses;
 	struct capture_totals totals;
 };
@@ -357,14 +362,24 @@ static void peek_at_rings(struct capture *capture)
 	for (size_t i = 0; i < capture->cpus.count; i++)
 		ring_peek(&capture->events.rings[i], &activity);
 	fast_clock_update(&capture->events.fast_clock, activity);
-	if (activity.execs)
+	if (activity.execs) {
+		capture->exec_at = now;
 		ring_reader_look_for_interpreter(capture->reader);
+	}
+	if (activity.code_mappings)
+		capture->new_code_at = now;
+}
+
+static bool has_young_code(const struct capture *capture)
+{
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+
+	return now - capture->exec_at < YOUNG_NS && now - capture->new_code_at < NEW_CODE_NS;
 }
 
 void capture_wait(struct capture *capture, int timeout_ms, int other_fd)
 {
-	bool peeks = capture->events.fast_clock.factor ||
-		     (capture->workload.pid && capture->frame_reading == FRAMES_POSSIBLE);
+	bool peeks = capture->events.fast_clock.factor || capture->workload.pid;
 	/* Polling for signals would then wake this thread at each sample, so it looks at each step.
 	 */
 	int signals_fd = capture->state == SAMPLING && ring_reader_uses_signals(capture->reader)
@@ -378,7 +393,7 @@ void capture_wait(struct capture *capture, int timeout_ms, int other_fd)
 			peek_at_rings(capture);
 		is_over = poll_once(capture, step < timeout_ms ? step : timeout_ms, signals_fd,
 				    ring_reader_descriptor(capture->reader), other_fd) ||
-			  clock_now(CLOCK_MONOTONIC) >= end;
+			  clock_now(CLOCK_MONOTONIC) >= end || has_young_code(capture);
 		if (capture->state == SAMPLING && !is_before_deadline(capture))
 			capture_stop(capture, true);
 	}
@@ -489,16 +504,16 @@ static void handle_end_of_events(struct capture *capture)
 	}
 }
 
-static void account(struct capture *capture)
+static void account(struct capture *capture, struct buffer *out)
 {
 	if (capture->state != STOPPED) {
-		accounting_settle(capture->accounting, &capture->records);
+		accounting_settle(capture->accounting, out);
 		return;
 	}
 	const char *const *privileged;
 	size_t count = runtimes_privileged(capture->runtimes, &privileged);
 
-	accounting_finish(capture->accounting, privileged, count, &capture->records);
+	accounting_finish(capture->accounting, privileged, count, out);
 }
 
 /* The waits are taken first, so that the mappings of their stacks are in the same round. */
@@ -533,10 +548,13 @@ void capture_round(struct capture *capture, record_taker *take, void *context)
 		binaries_write(capture->binaries, capture->state == STOPPED);
 	}
 	hand_over(capture, &capture->synthesized);
+	struct span sampled = buffer_span(records);
+
 	hand_over(capture, records);
-	account(capture);
-	hand_over(capture, records);
-	runtimes_follow(capture->runtimes);
+	account(capture, &capture->synthesized);
+	hand_over(capture, &capture->synthesized);
+	if (runtimes_follow(capture->runtimes, &capture->description, sampled))
+		capture->new_code_at = clock_now(CLOCK_MONOTONIC);
 	end_round(capture);
 }
 

@@ -87,6 +87,7 @@ static bool is_wanted(void *context, const struct attachment *attachment)
 	if (time + NEW_ATTACHMENT_NS >= session->latest_time)
 		return true;
 	if (!strncmp(name, ATTACHED_MAPS, strlen(ATTACHED_MAPS)) ||
+	    !strncmp(name, ATTACHED_CODE, strlen(ATTACHED_CODE)) ||
 	    !strncmp(name, ATTACHED_THREADS, strlen(ATTACHED_THREADS)))
 		return space_find_process(session->space,
 					  strtoul(name + strcspn(name, "0123456789"), NULL, 10));

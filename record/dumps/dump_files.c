@@ -109,42 +109,71 @@ static bool try_map(struct tracked_process *process, const char *folder)
 	return true;
 }
 
-/* A text map lies beside a dump, or in /tmp. */
-static void find_map(struct tracked_process *process)
+/* A text map lies beside a dump, in the recorder's folder, or in /tmp. */
+static void find_map(const struct dump_tracker *tracker, struct tracked_process *process)
 {
 	for (size_t i = 0; i < process->dumps.count; i++) {
 		if (try_map(process, process->dumps.items[i]->dir.path))
 			return;
 	}
+	for (size_t i = 0; process->program.has_setup && i < tracker->recorder_dirs.count; i++) {
+		if (try_map(process, tracker->recorder_dirs.items[i]->path))
+			return;
+	}
 	try_map(process, "/tmp");
 }
 
-bool has_text_map(struct tracked_process *process)
+bool has_text_map(const struct dump_tracker *tracker, struct tracked_process *process)
 {
 	if (!process->map.is_open)
-		find_map(process);
+		find_map(tracker, process);
 	return process->map.is_open;
 }
 
-static void follow_map(const struct dump_tracker *tracker, struct tracked_process *process,
-		       bool is_last)
+struct map_owner {
+	struct dump_tracker *tracker;
+	struct tracked_process *process;
+};
+
+static void take_lines(void *context, struct span lines, uint64_t earliest, uint64_t latest)
 {
-	has_text_map(process);
+	const struct map_owner *owner = context;
+	struct code_reader *reader = dump_tracker_code_reader(owner->tracker, owner->process);
+
+	if (reader)
+		code_reader_add_lines(reader, lines, earliest, latest,
+				      owner->process->program.runtime);
+}
+
+static void follow_map(struct dump_tracker *tracker, struct tracked_process *process, bool is_last)
+{
+	struct map_output out = {process->pid, tracker->out, take_lines,
+				 &(struct map_owner){tracker, process}};
+
+	has_text_map(tracker, process);
 	if (tracker->out)
-		growing_map_follow(&process->map, process->pid, is_last, tracker->out);
+		growing_map_follow(&process->map, is_last, &out);
 	if (!process->map.is_open || process->map.status.st_nlink)
 		return;
 	/* The map was deleted, and a new file may have taken its name. */
-	find_map(process);
+	find_map(tracker, process);
 	if (tracker->out)
-		growing_map_follow(&process->map, process->pid, is_last, tracker->out);
+		growing_map_follow(&process->map, is_last, &out);
 }
 
-static void end_map(const struct dump_tracker *tracker, struct tracked_process *process)
+/* Returns whether the process's map has grown. */
+static bool read_code(const struct dump_tracker *tracker, struct tracked_process *process)
+{
+	return tracker->out && process->code && !process->dumps.count &&
+	       code_reader_end_round(process->code, tracker->out);
+}
+
+static void end_map(struct dump_tracker *tracker, struct tracked_process *process)
 {
 	const struct runtime *runtime = process->turned_on;
 
 	follow_map(tracker, process, true);
+	read_code(tracker, process);
 	if (process->map.is_open && (dump_tracker_owns_path(tracker, process->map_dir.path) ||
 				     (runtime && runtime->writes_text_map))) {
 		AUTO_FREE char *name = map_name(process, "perf-");
@@ -406,8 +435,10 @@ void dump_files_exec(struct dump_tracker *tracker, struct tracked_process *proce
 	}
 }
 
-void dump_files_copy(struct dump_tracker *tracker)
+bool dump_files_copy(struct dump_tracker *tracker)
 {
+	bool has_new_code = false;
+
 	for (size_t i = 0; i < tracker->dumps.count; i++)
 		follow_dump(tracker, tracker->dumps.items[i]);
 	for (size_t i = 0; i < tracker->processes.count; i++) {
@@ -415,10 +446,12 @@ void dump_files_copy(struct dump_tracker *tracker)
 
 		if (process->is_watched)
 			follow_map(tracker, process, false);
+		has_new_code |= read_code(tracker, process);
 		if (process->dumps.count && process->inner_pid != process->pid &&
 		    !process->is_replaced)
 			inner_threads_follow(&process->threads, process->pid, tracker->out);
 	}
+	return has_new_code;
 }
 
 /* Looks for a dump by name: its marker's record may have been lost, or the runtime may map no

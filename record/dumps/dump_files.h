@@ -17,12 +17,13 @@ void dump_files_add_marker(struct dump_tracker *tracker, struct tracked_process 
 void dump_files_fork(const struct tracked_process *parent, struct tracked_process *child);
 /* Releases the dumps of a process that has called exec. */
 void dump_files_exec(struct dump_tracker *tracker, struct tracked_process *process);
-/* Copies the new bytes of all files. Call it often, since a process may end at any time. */
-void dump_files_copy(struct dump_tracker *tracker);
+/* Copies the new bytes of all files. Call it often, since a process may end at any time. Returns
+ * whether the text map of a process without a dump has grown. */
+bool dump_files_copy(struct dump_tracker *tracker);
 /* Copies the rest of the process's files, and removes ours. Call it when the process or the
  * recording has ended. */
 void dump_files_end(struct dump_tracker *tracker, struct tracked_process *process);
 
-bool has_text_map(struct tracked_process *process);
+bool has_text_map(const struct dump_tracker *tracker, struct tracked_process *process);
 
 #endif

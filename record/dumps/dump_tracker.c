@@ -50,6 +50,7 @@ void tracked_dump_destroy(struct tracked_dump *dump)
 
 static void tracked_process_destroy(struct tracked_process *process)
 {
+	code_reader_release(process->code);
 	growing_map_deinit(&process->map);
 	dump_dir_deinit(&process->map_dir);
 	free(process->dumps.items);
@@ -137,6 +138,26 @@ bool dump_tracker_owns_path(const struct dump_tracker *tracker, const char *path
 			return true;
 	}
 	return false;
+}
+
+struct code_reader *dump_tracker_code_reader(struct dump_tracker *tracker,
+					     struct tracked_process *process)
+{
+	if (process->dumps.count || !tracker->code_readers.target.arch)
+		return NULL;
+	if (!process->code)
+		process->code =
+			code_reader_create(&tracker->code_readers, process->pid, process->born);
+	return process->code;
+}
+
+void tracked_process_begin_program(struct tracked_process *process,
+				   const struct tracked_process *parent, uint64_t time)
+{
+	code_reader_release(process->code);
+	process->born = time;
+	process->code =
+		parent && parent->code ? code_reader_fork(parent->code, process->pid, time) : NULL;
 }
 
 bool tracked_process_is_running(const struct tracked_process *process)

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "base/table.h"
+#include "record/code/code_reader.h"
 #include "record/dumps/growing_file.h"
 #include "record/dumps/growing_map.h"
 #include "record/dumps/inner_threads.h"
@@ -53,7 +54,9 @@ struct tracked_process {
 	ARRAY(struct tracked_dump *) dumps;
 	number_list threads; /* see inner_threads.h */
 	struct growing_map map;
-	struct dump_dir map_dir; /* where the text map was found */
+	struct dump_dir map_dir;  /* where the text map was found */
+	uint64_t born;		  /* the time of its last fork or exec, or 0 */
+	struct code_reader *code; /* NULL until it has code memory or a text map */
 };
 
 /* To initialise it, set the first three fields and zero the rest. */
@@ -67,7 +70,8 @@ struct dump_tracker {
 	ARRAY(struct tracked_dump *) dumps;
 	struct table by_pid;
 	struct dump_bases bases;
-	size_t dump_count; /* of all dumps so far; numbers their attachments */
+	struct code_readers code_readers; /* without a target, no code is read */
+	size_t dump_count;		  /* of all dumps so far; numbers their attachments */
 };
 
 void dump_tracker_deinit(struct dump_tracker *tracker);
@@ -84,6 +88,14 @@ void dump_tracker_forget(struct dump_tracker *tracker,
 			 void *context);
 bool dump_tracker_owns_path(const struct dump_tracker *tracker, const char *path);
 
+/* Makes the process's code reader if it has none. Returns NULL if its code is not read, as when it
+ * has a dump. */
+struct code_reader *dump_tracker_code_reader(struct dump_tracker *tracker,
+					     struct tracked_process *process);
+
+/* Call it at a fork, or at an exec with no `parent`. */
+void tracked_process_begin_program(struct tracked_process *process,
+				   const struct tracked_process *parent, uint64_t time);
 bool tracked_process_is_running(const struct tracked_process *process);
 /* Marks a process as one that generates code. Also reads its namespaces again, since it may have
  * entered a container after it started. */

@@ -16,7 +16,8 @@ void growing_map_deinit(struct growing_map *map)
 		close(map->fd);
 	buffer_deinit(&map->head);
 	buffer_deinit(&map->tail);
-	*map = (struct growing_map){.seen_at = map->seen_at};
+	stdio_buffer_deinit(&map->buffered);
+	*map = (struct growing_map){.seen_at = map->seen_at, .marked_at = map->marked_at};
 }
 
 void growing_map_open(struct growing_map *map, int fd)
@@ -27,11 +28,39 @@ void growing_map_open(struct growing_map *map, int fd)
 	fstat(fd, &map->status);
 }
 
+/* The bytes that the writer's stdio buffer adds to the file. */
+static struct span buffered_bytes(const struct growing_map *map)
+{
+	return map->buffered.offset == (uint64_t)map->status.st_size
+		       ? buffer_span(&map->buffered.bytes)
+		       : (struct span){0};
+}
+
+static uint64_t size_with_buffer(const struct growing_map *map)
+{
+	return map->status.st_size + buffered_bytes(map).size;
+}
+
+static size_t read_with_buffer(const struct growing_map *map, uint8_t *out, size_t size,
+			       uint64_t offset)
+{
+	struct span buffered = buffered_bytes(map);
+	size_t done = read_at(map->fd, out, size, offset);
+	uint64_t skipped = offset + done - map->status.st_size;
+
+	if (skipped >= buffered.size)
+		return done;
+	size_t more = min_u64(size - done, buffered.size - skipped);
+
+	memcpy(out + done, buffered.data + skipped, more);
+	return done + more;
+}
+
 static bool still_holds(const struct growing_map *map, const struct buffer *bytes, uint64_t offset)
 {
 	uint8_t now[END_SIZE];
 
-	return read_at(map->fd, now, bytes->size, offset) == bytes->size &&
+	return read_with_buffer(map, now, bytes->size, offset) == bytes->size &&
 	       !memcmp(now, bytes->data, bytes->size);
 }
 
@@ -82,14 +111,19 @@ static struct period last_write(const struct stat *status, struct period known)
 			       min_u64(time + 2 * nanoseconds(tick), known.end)};
 }
 
-static void append(const struct growing_map *map, const char *name, struct span lines,
-		   struct period period, struct attachment_writer *out)
+static void append(struct growing_map *map, struct span lines, struct period period,
+		   const struct map_output *out)
 {
 	if (!lines.size)
 		return;
-	if (!map->is_buffered)
-		attachment_append(out, name, (struct span){0}, period.start);
-	attachment_append(out, name, lines, period.end);
+	AUTO_FREE char *name = attached_map_name(out->pid);
+
+	if (!map->is_buffered) {
+		map->marked_at = period.start;
+		attachment_append(out->attachments, name, (struct span){0}, period.start);
+	}
+	attachment_append(out->attachments, name, lines, period.end);
+	out->take(out->context, lines, map->marked_at, period.end);
 }
 
 static size_t size_of_whole_lines(const uint8_t *text, size_t size)
@@ -100,14 +134,14 @@ static size_t size_of_whole_lines(const uint8_t *text, size_t size)
 }
 
 /* Returns whether there may be more. */
-static bool copy_step(struct growing_map *map, const char *name, struct period period, bool is_last,
-		      struct attachment_writer *out)
+static bool copy_step(struct growing_map *map, struct period period, bool is_last,
+		      const struct map_output *out)
 {
-	uint64_t left = map->status.st_size - map->copied;
+	uint64_t left = size_with_buffer(map) - map->copied;
 	AUTO_FREE uint8_t *text = reallocate(NULL, min_u64(left, STEP) + 1, 1);
-	size_t size = read_at(map->fd, text, min_u64(left, STEP), map->copied);
+	size_t size = read_with_buffer(map, text, min_u64(left, STEP), map->copied);
 	size_t whole = size_of_whole_lines(text, size);
-	struct period last = last_write(&map->status, period);
+	struct period last = buffered_bytes(map).size ? period : last_write(&map->status, period);
 	bool is_all = size == left;
 
 	map->is_buffered |= is_all && whole < size;
@@ -117,27 +151,30 @@ static bool copy_step(struct growing_map *map, const char *name, struct period p
 	}
 	size_t before_last = is_all && whole ? size_of_whole_lines(text, whole - 1) : whole;
 
-	append(map, name, (struct span){text, before_last}, (struct period){period.start, last.end},
-	       out);
-	append(map, name, (struct span){text + before_last, whole - before_last}, last, out);
+	append(map, (struct span){text, before_last}, (struct period){period.start, last.end}, out);
+	append(map, (struct span){text + before_last, whole - before_last}, last, out);
 	note_copied(map, text, min_u64(whole, size));
 	return size && !is_all;
 }
 
-void growing_map_follow(struct growing_map *map, uint32_t pid, bool is_last,
-			struct attachment_writer *out)
+void growing_map_follow(struct growing_map *map, bool is_last, const struct map_output *out)
 {
 	struct period period = {map->seen_at, 0};
+	off_t size_before = map->status.st_size;
 
 	map->seen_at = clock_now(CLOCK_MONOTONIC);
-	if (!map->is_open || fstat(map->fd, &map->status))
+	if (!map->is_open)
+		return;
+	if (stdio_buffer_is_followed(&map->buffered))
+		stdio_buffer_update(&map->buffered, (pid_t)out->pid, map->fd);
+	if (fstat(map->fd, &map->status))
 		return;
 	period.end = clock_now(CLOCK_MONOTONIC);
+	/* Lines that were copied from the buffer are missing while it is being flushed. */
+	if (map->status.st_size >= size_before && size_with_buffer(map) < map->copied)
+		return;
 	if (is_written_anew(map))
 		map->copied = 0;
-	AUTO_FREE char *name = attached_map_name(pid);
-
-	while ((uint64_t)map->status.st_size > map->copied &&
-	       copy_step(map, name, period, is_last, out))
+	while (size_with_buffer(map) > map->copied && copy_step(map, period, is_last, out))
 		continue;
 }

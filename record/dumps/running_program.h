@@ -21,6 +21,7 @@ struct running_program {
 	const char *unread;		/* why its interpreted frames cannot be read, or NULL */
 	bool has_read_frames;
 	bool has_setup, has_agent, has_dump, generates_code;
+	bool has_jit_on; /* see struct runtime's code_memory */
 };
 
 struct running_program program_after_fork(const struct running_program *parent);

@@ -1,6 +1,7 @@
-/* Reads the end of a dump that is still in its writer's stdio buffer. CPython and V8 buffer up to 2
- * MB, which would be lost at a signal or _exit(), or if the recording ends first. The bytes are
- * read from the process's memory, which needs glibc and the right to trace the process. */
+/* Reads the end of a dump or text map that is still in its writer's stdio buffer. CPython and V8
+ * buffer up to 2 MB, which would be lost at a signal or _exit(), or if the recording ends first.
+ * The bytes are read from the process's memory, which needs glibc and the right to trace the
+ * process. */
 #ifndef RECORD_DUMPS_STDIO_BUFFER_H
 #define RECORD_DUMPS_STDIO_BUFFER_H
 

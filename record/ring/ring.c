@@ -71,6 +71,17 @@ void ring_drain(struct ring *ring, struct buffer *scratch,
 	}
 }
 
+/* Such memory is "//anon", or "/dev/zero (deleted)" if it is shared. */
+static bool maps_code_memory(const struct ring *ring, uint64_t at,
+			     const struct perf_event_header *header)
+{
+	const size_t path_offset = 72; /* in an MMAP2 record */
+	const char *path = (const char *)ring->data + ((at + path_offset) & (ring->size - 1));
+
+	return header->type == PERF_RECORD_MMAP2 && !(header->misc & PERF_RECORD_MISC_MMAP_DATA) &&
+	       (!strncmp(path, "//anon", 8) || !strncmp(path, "/dev/zer", 8));
+}
+
 void ring_peek(struct ring *ring, struct ring_activity *activity)
 {
 	if (!ring->control)
@@ -90,6 +101,7 @@ void ring_peek(struct ring *ring, struct ring_activity *activity)
 		activity->exits += header.type == PERF_RECORD_EXIT;
 		activity->execs +=
 			header.type == PERF_RECORD_COMM && header.misc & PERF_RECORD_MISC_COMM_EXEC;
+		activity->code_mappings += maps_code_memory(ring, at, &header);
 		activity->is_filling |= header.type == PERF_RECORD_LOST;
 	}
 	ring->peeked = head;

@@ -18,7 +18,8 @@ struct ring {
 
 struct ring_activity {
 	unsigned samples, exits, execs;
-	bool is_filling; /* a ring is three quarters full, or has lost records */
+	unsigned code_mappings; /* of executable memory with no file behind it */
+	bool is_filling;	/* a ring is three quarters full, or has lost records */
 };
 
 /* Makes the event write to this ring. The first event maps the ring. Takes over the descriptor,

@@ -161,7 +161,7 @@ void attach_process(struct dump_tracker *tracker, struct runtime_summary *summar
 	/* An agent that another recorder has loaded needs our lease too, so that it keeps writing
 	 * until we end. */
 	bool needs_lease = dump && runtime && runtime->agent && is_in_any_recorder_dir(dump);
-	bool has_map = !dump && has_text_map(process);
+	bool has_map = !dump && has_text_map(tracker, process);
 	bool is_interpreter = say_if_read(options, pid, dump || has_map);
 
 	if (is_interpreter && runtime && runtime->frame_reader)

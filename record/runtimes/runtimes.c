@@ -10,12 +10,14 @@
 #include "os/file.h"
 #include "os/folder.h"
 #include "perfdata/fields/tagged_record.h"
+#include "perfdata/fields/wait_record.h"
 #include "perfdata/write/append.h"
 #include "procfs/maps.h"
 #include "procfs/process.h"
 #include "record/dumps/dump_files.h"
 #include "record/runtimes/attach.h"
 #include "record/runtimes/cleanup_helper.h"
+#include "session/catalog/dump_clock.h"
 #include "session/search/dump_names.h"
 
 /* How often to check for processes whose exit was not recorded. */
@@ -33,6 +35,8 @@ struct process_event {
 	pid_t pid, parent;
 	char *path;
 	uint64_t device, inode;
+	uint64_t start, end;
+	bool is_memory, is_shared;
 	const struct runtime *runtime; /* for a READ record, whose `path` is the failure */
 };
 
@@ -171,6 +175,12 @@ void runtimes_attach(struct runtimes *runtimes, pid_t pid)
 	attach_process(&runtimes->tracker, &runtimes->summary, pid);
 }
 
+static bool is_code_memory(const char *path)
+{
+	return !strncmp(path, "//", 2) || !strncmp(path, "[anon", 5) || !strcmp(path, "[heap]") ||
+	       strstr(path, DELETED_MARK);
+}
+
 void runtimes_note(struct runtimes *runtimes, const struct recording *recording,
 		   const struct record *record)
 {
@@ -194,6 +204,11 @@ void runtimes_note(struct runtimes *runtimes, const struct recording *recording,
 			event.path = format_string("%s", mmap.path);
 			event.device = mmap.device;
 			event.inode = mmap.inode;
+			event.start = mmap.start;
+			event.end = mmap.start + mmap.size;
+			event.is_memory = mmap_is_memory(&mmap) &&
+					  (*mmap.path != '[' || is_code_memory(mmap.path));
+			event.is_shared = mmap.flags & MAP_SHARED;
 		}
 	} else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) {
 		pid_t pid = (pid_t)cursor_u32(&in);
@@ -213,7 +228,7 @@ static void count_program(struct runtimes *runtimes, struct tracked_process *pro
 
 	if (program->is_counted && !program->has_dump &&
 	    (program->runtime || program->generates_code))
-		program->has_dump = has_text_map(process);
+		program->has_dump = has_text_map(&runtimes->tracker, process);
 	runtime_summary_count(&runtimes->summary, program, process->pid, process->inner_pid);
 }
 
@@ -239,11 +254,6 @@ static const struct runtime *claimant_of(struct runtimes *runtimes, struct track
 	return !strcmp(folder, "/tmp") || dump_tracker_owns_path(&runtimes->tracker, path)
 		       ? program->claimant
 		       : NULL;
-}
-
-static bool is_code_memory(const char *path)
-{
-	return !strncmp(path, "//", 2) || !strncmp(path, "[anon", 5) || strstr(path, DELETED_MARK);
 }
 
 static void apply_marker(struct runtimes *runtimes, struct tracked_process *process,
@@ -275,6 +285,13 @@ static void apply_mapping(struct runtimes *runtimes, struct tracked_process *pro
 		apply_marker(runtimes, process, event);
 	else if (runtime_of_file(path) || (!process->is_watched && is_code_memory(path)))
 		tracked_process_watch(process);
+	struct code_reader *reader = event->is_memory || process->code
+					     ? dump_tracker_code_reader(&runtimes->tracker, process)
+					     : NULL;
+
+	if (reader)
+		code_reader_note_mapping(reader, event->start, event->end, event->is_memory,
+					 event->is_shared);
 }
 
 static void apply(struct runtimes *runtimes, const struct process_event *event)
@@ -305,10 +322,13 @@ static void apply(struct runtimes *runtimes, const struct process_event *event)
 			process->exit_time = 0;
 		process->program = program_after_exec(&process->program);
 		dump_files_exec(tracker, process);
+		tracked_process_begin_program(process, NULL, event->time);
 	} else if (parent && parent != process) {
 		process->program = program_after_fork(&parent->program);
 		dump_files_fork(parent, process);
 	}
+	if (event->type == PERF_RECORD_FORK && parent != process)
+		tracked_process_begin_program(process, parent, event->time);
 }
 
 /* A process that was set up has no recorded marker if it was not sampled, as with -i, or if records
@@ -363,6 +383,9 @@ static bool end_if_gone(void *context, struct tracked_process *process)
 	}
 	if (now - process->gone_at < runtimes->linger_ns)
 		return false;
+	/* A daemon goes on writing to the text map of the parent that has left it. */
+	if (process->map.is_open && process->code && code_reader_has_children(process->code))
+		return false;
 	sum_up(runtimes, process);
 	dump_files_end(&runtimes->tracker, process);
 	return true;
@@ -382,10 +405,45 @@ size_t runtimes_privileged(struct runtimes *runtimes, const char *const **paths)
 	return runtimes->summary.privileged.count;
 }
 
-void runtimes_follow(struct runtimes *runtimes)
+static void note_samples(struct dump_tracker *tracker, const struct recording *recording,
+			 struct span records)
+{
+	struct record record;
+
+	for (struct span rest = records; rest.size && record_read(recording, rest, &record);
+	     rest = (struct span){rest.data + record.bytes.size, rest.size - record.bytes.size}) {
+		struct wait_stack wait;
+		struct sample *sample = &wait.sample;
+
+		if (record.type == PERF_RECORD_SAMPLE
+			    ? !record.event || !record_parse_sample(recording, &record, sample)
+			    : !wait_stack_parse(recording, &record, &wait))
+			continue;
+		const struct tracked_process *process =
+			dump_tracker_find(tracker, (pid_t)sample->pid);
+
+		if (process && process->code && !process->dumps.count)
+			code_reader_note_sample(process->code, sample);
+	}
+}
+
+static bool reads_any_code(const struct dump_tracker *tracker)
+{
+	for (size_t i = 0; i < tracker->processes.count; i++) {
+		if (tracker->processes.items[i]->code && !tracker->processes.items[i]->dumps.count)
+			return true;
+	}
+	return false;
+}
+
+bool runtimes_follow(struct runtimes *runtimes, const struct recording *recording,
+		     struct span records)
 {
 	struct dump_tracker *tracker = &runtimes->tracker;
 
+	/* The times of a map's lines are monotonic. */
+	if (recording && recording_is_monotonic(recording))
+		tracker->code_readers.target = recording->target;
 	read_logs(runtimes);
 	array_sort(&runtimes->events, compare_events);
 	for (size_t i = 0; i < runtimes->events.count; i++) {
@@ -393,11 +451,15 @@ void runtimes_follow(struct runtimes *runtimes)
 		free(runtimes->events.items[i].path);
 	}
 	runtimes->events.count = 0;
-	dump_files_copy(tracker);
+	if (reads_any_code(tracker))
+		note_samples(tracker, recording, records);
+	bool has_new_code = dump_files_copy(tracker);
+
 	runtimes->is_sweeping = clock_now(CLOCK_MONOTONIC) - runtimes->swept_at >= SWEEP_NS;
 	if (runtimes->is_sweeping)
 		runtimes->swept_at = clock_now(CLOCK_MONOTONIC);
 	dump_tracker_forget(tracker, end_if_gone, runtimes);
+	return has_new_code;
 }
 
 bool runtimes_are_writing(const struct runtimes *runtimes)
@@ -434,7 +496,7 @@ void runtimes_finish(struct runtimes *runtimes)
 	struct dump_tracker *tracker = &runtimes->tracker;
 
 	runtimes->is_finished = true;
-	runtimes_follow(runtimes);
+	runtimes_follow(runtimes, NULL, (struct span){0});
 	if (tracker->dumps.count)
 		usleep(runtimes->linger_ns / 1000);
 	for (size_t i = 0; i < tracker->processes.count; i++)

@@ -45,9 +45,11 @@ void runtimes_start_cleanup_helper(struct runtimes *runtimes);
 /* Takes every record, recorded or synthesised. */
 void runtimes_note(struct runtimes *runtimes, const struct recording *recording,
 		   const struct record *record);
-/* Acts on the records noted since the last call, and copies the new bytes of the processes' files.
- * Call it in every round. */
-void runtimes_follow(struct runtimes *runtimes);
+/* Acts on the records noted since the last call, copies the new bytes of the processes' files, and
+ * reads the code of text maps for the samples among `records`. Call it in every round. Returns
+ * whether a text map has named new code. */
+bool runtimes_follow(struct runtimes *runtimes, const struct recording *recording,
+		     struct span records);
 /* The paths of the set-user-ID programs that were started, as far as set-up has seen. Gives their
  * number. */
 size_t runtimes_privileged(struct runtimes *runtimes, const char *const **paths);

@@ -1,5 +1,6 @@
 #include "record/runtimes/summary.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 
 #include "os/file.h"
@@ -100,20 +101,22 @@ const char *runtime_summary_take_note(struct runtime_summary *summary, pid_t inn
 void runtime_summary_note_mapping(struct runtime_summary *summary, struct running_program *program,
 				  const char *path)
 {
-	if (!program->is_counted)
-		return;
 	const struct runtime *runtime = runtime_of_file(path);
 	const char *name = path_base(path);
 
-	if (!program->path && *path == '/')
-		program->path = intern_string(&summary->texts, path);
 	/* An embedded runtime is loaded after its host, so the later one wins. */
 	if (runtime && !program->has_agent)
 		program->runtime = runtime;
+	if (!program->is_counted)
+		return;
+	if (!program->path && *path == '/')
+		program->path = intern_string(&summary->texts, path);
 	program->has_agent |= program->runtime && program->runtime->agent &&
 			      !strcmp(name, program->runtime->agent);
 	program->has_setup |= !strcmp(name, SETUP_LIBRARY);
 	program->generates_code |= !strcmp(path, "//anon");
+	program->has_jit_on |= program->runtime && program->runtime->code_memory &&
+			       !fnmatch(program->runtime->code_memory, path, 0);
 }
 
 void runtime_summary_note_reading(struct runtime_summary *summary, struct running_program *program,
@@ -214,6 +217,9 @@ void runtime_summary_count(struct runtime_summary *summary, struct running_progr
 	/* An agent that wrote no dump and logged nothing has seen no code, as in `node
 	 * --version`. */
 	if (!program->has_dump && program->has_agent && !note)
+		return;
+	if (!program->has_dump && program->runtime && program->runtime->code_memory &&
+	    !program->has_jit_on)
 		return;
 	outcome.note = note;
 	if (program->runtime && program->runtime->frame_reader && summary->options->set_up) {

@@ -7,6 +7,9 @@
 #include "session/catalog/catalog.h"
 #include "session/image/image.h"
 
+#define NO_CODE_IN_MAP                                                                             \
+	"a text map holds no code, and none was read from the process; use jitperf record with "   \
+	"the right to trace it, or have the runtime write a dump"
 #define MAX_CODE_SIZE (16 << 20)
 #define DATA_PER_LINE 8
 /* Of a part's lighter pieces, only the sampled instructions are disassembled. */
@@ -84,7 +87,7 @@ static const char *read_code(struct builder *builder)
 		       "instructions, "
 		       "annotate the interpreter";
 	if (image_is_memory(builder->image) || (code && code->function->is_from_text_map))
-		return "a text map holds no code; have the runtime write a dump";
+		return NO_CODE_IN_MAP;
 	if (version->size > MAX_CODE_SIZE)
 		return "the function has more than 16 MiB; use report --sort srcline";
 	uint8_t *bytes = arena_allocate(builder->arena, version->size + 1);
@@ -96,7 +99,10 @@ static const char *read_code(struct builder *builder)
 				 "--vmlinux"
 			       : "its file holds no code; find the recorded one, and give --symfs";
 	if (!bytes[0] && !memcmp(bytes, bytes + 1, version->size))
-		return "the runtime left the code out of its dump; use report --sort srcline";
+		return code && jit_code_is_from_text_map(code)
+			       ? NO_CODE_IN_MAP
+			       : "the runtime left the code out of its dump; use report --sort "
+				 "srcline";
 	builder->code = (struct span){bytes, version->size};
 	return NULL;
 }

@@ -68,7 +68,7 @@ static void add_compilation(struct jit_statistics *statistics, const struct mapp
 
 	if (mapping->kind == MAPPING_FILE && !statistics->dso_without_dump)
 		statistics->dso_without_dump = image_path(mapping->image);
-	statistics->from_text_map |= loaded && loaded->is_from_text_map;
+	statistics->from_text_map |= loaded && jit_code_is_from_text_map(mapping->code);
 	if (!code)
 		code = create_code(statistics, mapping);
 	if (code) {

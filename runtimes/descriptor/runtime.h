@@ -81,6 +81,15 @@ struct runtime {
 	 * with CODE_ANY_FUNCTION. */
 	const char *interpreter, *interpreted;
 	const char *fixes[CAUSE_COUNT];
+
+	/* If its JIT is optional: a pattern for the name of the executable memory that shows the
+	 * JIT to be on. Without such memory, a process lacks no names. */
+	const char *code_memory;
+	/* A line of its text map whose name begins with this is a basic block. That runs in a frame
+	 * which other code has set up with the frame pointer. */
+	const char *block_prefix;
+	/* The interpreter's function that jumps to generated code, which then runs in its frame. */
+	const char *shares_frame_of;
 };
 
 /* In the order of their files' names. There are at most 32, so that a set fits in a word. */

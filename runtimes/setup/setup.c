@@ -87,6 +87,11 @@ void *setup_load_agent(const char *name, const char *symbol)
 	return function;
 }
 
+char *const *setup_arguments(void)
+{
+	return process_arguments;
+}
+
 bool setup_has_argument(const char *pattern, const char *next)
 {
 	for (char **word = process_arguments; *word; word++) {

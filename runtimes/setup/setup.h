@@ -56,6 +56,8 @@ void setup_on_fork(void (*in_child)(void));
 /* Loads an agent and returns one of its functions. On failure it logs a note and returns NULL. */
 void *setup_load_agent(const char *name, const char *symbol);
 
+/* The process's arguments, from its name to a NULL. */
+char *const *setup_arguments(void);
 /* Whether an argument matches the pattern, and the one after it matches `next` unless that is NULL.
  */
 bool setup_has_argument(const char *pattern, const char *next);

@@ -386,6 +386,19 @@ char *jit_code_path_folder(const char *path)
 	return path_folder(pieces);
 }
 
+bool recording_is_injected(const struct recording *recording)
+{
+	struct cursor in = recording_feature(recording, FEATURE_BUILD_ID);
+	struct build_id id;
+	const char *path;
+
+	while (build_id_entry_read(&in, &id, &path)) {
+		if (is_jit_code_path(path))
+			return true;
+	}
+	return false;
+}
+
 static void end_with_build_id(const struct build_id *id, struct buffer *out)
 {
 	for (size_t i = 0; i < id->size; i++)

@@ -33,6 +33,7 @@ struct jit_source {
 	const char *path; /* where it was found, or else the recorded path */
 	enum jit_source_state state;
 	bool unmarked;	       /* the recording has no marker for it */
+	bool is_read_code;     /* see read_code.h */
 	bool untimed;	       /* its times could not be matched with the recording's */
 	size_t ambiguous;      /* how many functions are marked ambiguous because of that */
 	const char *text_map;  /* the path of a text map that adds functions, or NULL */
@@ -107,6 +108,12 @@ void jit_source_backdate(struct jit_source *source, size_t first);
 /* Gives the function's DSO a name that no earlier DSO has had. */
 void jit_catalog_rename(struct jit_catalog *catalog, struct jit_code *code);
 
+/* Whether the function is known from a text map, with or without its code. */
+static inline bool jit_code_is_from_text_map(const struct jit_code *code)
+{
+	return code->function->is_from_text_map || code->source->is_read_code;
+}
+
 /* Appends FOLDER/jitted-PID-INDEX.so and a NUL. A repeated index, as after a move, adds -N. A
  * part or a patched version has the file name of its function, so that views which sort by that
  * name give it no row of its own. It lies in FOLDER/jitted-pieces/INDEX.PATCHES. */
@@ -115,6 +122,9 @@ bool is_jit_code_path(const char *path);
 /* For such a path: where INDEX.PATCHES begins, or NULL; and FOLDER, allocated. */
 const char *jit_code_path_piece(const char *path);
 char *jit_code_path_folder(const char *path);
+/* Inject removes the markers, and an injected recording must not get its dumps back without them.
+ */
+bool recording_is_injected(const struct recording *recording);
 /* Appends FOLDER/jitted-interpreted-BUILD_ID.so and a NUL: the DSO of an interpreted function. */
 void interpreted_dso_path(const char *folder, const struct build_id *id, struct buffer *out);
 bool is_interpreted_dso_path(const char *path);

@@ -46,6 +46,9 @@ bool image_symbol_bounds(struct image *image, uint64_t position, struct symbol *
  * Start with 0. Several source files may each have an "f". */
 bool image_cold_part_owner(struct image *image, uint64_t position, size_t *next,
 			   struct symbol *function);
+/* Finds a file's function by its name. `near` is any position in the same segment. */
+bool image_function_named(struct image *image, const char *name, uint64_t near,
+			  struct symbol *function);
 /* Whether the frame pointer is known to be right at every call in the image. */
 bool image_calls_from_frame(const struct image *image);
 /* Whether the image is a JIT function whose derived rules inject would write into its DSO. */

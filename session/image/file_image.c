@@ -174,6 +174,18 @@ bool image_cold_part_owner(struct image *image, uint64_t position, size_t *next,
 	return true;
 }
 
+bool image_function_named(struct image *image, const char *name, uint64_t near,
+			  struct symbol *function)
+{
+	uint64_t address;
+
+	if (!as_file(image) || !image_address(image, near, &address) ||
+	    !binary_function_named(image_binary(image), name, function))
+		return false;
+	function->start += near - address;
+	return true;
+}
+
 bool image_entry_point(struct image *image, uint64_t *elf_address)
 {
 	const struct binary *binary = as_file(image) ? image_binary(image) : NULL;

@@ -49,6 +49,11 @@ char *attached_map_name(uint32_t pid)
 	return format_string(ATTACHED_MAPS "perf-%" PRIu32 ".map", pid);
 }
 
+char *attached_code_name(uint32_t pid, uint64_t born)
+{
+	return format_string(ATTACHED_CODE "%" PRIu32 "-%" PRIu64, pid, born);
+}
+
 char *attached_path(const struct attachment *attachment)
 {
 	return format_string("%s:%s", attachment->owner->path, attachment->name);
@@ -59,4 +64,18 @@ const struct attachment *attached_map_of(const struct attachments *attachments, 
 	AUTO_FREE char *name = attached_map_name(pid);
 
 	return attachment_find(attachments, name);
+}
+
+bool has_attached_dump(const struct attachments *attachments, uint32_t pid, uint64_t since)
+{
+	AUTO_FREE char *prefix = format_string(ATTACHED_DUMPS "%" PRIu32 "-", pid);
+
+	for (size_t i = 0; i < attachments->all.count; i++) {
+		const struct attachment *attachment = attachments->all.items[i];
+
+		if (!strncmp(attachment->name, prefix, strlen(prefix)) &&
+		    attachment->chunks.items[0].time >= since)
+			return true;
+	}
+	return false;
 }

@@ -63,8 +63,10 @@ const struct jit_dump *live_dumps_catch_up(struct live_dumps *live, const struct
 
 	if (source->followed_in <= live->round)
 		follow(live, source, false);
-	return has_ended || jit_timeline_reaches(live->timeline, source, time) ? NULL
-									       : source->dump;
+	/* The recorder writes read code in the same round as its samples, so that never lags. */
+	if (has_ended || source->is_read_code)
+		return NULL;
+	return jit_timeline_reaches(live->timeline, source, time) ? NULL : source->dump;
 }
 
 void live_dumps_finish(struct live_dumps *live)

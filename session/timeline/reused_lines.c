@@ -1,7 +1,5 @@
 #include "session/timeline/reused_lines.h"
 
-#include <inttypes.h>
-
 #include "session/search/dump_names.h"
 
 /* A line of the map, and the times between which it was written. */
@@ -82,17 +80,6 @@ static void add_functions(struct jit_dump *dump, const line_array *lines, uint32
 	jit_sort_functions(dump);
 }
 
-static bool has_dump(const struct attachments *attachments, uint32_t pid)
-{
-	AUTO_FREE char *prefix = format_string(ATTACHED_DUMPS "%" PRIu32 "-", pid);
-
-	for (size_t i = 0; i < attachments->all.count; i++) {
-		if (!strncmp(attachments->all.items[i]->name, prefix, strlen(prefix)))
-			return true;
-	}
-	return false;
-}
-
 struct jit_source *source_of_reused_lines(struct jit_catalog *catalog,
 					  const struct process *process)
 {
@@ -107,7 +94,7 @@ struct jit_source *source_of_reused_lines(struct jit_catalog *catalog,
 	line_array lines = date_reused_lines(attachment, map);
 	struct jit_source *source = NULL;
 
-	if (lines.count && !has_dump(attachment->owner, process->pid)) {
+	if (lines.count && !has_attached_dump(attachment->owner, process->pid, 0)) {
 		AUTO_FREE char *path = attached_path(attachment);
 
 		source = jit_catalog_add(catalog, path, process->pid, process->born);

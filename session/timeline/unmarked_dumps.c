@@ -14,20 +14,6 @@ void unmarked_deinit(struct unmarked *unmarked)
 	candidates_deinit(&unmarked->near_maps);
 }
 
-/* Inject removes the markers, so an injected recording must not get its dumps back this way. */
-static bool is_injected(const struct recording *recording)
-{
-	struct cursor in = recording_feature(recording, FEATURE_BUILD_ID);
-	struct build_id id;
-	const char *path;
-
-	while (build_id_entry_read(&in, &id, &path)) {
-		if (is_jit_code_path(path))
-			return true;
-	}
-	return false;
-}
-
 static int newest_first(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
@@ -44,7 +30,7 @@ static void list_files(struct unmarked *unmarked)
 		return;
 	unmarked_deinit(unmarked);
 	unmarked->is_listed = true;
-	if (!catalog->target.arch || is_injected(catalog->clock.recording))
+	if (!catalog->target.arch || recording_is_injected(catalog->clock.recording))
 		return;
 	unmarked->dumps = search_all_dumps(catalog->options);
 	candidates_add_all_attached(&unmarked->dumps, &catalog->clock.recording->attachments);

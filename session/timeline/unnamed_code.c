@@ -1,6 +1,7 @@
 #include "session/timeline/unnamed_code.h"
 
 #include "os/clock.h"
+#include "session/catalog/read_code.h"
 #include "session/timeline/reused_lines.h"
 
 /* The longest delay from when code first runs until its runtime reports it. */
@@ -39,9 +40,10 @@ static uint64_t unnamed_in(const struct sample *sample, const struct address_loo
 
 /* The state of the search for one process's dump. */
 struct dump_search {
-	bool has_candidates, has_read_map;
+	bool has_candidates, has_read_map, has_read_code;
 	unsigned attempts, forks;
 	uint64_t resumes_at;
+	uint64_t attachments_seen; /* their number at the last search for read code */
 };
 
 void unnamed_code_deinit(struct unnamed_code *unnamed)
@@ -60,6 +62,22 @@ static struct dump_search *search_of(struct unnamed_code *unnamed, const struct 
 		table_put(&unnamed->searches, (uintptr_t)process, 0, search);
 	}
 	return search;
+}
+
+static struct jit_source *search_for_read_code(struct unnamed_code *unnamed,
+					       const struct process *process)
+{
+	struct jit_catalog *catalog = unnamed->live->catalog;
+	struct dump_search *search = search_of(unnamed, process);
+	uint64_t count = catalog->clock.recording->attachments.count;
+
+	if (process->has_jit_files || search->has_read_code || search->attachments_seen == count)
+		return NULL;
+	search->attachments_seen = count;
+	struct jit_source *source = source_of_read_code(catalog, process->pid, process->born);
+
+	search->has_read_code = source;
+	return source;
 }
 
 static struct jit_source *search_for_dump(struct unnamed_code *unnamed, const struct sample *sample,
@@ -107,8 +125,10 @@ bool unnamed_code_resolve(struct unnamed_code *unnamed, const struct sample *sam
 	struct dump_cursor *cursor = jit_timeline_cursor_of(timeline, process);
 
 	if (!cursor) {
-		struct jit_source *source = search_for_dump(unnamed, sample, process);
+		struct jit_source *source = search_for_read_code(unnamed, process);
 
+		if (!source)
+			source = search_for_dump(unnamed, sample, process);
 		if (source && source->dump)
 			jit_timeline_attach(timeline, source, thread, sample->time);
 		return source;

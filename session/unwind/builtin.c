@@ -6,6 +6,7 @@
 #include "session/unwind/rules/rule_cache.h"
 #include "session/unwind/rules/sigframe.h"
 #include "session/unwind/rules/step.h"
+#include "session/unwind/shared_frame.h"
 #include "session/unwind/state/call_site.h"
 #include "session/unwind/state/interpreted.h"
 
@@ -15,13 +16,16 @@
 enum {
 	RECENT_STACKS = 16,
 	MAX_RECENT_FRAMES = 64,
-	MAX_JIT_FRAME = 1024, /* of code that an interpreter calls directly */
+	MAX_JIT_FRAME = 1024,	/* of code that an interpreter calls directly */
+	MAX_FRAME_GROWTH = 256, /* what generated code adds to a frame that it shares */
 };
 
 struct builtin {
 	struct rule_cache cache;
 	const struct rule *sigframe; /* may be NULL */
 	struct table record_depths;  /* for frame_pointer_recover() */
+	uint32_t sharing_runtimes;   /* see shared_frame.h */
+	struct table shared_frames;
 	struct recent_stack {
 		size_t count;
 		uint64_t frames[MAX_RECENT_FRAMES]; /* the stack pointers of its frames */
@@ -45,6 +49,7 @@ struct builtin *builtin_create(const struct arch *arch)
 
 	rule_cache_init(&builtin->cache, arch);
 	builtin->sigframe = sigframe_rule(&builtin->cache.store);
+	builtin->sharing_runtimes = runtimes_with_shared_frame();
 	return builtin;
 }
 
@@ -54,6 +59,7 @@ struct builtin *builtin_fork(const struct builtin *original)
 
 	rule_cache_fork(&builtin->cache, &original->cache);
 	builtin->sigframe = original->sigframe;
+	builtin->sharing_runtimes = original->sharing_runtimes;
 	return builtin;
 }
 
@@ -63,6 +69,7 @@ void builtin_destroy(struct builtin *builtin)
 		return;
 	rule_cache_deinit(&builtin->cache);
 	table_deinit(&builtin->record_depths);
+	table_deinit(&builtin->shared_frames);
 	free(builtin);
 }
 
@@ -251,6 +258,39 @@ static bool is_in_nameless_code(const struct walk *walk)
 		position, &symbol);
 }
 
+static bool is_in_named_jit_code(const struct walk *walk)
+{
+	const struct mapping *mapping = walk->mapping;
+
+	return mapping && mapping->image &&
+	       (mapping_is_unnamed_code(mapping) ? !is_in_nameless_code(walk)
+						 : image_is_jit(mapping->image));
+}
+
+/* Depending on how the runtime was built, its code keeps the interpreter's stack pointer, or takes
+ * some more of the stack. */
+static bool leave_shared_frame(struct walk *walk)
+{
+	struct builtin *builtin = walk->builtin;
+	const struct process *process = walk->lookup->process;
+
+	if (!(process->runtimes & builtin->sharing_runtimes) || !is_in_named_jit_code(walk))
+		return false;
+	const struct rule *rule =
+		shared_frame_rule(&builtin->shared_frames, &builtin->cache, process);
+	const struct mapping *mapping = walk->mapping;
+	struct frame_state before = *walk->state;
+
+	for (uint64_t growth = 0; rule && growth <= MAX_FRAME_GROWTH; growth += 2 * WORD_SIZE) {
+		walk->state->registers[before.arch->stack_pointer] += growth;
+		if (follow_and_check(walk, rule) == GOES_ON && !is_in_named_jit_code(walk))
+			return true;
+		*walk->state = before;
+		walk->mapping = mapping;
+	}
+	return false;
+}
+
 /* A JIT may dump other bytes than it runs. So if a rule derived from them fails, the step is undone
  * and the frame pointer is tried. */
 static enum stack_end follow_guess(struct walk *walk, const struct rule *rule)
@@ -258,6 +298,8 @@ static enum stack_end follow_guess(struct walk *walk, const struct rule *rule)
 	const struct rule_cache *cache = &walk->builtin->cache;
 
 	if (walk->read_stack && is_in_nameless_code(walk) && return_to_interpreter(walk))
+		return GOES_ON;
+	if (leave_shared_frame(walk))
 		return GOES_ON;
 	if (rule != cache->frame_pointer && rule != cache->kept_frame_pointer) {
 		const struct mapping *mapping = walk->mapping;

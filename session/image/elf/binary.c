@@ -241,6 +241,21 @@ bool binary_cold_part_owner(struct binary *binary, uint64_t address, size_t *nex
 	return false;
 }
 
+bool binary_function_named(struct binary *binary, const char *name, struct symbol *function)
+{
+	const struct intervals *symbols = &load(binary, PART_SYMBOLS)->symbols;
+
+	for (size_t i = 0; i < symbols->count; i++) {
+		const struct interval *symbol = &symbols->items[i];
+
+		if (!strcmp(symbol->value, name)) {
+			*function = (struct symbol){name, symbol->start, symbol->size, STB_GLOBAL};
+			return true;
+		}
+	}
+	return false;
+}
+
 void binary_expect_sources(struct binary *binary)
 {
 	struct elf_file *file = binary_dwarf_file(binary);

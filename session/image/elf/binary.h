@@ -31,6 +31,7 @@ bool binary_symbol(struct binary *binary, uint64_t address, struct symbol *symbo
 bool binary_referent(struct binary *binary, uint64_t address, struct symbol *symbol);
 bool binary_cold_part_owner(struct binary *binary, uint64_t address, size_t *next,
 			    struct symbol *function);
+bool binary_function_named(struct binary *binary, const char *name, struct symbol *function);
 void binary_expect_sources(struct binary *binary);
 size_t binary_sources(struct binary *binary, uint64_t address,
 		      const struct source_location **sources);
