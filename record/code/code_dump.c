@@ -49,7 +49,7 @@ static char *name_of(const struct code_load *load)
 			     load->is_ambiguous ? JIT_AMBIGUOUS_MARK : "");
 }
 
-void code_dump_add(struct code_dump *dump, const struct code_load *load)
+uint64_t code_dump_add(struct code_dump *dump, const struct code_load *load)
 {
 	AUTO_FREE char *name = name_of(load);
 	uint64_t time = max_u64(load->time, dump->born);
@@ -69,6 +69,32 @@ void code_dump_add(struct code_dump *dump, const struct code_load *load)
 	buffer_bytes(&dump->waiting, &record, sizeof(record));
 	buffer_string(&dump->waiting, name);
 	buffer_bytes(&dump->waiting, load->code.data, load->code.size);
+	return dump->count;
+}
+
+void code_dump_patch(struct code_dump *dump, uint64_t index, const struct code_load *load,
+		     const uint8_t *before)
+{
+	size_t start = 0, end = load->code.size;
+
+	while (start < end && load->code.data[start] == before[start])
+		start++;
+	while (start < end && load->code.data[end - 1] == before[end - 1])
+		end--;
+	struct jitdump_patch_trailer trailer = {JITDUMP_PATCH_MAGIC, start, end - start};
+	struct jitdump_move_record record = {
+		{JITDUMP_CODE_MOVE, sizeof(record) + sizeof(trailer) + trailer.length, load->time},
+		.pid = dump->pid,
+		.tid = dump->pid,
+		.vma = load->address,
+		.old_code_addr = load->address,
+		.new_code_addr = load->address,
+		.code_size = load->size,
+		.code_index = index};
+
+	buffer_bytes(&dump->waiting, &record, sizeof(record));
+	buffer_bytes(&dump->waiting, &trailer, sizeof(trailer));
+	buffer_bytes(&dump->waiting, load->code.data + start, trailer.length);
 }
 
 void code_dump_flush(struct code_dump *dump, struct attachment_writer *out)

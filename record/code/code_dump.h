@@ -24,7 +24,11 @@ struct code_load {
 };
 
 void code_dump_deinit(struct code_dump *dump);
-void code_dump_add(struct code_dump *dump, const struct code_load *load);
+/* Returns the load's index. */
+uint64_t code_dump_add(struct code_dump *dump, const struct code_load *load);
+/* `load` has the patched code and the patch's time, and `before` is the code as it was. */
+void code_dump_patch(struct code_dump *dump, uint64_t index, const struct code_load *load,
+		     const uint8_t *before);
 /* Appends the loads that were added since the last call to the attachment. */
 void code_dump_flush(struct code_dump *dump, struct attachment_writer *out);
 

@@ -9,6 +9,8 @@
 
 /* How often a function that is still being sampled is compared with the process's memory. */
 #define CHECK_NS (80 * NS_PER_MS)
+/* A function that holds data may differ at every check. */
+#define MAX_PATCHES 16
 /* Longer lines are left to the text map. */
 #define LONGEST_FUNCTION DERIVE_MAX_CODE
 
@@ -27,7 +29,8 @@ struct line {
 
 /* A line that is in the dump. */
 struct dumped {
-	uint64_t time, checked_at;
+	uint64_t index, time, checked_at;
+	unsigned patches;
 	struct buffer code; /* empty if the dump has none */
 };
 
@@ -39,6 +42,7 @@ struct code_reader {
 	struct range_map lines;
 	struct line *last;
 	struct table dumped; /* by line */
+	uint64_t mappings_end;
 	struct code_pages pages;
 	struct code_dump dump;
 
@@ -64,6 +68,7 @@ struct code_reader *code_reader_fork(struct code_reader *parent, pid_t pid, uint
 
 	reader->parent = parent;
 	parent->users++;
+	reader->mappings_end = parent->mappings_end;
 	reader->pages.regions = range_map_copy(&parent->pages.regions);
 	return reader;
 }
@@ -99,6 +104,8 @@ bool code_reader_has_children(const struct code_reader *reader)
 void code_reader_note_mapping(struct code_reader *reader, uint64_t start, uint64_t end,
 			      bool is_memory, bool is_shared)
 {
+	if (is_memory)
+		reader->mappings_end = max_u64(reader->mappings_end, end);
 	code_pages_set_region(&reader->pages, start, end, is_memory, is_shared);
 }
 
@@ -116,7 +123,7 @@ static void note_address(struct code_reader *reader, uint64_t address)
 static void note_words(struct code_reader *reader, struct span words, size_t word_size,
 		       uint64_t adjustment)
 {
-	uint64_t mask = reader->all->target.arch->code_mask;
+	uint64_t mask = arch_code_mask(reader->all->target.arch, reader->mappings_end);
 
 	for (struct cursor in = cursor_over(words, false); cursor_left(&in) >= word_size;)
 		note_address(reader, (cursor_word(&in, word_size) & mask) - adjustment);
@@ -150,7 +157,7 @@ static void dump_load(struct code_reader *reader, const struct line *line, struc
 {
 	dumped->time = max_u64(dumped->time, time);
 	/* While it is in doubt which code had the address, no rule may be derived from either. */
-	code_dump_add(
+	dumped->index = code_dump_add(
 		&reader->dump,
 		&(struct code_load){line->name, line->start, line->end - line->start, dumped->time,
 				    is_ambiguous ? (struct span){0} : buffer_span(&dumped->code),
@@ -191,7 +198,7 @@ static void dump_replaced(struct code_reader *reader, const struct line *line)
 	dump_line(reader, line, &code, certain_from(line));
 }
 
-/* A JIT may put new code in a function's place without writing a new line. */
+/* A JIT may patch a function, or put new code in its place, without writing a new line. */
 static void check_dumped(struct code_reader *reader, const struct line *line, struct dumped *dumped)
 {
 	AUTO(buffer_deinit) struct buffer code = {0};
@@ -201,9 +208,25 @@ static void check_dumped(struct code_reader *reader, const struct line *line, st
 		return;
 	dumped->checked_at = reader->pages.now;
 	code_pages_get_live(&reader->pages, line->start, line->end, &code);
-	if (!code.size || !is_other_code(dumped->code.data, code.data, code.size))
+	if (!code.size || !memcmp(dumped->code.data, code.data, code.size))
 		return;
+	bool is_patch = !is_other_code(dumped->code.data, code.data, code.size);
+
+	if (is_patch && dumped->patches++ < MAX_PATCHES)
+		code_dump_patch(&reader->dump, dumped->index,
+				&(struct code_load){.address = line->start,
+						    .size = code.size,
+						    .time = reader->pages.now,
+						    .code = buffer_span(&code)},
+				dumped->code.data);
 	memcpy(dumped->code.data, code.data, code.size);
+	if (is_patch) {
+		/* A later line must not be loaded before the patch, which would map this one again.
+		 */
+		dumped->time = reader->pages.now;
+		return;
+	}
+	dumped->patches = 0;
 	dump_load(reader, line, dumped, intact_at, false);
 }
 
