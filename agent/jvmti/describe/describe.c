@@ -18,7 +18,9 @@ static void write_code(const struct agent *agent, struct jitdump_code *code, int
 	if (cfi_error) {
 		agent_say_once(
 			"cannot describe the frame of %.200s: %s; stacks may end in such code",
-			code->name, jitdump_strerror(cfi_error));
+			code->name,
+			cfi_error == -ENOTSUP ? "its layout is not recognised"
+					      : jitdump_strerror(cfi_error));
 		code->cfi = NULL;
 	}
 	int error = jitdump_write_code(agent->writer, code);

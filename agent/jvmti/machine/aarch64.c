@@ -15,8 +15,6 @@ enum {
 	/* The distances that the immediates of ldp and of add cannot reach. */
 	PAIR_LIMIT = 1 << 9,
 	ADD_LIMIT = 1 << 12,
-	/* How many instructions may lie between two that build one interpreted frame. */
-	MAX_FRAME_BUILDING = 32,
 };
 
 static struct code_pattern epilogue(int32_t frame_size)
@@ -50,7 +48,7 @@ static bool find_effect(struct span code, size_t offset, enum effect_kind kind, 
 }
 
 /* An entry first moves sp past the whole frame, and then fills the slots in an order that differs
- * between releases. */
+ * between releases. A collector's barrier may come in between. */
 struct built_frame {
 	size_t end; /* of the last of those instructions, or 0 if the frame is not as expected */
 	int callers_sp_register;
@@ -59,11 +57,9 @@ struct built_frame {
 /* `linking` is the offset of `add x29, sp, #record`. */
 static struct built_frame read_frame(struct span entry, size_t linking, int32_t record)
 {
-	const size_t reach = (size_t)MAX_FRAME_BUILDING * LENGTH;
 	bool has_method = false;
 
-	for (size_t at = linking - min_u64(linking, reach);
-	     at < min_u64(linking + reach, entry.size); at += LENGTH) {
+	for (size_t at = 0; at < entry.size; at += LENGTH) {
 		struct instruction instruction;
 
 		aarch64_decoder.decode(entry, at, &instruction);
@@ -72,8 +68,8 @@ static struct built_frame read_frame(struct span entry, size_t linking, int32_t 
 
 			if (store.kind != EFFECT_STORE || store.base != SP || store.value >= FP)
 				continue;
-			if (store.offset == record + METHOD_SLOT)
-				has_method = store.value == X_METHOD;
+			has_method |=
+				store.offset == record + METHOD_SLOT && store.value == X_METHOD;
 			if (store.offset == record + CALLERS_SP_SLOT && has_method && at > linking)
 				return (struct built_frame){at + LENGTH, store.value};
 		}
