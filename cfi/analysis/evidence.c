@@ -60,31 +60,43 @@ static void weigh_state(const struct convention *convention, const struct state 
 		evidence->loses_register = state_has_lost(convention, state, column);
 }
 
+static void weigh_call(const struct flow *flow, const struct state *state,
+		       struct evidence *evidence)
+{
+	const struct convention *convention = &flow->convention;
+	struct value sp = state->registers[convention->sp];
+
+	evidence->loses_return_address |= !state->slots[RETURN_COLUMN].origin &&
+					  state_holds(convention, state, RETURN_COLUMN);
+	if (sp.origin != ORIGIN_CFA)
+		return;
+	evidence->calls_frameless |= state_is_frameless(convention, state);
+	evidence->calls_misaligned |= sp.offset % flow->decoder->call_alignment != 0;
+}
+
 static void weigh_instruction(const struct flow *flow, const struct node *node,
 			      struct evidence *evidence)
 {
 	const struct convention *convention = &flow->convention;
 	const struct state *state = flow_state(flow, node);
-	struct value sp = state->registers[convention->sp];
 	enum control control = node->instruction.control;
 
+	evidence->uses_callers_frame |= node->instruction.uses_frame &&
+					state_holds(convention, state, convention->fp_column);
+	if (control == CONTROL_NEXT) {
+		weigh_pops(convention, &node->instruction, state->registers[convention->sp],
+			   evidence);
+		return;
+	}
 	evidence->transfers_control |= control >= CONTROL_CALL;
 	evidence->meets_data |= control == CONTROL_INVALID;
 	evidence->branches_before_call |=
 		(control == CONTROL_BRANCH || control == CONTROL_BRANCH_UNEQUAL) &&
 		!state->has_called;
-	evidence->uses_callers_frame |= node->instruction.uses_frame &&
-					state_holds(convention, state, convention->fp_column);
-	weigh_pops(convention, &node->instruction, sp, evidence);
 	if (control == CONTROL_RETURN)
 		weigh_return(flow, state, evidence);
-	evidence->loses_return_address |= control == CONTROL_CALL &&
-					  !state->slots[RETURN_COLUMN].origin &&
-					  state_holds(convention, state, RETURN_COLUMN);
-	if (control == CONTROL_CALL && sp.origin == ORIGIN_CFA) {
-		evidence->calls_frameless |= state_is_frameless(convention, state);
-		evidence->calls_misaligned |= sp.offset % flow->decoder->call_alignment != 0;
-	}
+	else if (control == CONTROL_CALL)
+		weigh_call(flow, state, evidence);
 }
 
 struct evidence walk_for_evidence(struct flow *flow, uint32_t offset, const struct state *state)

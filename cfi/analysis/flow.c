@@ -104,16 +104,19 @@ bool flow_mark_targets(struct flow *flow)
 			continue;
 		}
 		const struct node *node = flow_node(flow, offset);
-		uint64_t target = target_of(flow, node);
 
 		offset = end_of(node);
-		if (node->is_literal)
+		if ((!node->instruction.has_target && !node->instruction.loads_literal) ||
+		    node->is_literal)
 			continue;
-		if (node->instruction.loads_literal &&
-		    offset + node->instruction.target < flow->code.size)
-			flow_node(flow, offset + node->instruction.target)->is_literal = true;
-		if (target == UINT64_MAX)
+		uint64_t target = target_of(flow, node),
+			 literal = offset + node->instruction.target;
+
+		if (target == UINT64_MAX) {
+			if (node->instruction.loads_literal && literal < flow->code.size)
+				flow_node(flow, literal)->is_literal = true;
 			continue;
+		}
 		enters_cold_part |= node->offset < flow->cold_part.offset &&
 				    target >= flow->cold_part.offset &&
 				    node->instruction.control != CONTROL_CALL;
