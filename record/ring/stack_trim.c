@@ -17,9 +17,14 @@ enum {
 	 * mutexes. */
 	GLIBC_TID_BEFORE = 16,
 	GLIBC_FUTEX_OFFSET = -32,
-	/* The offset of the tid in musl's thread descriptor on x86-64. */
+	/* Offsets in musl's thread descriptor. Two words that precede them on x86-64 come last on
+	 * AArch64. */
+#ifdef __aarch64__
+	MUSL_TID = 32,
+#else
 	MUSL_TID = 48,
-	MUSL_ROBUST_HEAD = 136,
+#endif
+	MUSL_ROBUST_HEAD = MUSL_TID + 88,
 	MAX_VECTOR_TYPE = 127,
 };
 

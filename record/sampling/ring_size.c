@@ -104,7 +104,7 @@ static bool can_halve(const struct open_events *all, bool cuts_copies)
 		    !(cuts_copies && event->has_default_copy))
 			return false;
 	}
-	return !all->is_size_chosen && all->ring_size > SMALLEST;
+	return !all->is_size_chosen && all->ring_size > max_u64(SMALLEST, sysconf(_SC_PAGESIZE));
 }
 
 static void cut_copies(struct open_events *all)
