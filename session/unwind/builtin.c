@@ -3,6 +3,7 @@
 #include "session/image/code.h"
 #include "session/unwind/frame_pointer.h"
 #include "session/unwind/gap.h"
+#include "session/unwind/link_register.h"
 #include "session/unwind/rules/rule_cache.h"
 #include "session/unwind/rules/sigframe.h"
 #include "session/unwind/rules/step.h"
@@ -26,6 +27,7 @@ struct builtin {
 	struct table record_depths;  /* for frame_pointer_recover() */
 	uint32_t sharing_runtimes;   /* see shared_frame.h */
 	struct table shared_frames;
+	struct table stubs; /* for link_register_recover() */
 	struct recent_stack {
 		size_t count;
 		uint64_t frames[MAX_RECENT_FRAMES]; /* the stack pointers of its frames */
@@ -70,6 +72,7 @@ void builtin_destroy(struct builtin *builtin)
 	rule_cache_deinit(&builtin->cache);
 	table_deinit(&builtin->record_depths);
 	table_deinit(&builtin->shared_frames);
+	table_deinit(&builtin->stubs);
 	free(builtin);
 }
 
@@ -393,6 +396,18 @@ static bool supply_frame_pointer(struct walk *walk, const struct rule *rule)
 	return false;
 }
 
+/* For a stack that was recorded without the link register. Returns the rule to follow. */
+static const struct rule *supply_link_register(struct walk *walk, const struct rule *rule)
+{
+	if (!link_register_is_missing(rule, walk->state) ||
+	    link_register_recover(&walk->builtin->stubs, walk->lookup,
+				  &(struct trial_walker){step_on_trial, walk}, walk->mapping,
+				  walk->state))
+		return rule;
+	walk->has_guessed_pointer = true;
+	return walk->builtin->cache.frame_pointer;
+}
+
 size_t builtin_unwind(struct builtin *builtin, const struct unwind_input *input,
 		      struct frame_state *state, struct unwound_frame *frames, size_t capacity,
 		      enum stack_end *end)
@@ -415,6 +430,8 @@ size_t builtin_unwind(struct builtin *builtin, const struct unwind_input *input,
 		const struct rule *rule = find_rule(&walk);
 		struct unwound_frame *frame = &frames[count++];
 
+		if (count == 1)
+			rule = supply_link_register(&walk, rule);
 		lacks_frame_pointer = lacks_frame_pointer && supply_frame_pointer(&walk, rule);
 		describe_frame(&walk, rule, frame);
 		const struct interpreter *interpreter =

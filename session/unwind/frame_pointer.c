@@ -8,11 +8,6 @@
 #define NO_DEPTH MAX_FRAME_SIZE
 #define MAX_TRIAL_FRAMES 256
 
-/* The size is 0 if it is not known. */
-struct function_range {
-	uint64_t start, size;
-};
-
 bool rule_needs_frame_pointer(const struct arch *arch, const struct rule *rule)
 {
 	return !(rule->flags & (RULE_OUTERMOST | RULE_SIGNAL)) &&
@@ -96,12 +91,10 @@ struct search {
 	uint64_t end;
 };
 
-static struct function_range function_of_frame(const struct mapping *mapping,
-					       const struct frame_state *state)
+struct function_range function_at(const struct mapping *mapping, uint64_t address)
 {
 	if (!mapping || !mapping->image)
 		return (struct function_range){0};
-	uint64_t address = frame_state_address(state);
 	uint64_t position = mapping_position(mapping, address);
 	struct function_range function = function_around(mapping->image, position);
 
@@ -126,12 +119,6 @@ static uint64_t next_direct_record(const struct search *search, uint64_t slot, b
 	return 0;
 }
 
-static void set_frame_pointer(struct frame_state *state, uint64_t record)
-{
-	state->registers[state->arch->frame_pointer] = record;
-	state->known |= register_bit(state->arch->frame_pointer);
-}
-
 enum verdict {
 	LIVE,
 	STALE,
@@ -146,10 +133,10 @@ static enum verdict judge_record(const struct search *search, uint64_t record, u
 	struct frame_state state = *search->state;
 	bool is_confirmed = false;
 
-	set_frame_pointer(&state, record);
+	frame_state_set(&state, state.arch->frame_pointer, record);
 	for (size_t i = 0; frame_state_sp(&state) <= rival + WORD_SIZE; i++) {
 		const struct mapping *callee = mapping;
-		struct function_range function = function_of_frame(callee, &state);
+		struct function_range function = function_at(callee, frame_state_address(&state));
 
 		if (i == MAX_TRIAL_FRAMES)
 			return UNDECIDED;
@@ -255,11 +242,12 @@ bool frame_pointer_recover(struct table *depths, const struct address_lookup *lo
 	bool is_doubtful = false;
 
 	if (depth == NO_DEPTH)
-		record = search_for_record(&(struct search){lookup, mapping, state, walker,
-							    function_of_frame(mapping, state),
-							    sp + MAX_FRAME_SIZE},
-					   &is_doubtful);
+		record = search_for_record(
+			&(struct search){lookup, mapping, state, walker,
+					 function_at(mapping, frame_state_address(state)),
+					 sp + MAX_FRAME_SIZE},
+			&is_doubtful);
 	if (record)
-		set_frame_pointer(state, record);
+		frame_state_set(state, state->arch->frame_pointer, record);
 	return !is_doubtful;
 }

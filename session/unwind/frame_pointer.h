@@ -6,6 +6,14 @@
 
 #include "session/unwind/rules/rule_cache.h"
 
+/* The size is 0 if it is not known. */
+struct function_range {
+	uint64_t start, size;
+};
+
+/* The function around an address, in the process's addresses. `mapping` may be NULL. */
+struct function_range function_at(const struct mapping *mapping, uint64_t address);
+
 bool rule_needs_frame_pointer(const struct arch *arch, const struct rule *rule);
 
 /* Moves `state` and `*mapping` to the caller's frame, or returns false. */

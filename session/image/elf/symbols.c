@@ -97,12 +97,13 @@ void symbols_add_elf(struct intervals *symbols, const struct elf_file *file, uns
 	free(source.sections);
 }
 
-bool symbols_address_in(const struct elf_file *file, const char *name, uint64_t *address)
+bool symbols_address_in(const struct elf_file *file, const char *table, const char *name,
+			uint64_t *address)
 {
 	struct elf_section section;
 	GElf_Sym entry;
 
-	if (!elf_find_section(file, ".symtab", &section))
+	if (!elf_find_section(file, table, &section))
 		return false;
 	struct span names = elf_strings(file, section.header.sh_link);
 	Elf_Data *data = elf_getdata(section.scn, NULL);

@@ -17,8 +17,9 @@ enum symbol_flag {
 
 /* Adds the file's SHT_SYMTAB or SHT_DYNSYM. The names stay in the file. */
 void symbols_add_elf(struct intervals *symbols, const struct elf_file *file, unsigned type);
-/* The address that .symtab gives to a name. */
-bool symbols_address_in(const struct elf_file *file, const char *name, uint64_t *address);
+/* The address that `table`, which is ".symtab" or ".dynsym", gives to a name. */
+bool symbols_address_in(const struct elf_file *file, const char *table, const char *name,
+			uint64_t *address);
 /* Makes the table ready for look-ups. */
 void symbols_finish(struct intervals *symbols);
 /* Finds the innermost symbol at an address, and picks the best of its aliases. The symbol's start

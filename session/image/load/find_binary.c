@@ -324,7 +324,7 @@ struct binary *open_vmlinux(struct image_context *context, const struct build_id
 	const char *needed = *reference ? reference : "_text";
 	uint64_t linked;
 
-	if (file && symbols_address_in(file, needed, &linked)) {
+	if (file && symbols_address_in(file, ".symtab", needed, &linked)) {
 		*shift = address && *reference ? linked - address : 0;
 		return binary_create(context, file, file->path);
 	}

@@ -60,6 +60,12 @@ static inline bool frame_state_register(const struct frame_state *state, uint64_
 	return true;
 }
 
+static inline void frame_state_set(struct frame_state *state, unsigned number, uint64_t value)
+{
+	state->registers[number] = value;
+	state->known |= register_bit(number);
+}
+
 static inline uint64_t frame_state_sp(const struct frame_state *state)
 {
 	return state->registers[state->arch->stack_pointer];
