@@ -204,6 +204,11 @@ uint64_t session_sample_count(const struct session *session)
 	return session->losses.samples;
 }
 
+struct time_span session_time_span(const struct session *session)
+{
+	return (struct time_span){session->activity.first, session->activity.last};
+}
+
 uint64_t session_lost_samples(const struct session *session)
 {
 	return losses_total(&session->losses);
@@ -480,9 +485,9 @@ struct error *session_run(struct session *session, const struct session_consumer
 		return err;
 	image_store_release(session->images);
 	jit_timeline_report_unused(&session->timeline);
-	if (consumer->mapping)
+	if (consumer->mapping || consumer->jit_event)
 		session_load_functions(session, UINT64_MAX);
-	if (consumer->bytecode)
+	if (consumer->bytecode || consumer->jit_event)
 		side_replay_finish(&session->side_replay);
 	if (session->damaged)
 		observer_warn(observer,

@@ -71,6 +71,11 @@ void session_forget_functions(struct session *session);
 struct jit_catalog *session_jit_catalog(struct session *session);
 /* The number of sample records that have been passed to a `sample` callback so far. */
 uint64_t session_sample_count(const struct session *session);
+/* From the first sample or the command's exec, to the last sample or exit so far. */
+struct time_span {
+	uint64_t first, last;
+};
+struct time_span session_time_span(const struct session *session);
 /* The samples that the kernel reported as lost, so far. */
 uint64_t session_lost_samples(const struct session *session);
 /* Whether the consumer has been given samples that stand for unsampled time. */

@@ -8,6 +8,7 @@
 #include "agent/common/recorder.h"
 #include "agent/jvmti/copies.h"
 #include "agent/jvmti/describe/replay.h"
+#include "agent/jvmti/events/events.h"
 #include "agent/jvmti/interpreted.h"
 #include "agent/jvmti/options.h"
 #include "agent/jvmti/thread_names.h"
@@ -44,6 +45,7 @@ static void disable_events(jvmtiEnv *jvmti)
 		return;
 	if (!is_on) {
 		set_events(jvmti, JVMTI_DISABLE);
+		vm_events_disable(jvmti);
 		(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, JVMTI_EVENT_CLASS_PREPARE,
 						   NULL);
 	}
@@ -70,6 +72,7 @@ static void JNICALL on_unload(jvmtiEnv *jvmti, jmethodID method, const void *sta
 {
 	(void)jvmti;
 	(void)method;
+	vm_events_on_unload(start);
 	pthread_rwlock_rdlock(&callbacks_lock);
 	if (is_on)
 		jitdump_release_code(agent.writer, start);
@@ -147,7 +150,9 @@ static bool connect_to_jvm(JavaVM *vm)
 					 .ClassPrepare = interpreted_on_class,
 					 .CompiledMethodLoad = on_method,
 					 .CompiledMethodUnload = on_unload,
-					 .DynamicCodeGenerated = on_stub};
+					 .DynamicCodeGenerated = on_stub,
+					 .GarbageCollectionStart = vm_events_on_pause,
+					 .GarbageCollectionFinish = vm_events_on_pause_end};
 	jvmtiEnv *jvmti;
 
 	/* The oldest version that has all we need, so that one build suits every JVM. */
@@ -178,6 +183,7 @@ static void stop(void)
 {
 	is_on = false;
 	thread_names_stop();
+	vm_events_stop();
 	pthread_rwlock_wrlock(&callbacks_lock);
 	interpreted_stop();
 	jitdump_close(agent.writer);
@@ -208,6 +214,7 @@ static int start(JavaVM *vm, const struct options *options, bool is_running)
 		stop();
 		return -ENOTSUP;
 	}
+	vm_events_start(agent.jvmti, agent.writer);
 	thread_names_start(vm, agent.writer, is_running);
 	if (is_running)
 		write_what_exists();

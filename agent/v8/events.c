@@ -7,6 +7,8 @@
 #include "agent/v8/describe/source_maps.h"
 #include "agent/v8/describe/sources.h"
 #include "agent/v8/describe/unwinding.h"
+#include "agent/v8/vm_events/collections.h"
+#include "agent/v8/vm_events/deoptimisations.h"
 #include "libjitdump/support/proc.h"
 
 #include <errno.h>
@@ -27,6 +29,8 @@ struct follower {
 	struct unwinding unwinding;
 	struct source_maps source_maps;
 	struct sources sources;
+	struct collections collections;
+	struct deoptimisations deoptimisations;
 };
 
 static _Thread_local struct follower *this_follower;
@@ -230,6 +234,8 @@ static void stop_following(void)
 
 	v8.set_event_handler(follower->isolate, V8_NEW_CODE, NULL);
 	this_follower = NULL;
+	collections_deinit(&follower->collections);
+	deoptimisations_deinit(&follower->deoptimisations);
 	builtins_deinit(&follower->builtins);
 	code_batch_deinit(&follower->unwritten_builtins);
 	unwinding_deinit(&follower->unwinding);
@@ -273,6 +279,8 @@ static void start_following(struct v8_isolate *isolate, unsigned generation)
 	follower->generation = generation;
 	builtins_init(&follower->builtins, isolate, generation);
 	unwinding_init(&follower->unwinding);
+	collections_init(&follower->collections, isolate, generation);
+	deoptimisations_init(&follower->deoptimisations, isolate);
 	this_follower = follower;
 	list_existing_code(follower);
 	if (layout == LAYOUT_WRONG) {

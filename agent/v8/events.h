@@ -1,4 +1,4 @@
-/* Passes the code events of this thread's isolate to libjitdump. */
+/* Passes the code, collections and deoptimisations of this thread's isolate to libjitdump. */
 #ifndef AGENT_V8_EVENTS_H
 #define AGENT_V8_EVENTS_H
 

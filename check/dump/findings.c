@@ -60,8 +60,8 @@ const struct dump_rule dump_rules[RULE_COUNT] = {
 		 "the table"},
 	[RULE_INTERPRETER_RECORD] =
 		{"interpreter-record", true,
-		 "the side file's records about interpreters and released code are whole and "
-		 "consistent",
+		 "the side file's records about interpreters, released code and events are whole "
+		 "and consistent",
 		 "from here on, the names of the interpreted functions that were described before",
 		 "compare with what jitperf dump decodes, or use libjitdump's calls"},
 

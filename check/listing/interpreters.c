@@ -1,4 +1,4 @@
-/* The side file's records about interpreters and released code, as text. */
+/* The side file's records that have a time, as text. */
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -76,6 +76,29 @@ static void add_source_name(const struct side_event *record, struct buffer *out)
 	buffer_text(out, "\n");
 }
 
+static void add_text(const char *key, const char *text, struct buffer *out)
+{
+	if (!*text)
+		return;
+	buffer_printf(out, INDENT "%s=", key);
+	text_escape(out, text);
+	buffer_text(out, "\n");
+}
+
+static void add_event(const struct side_event *record, struct buffer *out)
+{
+	const struct written_event *event = &record->written;
+
+	buffer_printf(out, " start=%" PRIu64 " duration=%" PRIu64 " tid=%" PRIu32, record->start,
+		      event->end - record->start, event->tid);
+	if (event->address)
+		buffer_printf(out, " address=0x%" PRIx64, event->address);
+	buffer_printf(out, " kind=%s\n", jit_event_kind_name(event->kind));
+	add_text("name", event->name, out);
+	add_text("function", event->function, out);
+	add_text("detail", event->detail, out);
+}
+
 static void add_record(const struct side_event *record, struct buffer *out)
 {
 	static const char *const names[] = {"INLINED_CALLS",
@@ -85,7 +108,8 @@ static void add_record(const struct side_event *record, struct buffer *out)
 					    "BYTECODE_RELEASE",
 					    "CODE_RELEASE",
 					    [JITDUMP_INLINES_SOURCE_MAP] = "SOURCE_MAP",
-					    "THREAD_NAME"};
+					    "THREAD_NAME",
+					    "EVENT"};
 
 	buffer_printf(out, "%8zu %s time=%" PRIu64, record->offset,
 		      record->id < COUNT_OF(names) && names[record->id] ? names[record->id]
@@ -99,6 +123,10 @@ static void add_record(const struct side_event *record, struct buffer *out)
 		buffer_printf(out, " index=%" PRIu64 " address=0x%" PRIx64 " size=%" PRIu64 "\n",
 			      record->code_index, record->released.start,
 			      record->released.end - record->released.start);
+		return;
+	}
+	if (record->id == JITDUMP_INLINES_EVENT) {
+		add_event(record, out);
 		return;
 	}
 	if (jit_is_source_name(record->id)) {

@@ -11,7 +11,7 @@ EMBED(page_style, INCLUDE("page.css"));
 EMBED(page_script,
       INCLUDE("dom.js") INCLUDE("profile.js") INCLUDE("totals.js") INCLUDE("boxes.js")
       INCLUDE("describe.js") INCLUDE("graph.js") INCLUDE("search.js") INCLUDE("lanes.js")
-      INCLUDE("timeline.js")
+      INCLUDE("events.js") INCLUDE("timeline.js")
       INCLUDE("threads.js") INCLUDE("table.js") INCLUDE("lists.js") INCLUDE("state.js")
       INCLUDE("keys.js") INCLUDE("main.js"));
 /* clang-format on */

@@ -1,6 +1,7 @@
 /* Writes the page's data. Names are JSON, and whatever grows with the recording is a table. The
  * views share the names, samples, threads and stacks, which are those of the machine view. */
 #include "report/flame/page.h"
+#include "report/flame/page_events.h"
 #include "report/flame/page_tree.h"
 #include "report/output/json.h"
 #include "runtimes/descriptor/thread_pool.h"
@@ -436,6 +437,8 @@ struct error *page_write_data(const struct flame_source *sources, size_t count,
 	put_stacks(&writer);
 	put_samples(&writer);
 	put_threads(&writer);
+	page_events_put(&machine->profile->jit_events, time_origin(machine), &writer.json,
+			&writer.tables);
 	put_views(&writer);
 	put_names(&writer);
 	json_close(&writer.json, '}');

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "os/file.h"
+#include "report/jit/events.h"
 #include "report/jit/statistics.h"
 
 #define MAX_ROWS 20
@@ -201,6 +202,7 @@ static void print_page(struct profile *profile, const struct event_profile *even
 	print_recompiled(&page);
 	print_stuck(&page);
 	print_code(&page);
+	jit_report_print_events(&profile->jit_events, MAX_ROWS, out);
 	buffer_text(out, "\n");
 	jit_statistics_deinit(&page.statistics);
 }

@@ -1,4 +1,5 @@
-/* `report --jit`: time by tier, recompiled and stuck functions, and code that never ran. */
+/* `report --jit`: time by tier, recompiled and stuck functions, code that never ran, and the
+ * runtime's events. */
 #ifndef REPORT_JIT_REPORT_H
 #define REPORT_JIT_REPORT_H
 

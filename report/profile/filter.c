@@ -12,7 +12,8 @@ struct run {
 	struct session *session;
 	struct source_frames *frames;
 	struct ranges times;
-	struct table accepted_names; /* caches accepts_name() */
+	struct table accepted_names;	/* caches accepts_name() */
+	struct table sampled_processes; /* by pid; filled only if chooses_threads() */
 	uint64_t seen, taken;
 };
 
@@ -140,6 +141,11 @@ static bool accepts_thread(struct run *run, const struct sample *sample,
 	       ranges_allow(&options->tids, sample->tid) && accepts_name(run, thread);
 }
 
+static bool chooses_threads(const struct filter_options *options)
+{
+	return options->tids.count || options->comms.count;
+}
+
 static bool chooses(void *context, const struct sample *sample, const struct thread *thread)
 {
 	struct run *run = context;
@@ -161,6 +167,8 @@ static struct error *filter_sample(void *context, const struct sample *sample,
 	    (!filters_by_code(options) || reader->filters_code_itself ||
 	     accepts_code(run, sample, thread))) {
 		run->taken++;
+		if (reader->jit_events && chooses_threads(options))
+			table_put(&run->sampled_processes, sample->pid, 0, run);
 		return reader->on_sample(reader->context, sample, thread);
 	}
 	if (reader->on_rejected)
@@ -201,6 +209,28 @@ static void filter_load(void *context, const struct mapping *mapping, struct pro
 	if (generated && ranges_allow(&run->times, mapping->time) &&
 	    ranges_allow(&run->options->pids, mapping->pid))
 		run->reader->on_jit_load(run->reader->context, mapping);
+}
+
+/* An event of all threads passes if one of them does, which is known only at the end. */
+static void filter_jit_event(void *context, const struct jit_event *event)
+{
+	struct run *run = context;
+	const struct filter_options *options = run->options;
+	bool passes = ranges_allow(&options->pids, event->pid);
+
+	if (passes && event->tid && chooses_threads(options))
+		passes = ranges_allow(&options->tids, event->tid) &&
+			 accepts_name(run, session_thread(run->session, event->pid, event->tid));
+	if (passes)
+		jit_events_add(run->reader->jit_events, event);
+}
+
+static void finish_jit_events(const struct run *run)
+{
+	struct jit_event_choice choice = {
+		&run->times, chooses_threads(run->options) ? &run->sampled_processes : NULL};
+
+	jit_events_finish(run->reader->jit_events, run->session, run->frames, choice);
 }
 
 static struct error *filter_record(void *context, const struct record *record)
@@ -294,6 +324,8 @@ struct error *filter_run(struct session *session, struct source_frames *frames,
 		consumer.done = filter_record;
 	if (reader->on_jit_load)
 		consumer.mapping = consumer.bytecode = filter_load;
+	if (reader->jit_events)
+		consumer.jit_event = filter_jit_event;
 	if (!err && run.options->cpus.count && session_time_event(session))
 		err = error_create("%s: a waiting thread is on no CPU; add --measure cpu to --cpu",
 				   recording->path);
@@ -303,12 +335,15 @@ struct error *filter_run(struct session *session, struct source_frames *frames,
 		session_expect_symbols(session);
 	if (!err)
 		err = session_run(session, &consumer);
+	if (!err && reader->jit_events)
+		finish_jit_events(&run);
 	if (!err && run.seen && !run.taken)
 		observer_warn(session_observer(session),
 			      "%s: no sample passes the filters; compare them with what `jitperf "
 			      "script` shows",
 			      recording->path);
 	table_deinit(&run.accepted_names);
+	table_deinit(&run.sampled_processes);
 	free(run.times.items);
 	return err;
 }

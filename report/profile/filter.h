@@ -3,7 +3,7 @@
 #ifndef REPORT_PROFILE_FILTER_H
 #define REPORT_PROFILE_FILTER_H
 
-#include "report/frames/source_frames.h"
+#include "report/profile/jit_events.h"
 
 /* A view's callbacks, and how it wants its samples. */
 struct sample_reader {
@@ -16,6 +16,10 @@ struct sample_reader {
 	void (*on_jit_load)(void *context, const struct mapping *mapping);
 	/* Gets each record that is not a sample, after the session has applied it. May be NULL. */
 	void (*on_record)(void *context, const struct record *record, bool passes_filters);
+	/* Is filled with the runtimes' events that pass the filters of time and thread. May be
+	 * NULL.
+	 */
+	struct jit_events *jit_events;
 	/* At the end, `on_sample` also gets the samples that stand for unsampled time. */
 	bool wants_unsampled;
 	bool skips_names; /* the view names no functions, so symbols are not read ahead */

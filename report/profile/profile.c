@@ -82,6 +82,7 @@ static struct error *read_samples(struct profile *profile, struct session *sessi
 		.on_sample = add_sample,
 		.on_rejected = options->absolute ? add_to_total : NULL,
 		.on_jit_load = options->needs & NEED_COMPILATIONS ? add_compilation : NULL,
+		.jit_events = options->needs & NEED_COMPILATIONS ? &profile->jit_events : NULL,
 		.wants_unsampled = true,
 		.skips_names = !(options->needs & NEED_NAMES),
 		.callers_match = options->callers_match,
@@ -173,6 +174,7 @@ void profile_deinit(struct profile *profile)
 		free_events(profile->views[view], profile->event_count);
 	free(profile->compilations.items);
 	free(profile->parts.items);
+	jit_events_deinit(&profile->jit_events);
 	source_frames_deinit(&profile->frames);
 	interner_deinit(&profile->tasks);
 	task_names_deinit(&profile->names);

@@ -4,6 +4,7 @@
 #define REPORT_PROFILE_PROFILE_H
 
 #include "report/frames/program_view.h"
+#include "report/profile/jit_events.h"
 #include "report/profile/task.h"
 #include "report/profile/weight.h"
 
@@ -15,7 +16,7 @@ enum profile_need {
 	 */
 	NEED_INLINED_LEAVES = 1 << 6,
 	NEED_TIMELINE = 1 << 7,	    /* event_profile.samples, at 24 bytes a sample */
-	NEED_COMPILATIONS = 1 << 8, /* profile.compilations */
+	NEED_COMPILATIONS = 1 << 8, /* profile.compilations and profile.jit_events */
 	NEED_LINES = 1 << 15,	    /* of every frame, so they are looked up ahead, on all cores */
 	NEED_BOTH_VIEWS = 1 << 9,   /* for profile_event_in() and profile_choose_view() */
 };
@@ -83,6 +84,7 @@ struct profile {
 	 * inject wrote. */
 	ARRAY(const struct mapping *) compilations;
 	ARRAY(const struct mapping *) parts; /* of split functions; they are no compilations */
+	struct jit_events jit_events;
 	uint64_t lost_samples;
 	uint64_t first_time, last_time; /* of the samples */
 

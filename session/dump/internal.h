@@ -92,7 +92,7 @@ struct jit_dump {
 		/* The offset of the first side event, or 0, and the times of the first and last. */
 		size_t event_offset;
 		uint64_t first_time, last_time;
-		bool has_interpreters, has_thread_names;
+		bool has_interpreters, has_thread_names, has_written_events;
 		struct scripts scripts;
 		ARRAY(size_t) script_offsets; /* of the records that `scripts` points into */
 		struct table thread_names; /* from a tid to the offset of its last name's record */
@@ -155,7 +155,7 @@ static inline struct cursor jit_side_record_body(struct cursor *in)
 static inline bool jit_is_side_event(uint32_t id)
 {
 	return (id >= JITDUMP_INLINES_INTERPRETER && id <= JITDUMP_INLINES_CODE_RELEASE) ||
-	       jit_is_source_name(id);
+	       jit_is_source_name(id) || id == JITDUMP_INLINES_EVENT;
 }
 
 /* Returns false if the record is cut short. `in` must be after its time and error. */

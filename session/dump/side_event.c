@@ -80,6 +80,38 @@ static const char *read_bytecode(struct cursor *in, struct jit_bytecode *bytecod
 	return check_lines(bytecode);
 }
 
+const char *jit_event_kind_name(enum jitdump_event_kind kind)
+{
+	static const char *const names[JIT_EVENT_KINDS] = {
+		[JITDUMP_EVENT_OTHER] = "other",
+		[JITDUMP_EVENT_GC] = "GC",
+		[JITDUMP_EVENT_DEOPTIMISATION] = "deoptimisation",
+		[JITDUMP_EVENT_CACHE_FLUSH] = "cache flush",
+	};
+
+	return names[kind];
+}
+
+static const char *read_written_event(struct cursor *in, struct side_event *record)
+{
+	struct written_event *event = &record->written;
+
+	event->end = cursor_u64(in);
+	event->address = cursor_u64(in);
+	uint32_t kind = cursor_u32(in);
+
+	event->kind = kind < JIT_EVENT_KINDS ? kind : JITDUMP_EVENT_OTHER;
+	event->tid = cursor_u32(in);
+	event->name = cursor_string(in);
+	event->function = cursor_string(in);
+	event->detail = cursor_string(in);
+	if (in->overran)
+		return CUT_SHORT;
+	if (record->start > event->end)
+		return "has an event that ends before it starts";
+	return event->end <= record->time ? NULL : "has an event that ends after it was written";
+}
+
 static const char *read_body(struct cursor *in, struct side_event *record)
 {
 	switch (record->id) {
@@ -98,6 +130,8 @@ static const char *read_body(struct cursor *in, struct side_event *record)
 	case JITDUMP_INLINES_THREAD_NAME:
 		record->thread_name = cursor_string(in);
 		return in->overran ? CUT_SHORT : NULL;
+	case JITDUMP_INLINES_EVENT:
+		return read_written_event(in, record);
 	default:
 		record->released.start = cursor_u64(in);
 		record->released.end = record->released.start + cursor_u64(in);
@@ -162,9 +196,11 @@ bool jit_dump_next_side_event(struct jit_dump *dump, size_t *offset, struct side
 void jit_dump_report_event_fault(struct jit_dump *dump, const struct side_event *record)
 {
 	jit_dump_warn(dump, DAMAGE_SIDE_EVENT,
-		      "%s: the record at offset %zu %s, so the interpreted functions that were "
-		      "described before it have no names after it; run jitperf check on the dump",
-		      jit_dump_side_file_path(dump), record->offset, record->fault);
+		      "%s: the record at offset %zu %s, so %s; run jitperf check on the dump",
+		      jit_dump_side_file_path(dump), record->offset, record->fault,
+		      jit_dump_has_interpreters(dump) ? "the interpreted functions that were "
+							"described before it have no names after it"
+						      : "it is left out");
 }
 
 const struct genelf_line *jit_bytecode_lines(const struct jit_bytecode *bytecode,

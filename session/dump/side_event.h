@@ -1,7 +1,7 @@
 /* Side events are the side file's records that have a time. They say where an interpreter's frames
  * hold the value that identifies their function, what each value means, and which code is released.
- * Others give source maps and the names of threads. Strings and cursors point into the side file.
- */
+ * Others give source maps, the names of threads, and the runtime's own events. Strings and cursors
+ * point into the side file. */
 #ifndef SESSION_DUMP_SIDE_EVENT_H
 #define SESSION_DUMP_SIDE_EVENT_H
 
@@ -35,6 +35,19 @@ struct jit_bytecode {
 	struct script_maps source_maps; /* has no scripts unless its dump has source maps */
 };
 
+#define JIT_EVENT_KINDS (JITDUMP_EVENT_CACHE_FLUSH + 1)
+
+/* What jitdump_write_event() wrote. Times are on the dump's clock. */
+struct written_event {
+	uint64_t end, address;
+	enum jitdump_event_kind kind; /* one that is unknown reads as JITDUMP_EVENT_OTHER */
+	uint32_t tid;
+	const char *name, *function, *detail;
+};
+
+/* "GC", "deoptimisation", "cache flush" or "other". */
+const char *jit_event_kind_name(enum jitdump_event_kind kind);
+
 struct side_event {
 	size_t offset;
 	uint32_t id;
@@ -44,6 +57,7 @@ struct side_event {
 		uint64_t code_index; /* of released code */
 		uint64_t tid;
 		uint64_t script_error;
+		uint64_t start; /* of `written` */
 	};
 	const char *fault; /* if it is set, only the fields above are valid */
 	union {
@@ -51,6 +65,7 @@ struct side_event {
 		struct jit_bytecode bytecode;
 		struct script_record script;
 		const char *thread_name;
+		struct written_event written;
 		struct cursor moves; /* pairs of 64-bit values: from, to */
 		struct {
 			uint64_t start, end;

@@ -37,7 +37,8 @@ static const char *read_header(struct cursor *in, const struct jitdump_file_head
 
 static void note_event(struct jit_side_file *side, uint32_t id, uint64_t time)
 {
-	side->has_interpreters |= id != JITDUMP_INLINES_CODE_RELEASE && !jit_is_source_name(id);
+	side->has_interpreters |= id < JITDUMP_INLINES_CODE_RELEASE;
+	side->has_written_events |= id == JITDUMP_INLINES_EVENT;
 	if (!side->event_offset) {
 		side->event_offset = side->in.offset;
 		side->first_time = time;
@@ -142,7 +143,8 @@ bool jit_dump_has_interpreters(struct jit_dump *dump)
 
 bool jit_dump_outlives_inject(struct jit_dump *dump)
 {
-	return jit_dump_has_interpreters(dump) || jit_dump_has_thread_names(dump);
+	return jit_dump_has_interpreters(dump) || jit_dump_has_thread_names(dump) ||
+	       jit_side_file_of(dump)->has_written_events;
 }
 
 bool jit_dump_time_span(struct jit_dump *dump, uint64_t *first, uint64_t *last)

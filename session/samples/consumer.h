@@ -4,6 +4,7 @@
 
 #include "perfdata/format/record.h"
 #include "session/catalog/catalog.h"
+#include "session/samples/jit_event.h"
 #include "session/space/space.h"
 
 /* The callbacks are called in time order. Any of them may be NULL. */
@@ -37,6 +38,9 @@ struct session_consumer {
 	/* Is called after `mapping` for a made-up mapping that replaces a released function. */
 	void (*released)(void *context, const struct mapping *mapping,
 			 const struct mapping *function);
+	/* An event from a side file, after it has ended. It may lie outside session_time_span().
+	 * Its strings last only for the call. */
+	void (*jit_event)(void *context, const struct jit_event *event);
 	/* The samples that stand for unsampled CPU time; see unsampled.h. They come after all other
 	 * samples, unless the session is live. */
 	struct error *(*unsampled)(void *context, const struct sample *sample,

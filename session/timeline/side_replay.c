@@ -98,13 +98,17 @@ static bool has_record(const struct side_replay *replay, struct side_cursor *cur
 	return read_next(cursor);
 }
 
+static uint64_t recorded_time(const struct side_replay *replay, const struct jit_source *source,
+			      uint64_t time)
+{
+	return source->untimed
+		       ? 0
+		       : dump_clock_time(&replay->live->catalog->clock, &source->match, time);
+}
+
 static uint64_t time_of_next(const struct side_replay *replay, const struct side_cursor *cursor)
 {
-	const struct jit_source *source = cursor->source;
-
-	return source->untimed ? 0
-			       : dump_clock_time(&replay->live->catalog->clock, &source->match,
-						 cursor->next.time);
+	return recorded_time(replay, cursor->source, cursor->next.time);
 }
 
 /* A child that was forked before the recording began has its parent's marker. The parent's events
@@ -166,6 +170,35 @@ void side_replay_add_function(struct side_replay *replay, struct process *proces
 	apply_event(replay, process, &event, time);
 }
 
+/* A forked child may have its parent's dump, but the events in it are not the child's. */
+static void deliver_written_event(struct side_replay *replay, const struct side_cursor *cursor)
+{
+	const struct jit_source *source = cursor->source;
+	const struct process *process = cursor->process;
+	const struct written_event *written = &cursor->next.written;
+
+	if (!replay->consumer->jit_event || source->untimed ||
+	    (source->pid != process->pid && source->mapped_by != process->pid))
+		return;
+	const struct mapping *code =
+		written->address ? process_mapping_at(process, written->address) : NULL;
+	struct jit_event event = {
+		.start = recorded_time(replay, source, cursor->next.start),
+		.kind = written->kind,
+		.pid = process->pid,
+		.tid = recorded_tid(source, process, written->tid, &replay->contained),
+		.name = written->name,
+		.function = written->function,
+		.detail = written->detail,
+		.address = written->address,
+		.code = code && code->kind == MAPPING_JIT ? code : NULL,
+	};
+
+	event.end = max_u64(event.start, recorded_time(replay, source, written->end));
+	if (event.end >= replay->live->timeline->start)
+		replay->consumer->jit_event(replay->consumer->context, &event);
+}
+
 static bool is_release(const struct side_event *record)
 {
 	return record->id == JITDUMP_INLINES_CODE_RELEASE && !record->fault;
@@ -184,8 +217,12 @@ static void apply_next(struct side_replay *replay, struct side_cursor *cursor, u
 	} else if (jit_is_source_name(cursor->next.id) && !cursor->next.fault) {
 		if (cursor->next.id == JITDUMP_INLINES_THREAD_NAME)
 			thread_name_apply(cursor->source, cursor->process, &cursor->next);
+	} else if (cursor->next.id == JITDUMP_INLINES_EVENT && !cursor->next.fault) {
+		deliver_written_event(replay, cursor);
 	} else if (replay->wants_interpreters && jit_dump_has_interpreters(cursor->source->dump)) {
 		apply_to_interpreters(replay, cursor, time_of_next(replay, cursor));
+	} else if (cursor->next.id == JITDUMP_INLINES_EVENT && replay->consumer->jit_event) {
+		jit_dump_report_event_fault(cursor->source->dump, &cursor->next);
 	}
 }
 

@@ -10,6 +10,7 @@
 void contained_threads_deinit(struct contained_threads *contained)
 {
 	table_deinit(&contained->tids);
+	table_deinit(&contained->outer_tids);
 	table_deinit(&contained->bytes_read);
 }
 
@@ -76,6 +77,7 @@ static void read_tids(struct contained_threads *contained, const struct attachme
 		if (end == at)
 			return;
 		index_put(&contained->tids, pid, tid, inner);
+		index_put(&contained->outer_tids, pid, inner, tid);
 	}
 }
 
@@ -92,6 +94,22 @@ static uint32_t own_tid(const struct jit_source *source, const struct thread *th
 	int64_t tid = index_get(&contained->tids, thread->pid, thread->tid);
 
 	return tid < 0 ? 0 : tid;
+}
+
+uint32_t recorded_tid(const struct jit_source *source, const struct process *process, uint32_t tid,
+		      struct contained_threads *contained)
+{
+	const struct attachment *dump = jit_dump_attachment(source->dump);
+
+	if (source->pid == process->pid)
+		return tid <= INT32_MAX ? tid : 0;
+	if (tid == source->pid)
+		return process->pid;
+	if (dump)
+		read_tids(contained, dump->owner, process->pid);
+	int64_t found = index_get(&contained->outer_tids, process->pid, tid);
+
+	return found < 0 ? 0 : found;
 }
 
 /* A runtime may learn of a new name only when the thread ends. */

@@ -9,10 +9,15 @@
 /* The tids that the threads of containers have there. All zeros is an empty table. */
 struct contained_threads {
 	struct table tids;	 /* by the recording's pid and tid */
+	struct table outer_tids; /* the other way round */
 	struct table bytes_read; /* of each pid's attachment */
 };
 
 void contained_threads_deinit(struct contained_threads *contained);
+
+/* The recording's tid for the thread that the source's process knows as `tid`, or 0. */
+uint32_t recorded_tid(const struct jit_source *source, const struct process *process, uint32_t tid,
+		      struct contained_threads *contained);
 
 /* Whether the source gives names to the threads of this process. */
 bool source_names_threads(const struct jit_source *source, const struct process *process);

@@ -74,6 +74,11 @@ static void use_interpreters(struct image_store *store, struct jit_dump *dump, b
 	struct side_event record;
 
 	for (size_t offset = 0; jit_dump_next_side_event(dump, &offset, &record);) {
+		if (record.id == JITDUMP_INLINES_EVENT && !record.fault) {
+			assert(record.start <= record.written.end &&
+			       jit_event_kind_name(record.written.kind));
+			continue;
+		}
 		const struct interpreted_function *function =
 			interpreters_apply(&interpreters, &record, store, &arena);
 

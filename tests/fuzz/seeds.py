@@ -81,6 +81,8 @@ def v8_tables() -> Iterator[bytes]:
     positions, bytecode, sizes = b"\1\x34\2\x2c\4\x0b", b"\3\0\0\3\0\0\2", b"\x14\5\6\7"
     safepoints = b"\2\0\0\0\x91\0\0\0" + b"\x10\0\0" + b"\x20\1\x65"
     yield SEPARATOR.join([positions, bytecode, sizes, safepoints])
+    notes = [b"\x43\4\7\0\0\0\x47\0\xff\xff\xff\xff\x4b\0\2\x4f\0%c\0\0\0" % n for n in (0, 1)]
+    yield SEPARATOR.join([positions, bytecode, sizes, b"".join(notes)[::-1]])
 
 
 def text_map() -> Iterator[bytes]:

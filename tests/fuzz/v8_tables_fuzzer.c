@@ -1,7 +1,9 @@
 /* The input is what the V8 agent may take for V8's tables: positions, bytecode, the sizes of its
- * baseline code, and safepoints. Whatever is accepted must ascend and lie inside the code. */
+ * baseline code, safepoints and relocations. Whatever is accepted must ascend and lie inside the
+ * code. */
 #include "agent/v8/engine/positions.h"
 #include "agent/v8/engine/safepoints.h"
+#include "agent/v8/vm_events/exit_note.h"
 #include "tests/fuzz/harness.h"
 
 #define CODE_LENGTH 200
@@ -72,4 +74,6 @@ void fuzz(struct span input)
 	}
 	free(positions.items);
 	check_safepoints(input);
+	for (size_t distance = 0; distance < EXITS_START; distance += 4)
+		exit_note_find(input, distance, &(struct exit_note){0});
 }

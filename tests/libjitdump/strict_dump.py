@@ -122,6 +122,11 @@ def read_side_file(dump: Dump, path: Path, pid: int, created: int, killed: bool)
         if kind == 17:  # a thread's name
             assert body.fields("QQ")[1] and body.string() and not body.left
             continue
+        if kind == 18:  # an event
+            written, start, end, *_ = body.fields("QQQQII")
+            _ = [body.string() for _ in range(3)]
+            assert start <= end <= written and not body.left
+            continue
         index, count = body.fields("QQ")
         calls = []
         for number in range(count):

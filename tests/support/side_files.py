@@ -7,7 +7,8 @@ from support.dumps import Dump
 
 INLINED_CALLS, INTERPRETER, BYTECODE, MOVES, RELEASE, CODE_RELEASE, CODE_KIND = range(7)
 BASELINE, MIDDLE, OPTIMISED, STUB = range(2, 6)
-SOURCE_MAP, THREAD_NAME = 16, 17
+SOURCE_MAP, THREAD_NAME, EVENT = 16, 17, 18
+OWN_KIND, GC, DEOPTIMISATION, CACHE_FLUSH = range(4)
 SP, FP = -1, -2
 
 Location = Tuple[int, int, int]
@@ -81,6 +82,13 @@ class SideFile:
         body = name.encode() + b"\0"
         self.records.append(self.pack("IIQQ", THREAD_NAME, 24 + len(body), time, tid) + body)
 
+    def event(self, time: int, kind: int, name: str = "", duration: int = 0, tid: int = 0,
+              address: int = 0, function: str = "", detail: str = "") -> None:
+        """The event ends at `time`."""
+        body = (self.pack("3QII", time - duration, time, address, kind, tid) +
+                f"{name}\0{function}\0{detail}\0".encode())
+        self.records.append(self.pack("IIQ", EVENT, 16 + len(body), time) + body)
+
     def to_bytes(self) -> bytes:
         return self.header + b"".join(self.records)
 
@@ -97,4 +105,5 @@ def with_every_record(dump: Dump) -> SideFile:
     side.move(7, (0x500, 0x600), (0x700, 0x800))
     side.release(8, 0x500, 32)
     side.interpreter(9, 0x1000, 64, NOWHERE)
+    side.event(12, DEOPTIMISATION, "guard", 2, 101, 0x2000, "g", "not an int")
     return side

@@ -7,6 +7,6 @@ void report_failure(struct jitdump_writer *writer, const char *what, int error)
 	char path[512] = "the dump";
 
 	jitdump_get_path(writer, path, sizeof(path));
-	agent_say_once("cannot write %.200s to %s: %s; such code will have no name in profiles",
+	agent_say_once("cannot write %.200s to %s: %s; profiles will lack some names and events",
 		       what, path, jitdump_strerror(error));
 }

@@ -94,6 +94,14 @@ void dump_release(void)
 	pthread_rwlock_unlock(&writer_lock);
 }
 
+void dump_write_event(unsigned generation, const struct jitdump_event *event)
+{
+	int error = jitdump_write_event(dump_acquire(generation), event);
+
+	dump_release();
+	dump_check(error);
+}
+
 void dump_check(int error)
 {
 	if (error)

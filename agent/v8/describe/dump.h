@@ -18,6 +18,9 @@ unsigned dump_generation(void);
 struct jitdump_writer *dump_acquire(unsigned generation);
 void dump_release(void);
 
+/* Does nothing if that generation has ended. It includes dump_check(). */
+void dump_write_event(unsigned generation, const struct jitdump_event *event);
+
 /* Tells the user, once, if `error` is not 0. */
 void dump_check(int error);
 

@@ -66,6 +66,28 @@ static bool find_script_functions(void)
 		find_symbol(&v8.write_utf8, "_ZNK2v86String9WriteUtf8EPNS_7IsolateEPciPii"));
 }
 
+#define GC_CALLBACK "CallbackEPFvPS0_NS_6GCTypeENS_15GCCallbackFlagsEPvES4_"
+
+static bool find_gc_functions(void)
+{
+	return find_symbol(&v8.add_gc_prologue,
+			   "_ZN2v87Isolate21AddGCPrologue" GC_CALLBACK "S2_") &&
+	       find_symbol(&v8.add_gc_epilogue,
+			   "_ZN2v87Isolate21AddGCEpilogue" GC_CALLBACK "S2_") &&
+	       find_symbol(&v8.remove_gc_prologue,
+			   "_ZN2v87Isolate24RemoveGCPrologue" GC_CALLBACK) &&
+	       find_symbol(&v8.remove_gc_epilogue, "_ZN2v87Isolate24RemoveGCEpilogue" GC_CALLBACK);
+}
+
+static bool find_code_event_functions(void)
+{
+	return find_symbol(&v8.init_code_event_handler,
+			   "_ZN2v816CodeEventHandlerC2EPNS_7IsolateE") &&
+	       find_symbol(&v8.enable_code_event_handler, "_ZN2v816CodeEventHandler6EnableEv") &&
+	       find_symbol(&v8.disable_code_event_handler, "_ZN2v816CodeEventHandler7DisableEv") &&
+	       find_symbol(&v8.deinit_code_event_handler, "_ZN2v816CodeEventHandlerD2Ev");
+}
+
 const char *v8_api_load(void)
 {
 	if (!find_symbol(&v8.version, "_ZN2v82V810GetVersionEv"))
@@ -80,6 +102,8 @@ const char *v8_api_load(void)
 		return "this program does not export the functions of V8 and Node that the agent "
 		       "needs";
 	find_symbol(&v8.source_map_url, "_ZN2v813UnboundScript19GetSourceMappingURLEv");
+	v8.has_gc_callbacks = find_gc_functions();
+	v8.has_code_event_handlers = find_code_event_functions();
 	v8.has_scripts = find_script_functions();
 	return NULL;
 }

@@ -64,6 +64,17 @@ enum v8_event_options {
 	V8_EXISTING_CODE_TOO
 };
 
+typedef void v8_gc_callback(struct v8_isolate *isolate, int type, int flags, void *context);
+
+/* v8::CodeEventHandler, and the object that it makes to listen to V8. */
+struct v8_code_event_handler {
+	const void *methods;
+	struct {
+		const void *methods;
+	} * listener;
+	void *room_to_grow[14];
+};
+
 struct v8_api {
 	const char *(*version)(void);
 	struct v8_isolate *(*try_get_current_isolate)(void);
@@ -85,6 +96,23 @@ struct v8_api {
 	/* Unlike request_interrupt(), this also wakes a thread that waits in its event loop. */
 	void (*interrupt_environment)(struct node_environment *environment,
 				      void (*callback)(void *), void *argument);
+
+	bool has_gc_callbacks;
+	void (*add_gc_prologue)(struct v8_isolate *isolate, v8_gc_callback *callback, void *context,
+				int types);
+	void (*add_gc_epilogue)(struct v8_isolate *isolate, v8_gc_callback *callback, void *context,
+				int types);
+	void (*remove_gc_prologue)(struct v8_isolate *isolate, v8_gc_callback *callback,
+				   void *context);
+	void (*remove_gc_epilogue)(struct v8_isolate *isolate, v8_gc_callback *callback,
+				   void *context);
+
+	bool has_code_event_handlers;
+	void (*init_code_event_handler)(struct v8_code_event_handler *handler,
+					struct v8_isolate *isolate);
+	void (*enable_code_event_handler)(struct v8_code_event_handler *handler);
+	void (*disable_code_event_handler)(struct v8_code_event_handler *handler);
+	void (*deinit_code_event_handler)(struct v8_code_event_handler *handler);
 
 	/*
 	 * These may be called only if `has_scripts`. Some make handles. A V8 that passes a script

@@ -8,6 +8,7 @@
 enum {
 	MAX_CODE_POINTER_DISTANCE = 64,
 	MAX_CODE_OBJECT_SIZE = 128,
+	MAX_CODE_SIZE = 64 << 20,
 	BYTECODE_FIELDS = 5,
 	MAX_FLAG_BITS = 3,
 	SEARCHED_ISOLATE_SIZE = 64 << 10,
@@ -118,10 +119,8 @@ static bool has_word(struct heap *heap, tagged object, uint64_t word)
 }
 
 /* A pointer to the Code object lies shortly before the instructions, and the object points back. */
-static tagged find_code_object(struct heap *heap, const struct v8_event *event)
+static tagged find_code_object(struct heap *heap, uintptr_t start)
 {
-	uintptr_t start = (uintptr_t)event->start;
-
 	if (layout.code_header_size) {
 		tagged code = start - layout.code_header_size + HEAP_OBJECT_TAG;
 
@@ -134,6 +133,22 @@ static tagged find_code_object(struct heap *heap, const struct v8_event *event)
 			return code;
 	}
 	return 0;
+}
+
+const uint8_t *code_start(struct heap *heap, tagged code, uintptr_t address)
+{
+	if (heap_type_of(heap, code) != HEAP_CODE)
+		return NULL;
+	for (size_t at = HEAP_WORD; at < MAX_CODE_OBJECT_SIZE; at += HEAP_WORD) {
+		uintptr_t start = layout.code_header_size
+					  ? code - HEAP_OBJECT_TAG + layout.code_header_size
+					  : heap_field(heap, code, at);
+
+		if (address - start < MAX_CODE_SIZE && !(start & HEAP_OBJECT_TAG) &&
+		    find_code_object(heap, start) == code)
+			return heap_bytes(heap, start, 1).data;
+	}
+	return NULL;
 }
 
 /* One field of a Code object holds what the code was compiled from, and the next its table. Returns
@@ -167,27 +182,51 @@ static tagged bytecode_of_function(struct heap *heap, tagged function)
 		     : bytecode_of_baseline(heap, heap_find(heap, function, HEAP_CODE), &offsets);
 }
 
-bool code_read_optimized(struct heap *heap, const struct v8_event *event, position_list *positions,
-			 struct deopt_data *deopt)
+static bool read_optimized(struct heap *heap, tagged code, size_t length, position_list *positions,
+			   struct deopt_data *deopt)
 {
 	struct span table;
-	tagged data = find_tables(heap, find_code_object(heap, event), HEAP_FIXED_ARRAY, &table);
+	tagged data = find_tables(heap, code, HEAP_FIXED_ARRAY, &table);
 
-	if (!layout.bytecode_positions_at)
-		find_positions(heap, event,
-			       bytecode_of_function(heap, heap_object_of(heap, event->script)),
-			       positions);
+	deopt->array = data;
 	deopt->calls = heap_byte_array(heap, heap_element(heap, data, layout.calls_index));
 	deopt->call_count = deopt->calls.size / sizeof(struct inlined_call);
 	deopt->literals = heap_element(heap, data, layout.literals_index);
 	/* The next element. Code that cannot be deoptimised has none. */
 	deopt->exits_start = heap_integer(heap_element(heap, data, layout.calls_index + 1));
-	if (deopt->exits_start > event->length)
+	if (deopt->exits_start > length)
 		deopt->exits_start = 0;
 	return data && layout.bytecode_positions_at &&
 	       deopt->calls.size % sizeof(struct inlined_call) == 0 &&
-	       positions_decode(table, layout.flag_bits, event->length, positions) &&
+	       positions_decode(table, layout.flag_bits, length, positions) &&
 	       !has_calls_beyond(positions, deopt->call_count);
+}
+
+bool code_read_optimized(struct heap *heap, const struct v8_event *event, position_list *positions,
+			 struct deopt_data *deopt)
+{
+	if (!layout.bytecode_positions_at)
+		find_positions(heap, event,
+			       bytecode_of_function(heap, heap_object_of(heap, event->script)),
+			       positions);
+	return read_optimized(heap, find_code_object(heap, (uintptr_t)event->start), event->length,
+			      positions, deopt);
+}
+
+bool code_read_again(struct heap *heap, tagged code, position_list *positions,
+		     struct deopt_data *deopt)
+{
+	return read_optimized(heap, code, MAX_CODE_SIZE, positions, deopt);
+}
+
+/* The element before the inlined calls is the function or, from Node 22 on, points to it. */
+tagged code_function(struct heap *heap, const struct deopt_data *deopt)
+{
+	tagged element = heap_element(heap, deopt->array, layout.calls_index - 1);
+
+	return heap_type_of(heap, element) == HEAP_SHARED_FUNCTION_INFO
+		       ? element
+		       : heap_find(heap, element, HEAP_SHARED_FUNCTION_INFO);
 }
 
 tagged code_inlined_call(struct heap *heap, const struct deopt_data *deopt, size_t number,
@@ -248,7 +287,7 @@ static struct bytecode_sizes find_bytecode_sizes(struct heap *heap, struct v8_is
 bool code_read_baseline(struct heap *heap, const struct v8_event *event, position_list *positions)
 {
 	struct baseline_code baseline = {.length = event->length};
-	tagged code = find_code_object(heap, event);
+	tagged code = find_code_object(heap, (uintptr_t)event->start);
 	tagged array = bytecode_of_baseline(heap, code, &baseline.offsets);
 
 	find_positions(heap, event, array, positions);

@@ -11,6 +11,7 @@ struct deopt_data {
 	struct span calls;    /* those that were inlined */
 	size_t call_count;
 	tagged literals;
+	tagged array; /* that holds all of the above */
 };
 
 /* Call it once, after heap_load_layout(). */
@@ -24,6 +25,16 @@ bool code_read_bytecode(struct heap *heap, const struct v8_event *event, positio
 bool code_read_baseline(struct heap *heap, const struct v8_event *event, position_list *positions);
 bool code_read_optimized(struct heap *heap, const struct v8_event *event, position_list *positions,
 			 struct deopt_data *deopt);
+
+/* The first instruction of a Code object that may reach as far as `address`. NULL for any other
+ * word. */
+const uint8_t *code_start(struct heap *heap, tagged code, uintptr_t address);
+/* As code_read_optimized(), for code that was announced earlier. */
+bool code_read_again(struct heap *heap, tagged code, position_list *positions,
+		     struct deopt_data *deopt);
+
+/* The function that was compiled, or 0. */
+tagged code_function(struct heap *heap, const struct deopt_data *deopt);
 
 /* Gives the function that the Nth call, from 1, has inlined, and where it is called. `outermost` is
  * the function that was compiled. */

@@ -9,12 +9,12 @@ void put_milliseconds(struct buffer *out, uint64_t nanoseconds)
 
 static void put_cell(struct buffer *out, int64_t value, enum cell_form form)
 {
-	if (form == CELL_MILLISECONDS)
+	if (value == CELL_NULL)
+		buffer_text(out, "null");
+	else if (form == CELL_MILLISECONDS)
 		put_milliseconds(out, value);
 	else if (form == CELL_BOOLEAN)
 		buffer_text(out, value ? "true" : "false");
-	else if (value == CELL_NULL)
-		buffer_text(out, "null");
 	else
 		json_int(&(struct json){.out = out}, NULL, value);
 	buffer_text(out, ",");

@@ -5,10 +5,10 @@
 
 #include "report/export/firefox/array_writer.h"
 
-#define CELL_NULL INT64_MIN
+#define CELL_NULL INT64_MIN /* in a cell of any form */
 
 enum cell_form {
-	CELL_NUMBER, /* or CELL_NULL */
+	CELL_NUMBER,
 	CELL_BOOLEAN,
 	CELL_MILLISECONDS, /* the cell holds nanoseconds, and is written in milliseconds */
 };

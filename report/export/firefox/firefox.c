@@ -14,12 +14,13 @@ struct track_sample {
 	uint32_t stack; /* its index in the event, and later its row in the thread's tables */
 };
 
-/* One thread's samples and compilations. */
+/* One thread's samples, compilations and events. */
 struct track {
 	const struct task *task; /* the task of the thread's last sample */
 	bool merges_stacks;	 /* see struct thread_tables */
 	ARRAY(struct track_sample) samples;
 	ARRAY(const struct mapping *) compilations;
+	ARRAY(const struct jit_event *) events;
 };
 
 struct firefox {
@@ -47,6 +48,7 @@ static void firefox_deinit(struct firefox *firefox)
 	for (size_t i = 0; i < firefox->tracks.count; i++) {
 		free(firefox->tracks.items[i]->samples.items);
 		free(firefox->tracks.items[i]->compilations.items);
+		free(firefox->tracks.items[i]->events.items);
 	}
 	free(firefox->tracks.items);
 	free(firefox->stacks);
@@ -121,6 +123,31 @@ static void sort_compilations(struct firefox *firefox)
 			track = table_get(&firefox->by_process, mapping->pid, 0);
 		if (track && (mapping->kind == MAPPING_JIT || export_is_new_code(&seen, mapping)))
 			array_push(&track->compilations, mapping);
+	}
+}
+
+/* An event that has no thread with samples goes to its process's busiest thread. A JVM's first
+ * thread is idle, and the profiler hides such tracks. */
+static void sort_events(struct firefox *firefox)
+{
+	const struct jit_events *events = &firefox->job->profile->jit_events;
+	AUTO(table_deinit) struct table busiest = {0};
+
+	for (size_t i = 0; i < firefox->tracks.count; i++) {
+		struct track *track = firefox->tracks.items[i];
+		const struct track *other = table_get(&busiest, track->task->pid, 0);
+
+		if (!other || track->samples.count > other->samples.count)
+			table_put(&busiest, track->task->pid, 0, track);
+	}
+	for (size_t i = 0; i < events->list.count; i++) {
+		const struct jit_event *event = &events->list.items[i];
+		struct track *track = table_get(&firefox->by_thread, event->pid, event->tid);
+
+		if (!track)
+			track = table_get(&busiest, event->pid, 0);
+		if (track)
+			array_push(&track->events, event);
 	}
 }
 
@@ -222,6 +249,12 @@ static struct error *write_thread(struct firefox *firefox, const struct track *t
 
 		markers_add(&tables.markers, mapping, since_start(firefox, mapping->time));
 	}
+	for (size_t i = 0; i < track->events.count; i++) {
+		const struct jit_event *event = track->events.items[i];
+
+		markers_add_event(&tables.markers, event, since_start(firefox, event->start),
+				  since_start(firefox, event->end));
+	}
 	markers_start(&tables.markers);
 	add_samples(firefox, track, &tables);
 	json_open(json, NULL, '{');
@@ -233,11 +266,21 @@ static struct error *write_thread(struct firefox *firefox, const struct track *t
 	json_literal(json, NULL,
 		     "\"processType\":\"default\",\"processStartupTime\":0,"
 		     "\"processShutdownTime\":null,\"registerTime\":0,\"unregisterTime\":null,"
-		     "\"pausedRanges\":[],\"showMarkersInTimeline\":false");
+		     "\"pausedRanges\":[]");
+	json_bool(json, "showMarkersInTimeline", track->events.count);
 	struct error *err = write_tables(firefox, track, &tables);
 
 	json_close(json, '}');
 	return err;
+}
+
+static void put_category(struct json *json, const char *name, const char *colour)
+{
+	json_open(json, NULL, '{');
+	json_string(json, "name", name);
+	json_string(json, "color", colour);
+	json_literal(json, "subcategories", "[\"Other\"]");
+	json_close(json, '}');
 }
 
 static void put_categories(struct json *json)
@@ -251,13 +294,9 @@ static void put_categories(struct json *json)
 	};
 
 	json_open(json, "categories", '[');
-	for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
-		json_open(json, NULL, '{');
-		json_string(json, "name", tier_name(tier));
-		json_string(json, "color", colours[tier]);
-		json_literal(json, "subcategories", "[\"Other\"]");
-		json_close(json, '}');
-	}
+	for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+		put_category(json, tier_name(tier), colours[tier]);
+	put_category(json, "runtime events", "magenta");
 	json_close(json, ']');
 }
 
@@ -314,6 +353,7 @@ static struct error *write_firefox(struct export_job *job)
 	firefox.first = job->event->samples.count ? UINT64_MAX : 0;
 	sort_samples(&firefox);
 	sort_compilations(&firefox);
+	sort_events(&firefox);
 	json_open(json, NULL, '{');
 	put_meta(&firefox, recording);
 	json_open(json, "threads", '[');

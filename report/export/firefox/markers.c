@@ -1,5 +1,7 @@
 #include "report/export/firefox/markers.h"
 
+#include <inttypes.h>
+
 #include "report/export/common/stacks.h"
 
 enum {
@@ -10,7 +12,14 @@ enum {
 enum {
 	CELL_TITLE,
 	CELL_TIME,
-	CELL_TIER
+	CELL_END,
+	CELL_PHASE,
+	CELL_CATEGORY
+};
+
+enum {
+	PHASE_INSTANT,
+	PHASE_INTERVAL
 };
 
 struct marker_job {
@@ -28,7 +37,15 @@ const char marker_schema[] =
 	"\"searchable\":true},"
 	"{\"key\":\"tier\",\"label\":\"Tier\",\"format\":\"string\",\"searchable\":true},"
 	"{\"key\":\"address\",\"label\":\"Address\",\"format\":\"string\",\"searchable\":true},"
-	"{\"key\":\"size\",\"label\":\"Code size\",\"format\":\"bytes\"}]}]";
+	"{\"key\":\"size\",\"label\":\"Code size\",\"format\":\"bytes\"}]},"
+	"{\"name\":\"RuntimeEvent\",\"display\":[\"marker-chart\",\"marker-table\","
+	"\"timeline-overview\"],\"chartLabel\":\"{marker.data.name} {marker.data.function}\","
+	"\"tableLabel\":\"{marker.data.name} {marker.data.function} {marker.data.detail}\","
+	"\"data\":["
+	"{\"key\":\"name\",\"label\":\"Event\",\"format\":\"string\",\"searchable\":true},"
+	"{\"key\":\"function\",\"label\":\"Function\",\"format\":\"string\",\"searchable\":true},"
+	"{\"key\":\"line\",\"label\":\"Line\",\"format\":\"string\",\"searchable\":true},"
+	"{\"key\":\"detail\",\"label\":\"Detail\",\"format\":\"string\",\"searchable\":true}]}]";
 
 void markers_deinit(struct markers *markers)
 {
@@ -36,6 +53,7 @@ void markers_deinit(struct markers *markers)
 		job_abandon(&markers->jobs[i].job);
 	free(markers->jobs);
 	free(markers->list.items);
+	free(markers->events.items);
 }
 
 void markers_add(struct markers *markers, const struct mapping *mapping, uint64_t time)
@@ -46,6 +64,17 @@ void markers_add(struct markers *markers, const struct mapping *mapping, uint64_
 		symbol.name = image_short_name(mapping->image);
 	array_push(&markers->list,
 		   (struct marker){symbol.name, mapping, time, .size = export_code_size(mapping)});
+}
+
+/* The profiler's chart has a row for each title. */
+void markers_add_event(struct markers *markers, const struct jit_event *event, uint64_t start,
+		       uint64_t end)
+{
+	const char *title = event->kind == JITDUMP_EVENT_OTHER && *event->name
+				    ? event->name
+				    : jit_event_kind_name(event->kind);
+
+	array_push(&markers->events, (struct event_marker){event, start, end, .title = title});
 }
 
 static void read_tiers(void *context)
@@ -70,14 +99,79 @@ void markers_start(struct markers *markers)
 	}
 }
 
+static int64_t event_cell(const struct event_marker *marker, unsigned cell)
+{
+	bool is_span = marker->event->end > marker->event->start;
+
+	switch (cell) {
+	case CELL_TITLE:
+		return marker->title_row;
+	case CELL_TIME:
+		return (int64_t)marker->start;
+	case CELL_END:
+		return is_span ? (int64_t)marker->end : CELL_NULL;
+	case CELL_PHASE:
+		return is_span ? PHASE_INTERVAL : PHASE_INSTANT;
+	default:
+		return EVENT_CATEGORY;
+	}
+}
+
 static int64_t marker_cell(const void *context, size_t row, unsigned cell)
 {
 	const struct markers *markers = context;
+
+	if (row >= markers->list.count)
+		return event_cell(&markers->events.items[row - markers->list.count], cell);
+	switch (cell) {
+	case CELL_TITLE:
+		return markers->title_row;
+	case CELL_TIME:
+		return (int64_t)markers->list.items[row].time;
+	case CELL_END:
+		return CELL_NULL;
+	case CELL_PHASE:
+		return PHASE_INSTANT;
+	default:
+		return markers->list.items[row].tier;
+	}
+}
+
+static void put_compilation(const struct markers *markers, size_t row, struct buffer *out)
+{
 	const struct marker *marker = &markers->list.items[row];
 
-	if (cell == CELL_TITLE)
-		return markers->title_row;
-	return cell == CELL_TIME ? (int64_t)marker->time : marker->tier;
+	buffer_text(out, "{\"type\":\"" MARKER_TITLE "\",\"function\":");
+	put_number(out, markers->first_name_row + row, 10, 0, 0);
+	buffer_text(out, ",\"tier\":\"");
+	buffer_text(out, tier_name(marker->tier));
+	buffer_text(out, "\",\"address\":\"0x");
+	put_number(out, marker->mapping->start, 16, 0, 0);
+	buffer_text(out, "\",\"size\":");
+	put_number(out, marker->size, 10, 0, 0);
+	buffer_text(out, "},");
+}
+
+/* The profiler shows no line for a field that is absent. */
+static void put_event(const struct jit_event *event, struct buffer *out)
+{
+	const char *const fields[][2] = {
+		{"name", event->name}, {"function", event->function}, {"detail", event->detail}};
+	struct json json = {.out = out};
+
+	json_open(&json, NULL, '{');
+	json_literal(&json, "type", "\"RuntimeEvent\"");
+	for (size_t i = 0; i < COUNT_OF(fields); i++) {
+		if (*fields[i][1])
+			json_string(&json, fields[i][0], fields[i][1]);
+	}
+	if (event->file) {
+		AUTO_FREE char *line = format_string("%s:%" PRIu32, event->file, event->line);
+
+		json_string(&json, "line", line);
+	}
+	json_close(&json, '}');
+	buffer_text(out, ",");
 }
 
 static void put_payloads(const struct array_source *source, size_t first, size_t end,
@@ -85,18 +179,11 @@ static void put_payloads(const struct array_source *source, size_t first, size_t
 {
 	const struct markers *markers = source->items;
 
-	for (size_t i = first; i < end; i++) {
-		const struct marker *marker = &markers->list.items[i];
-
-		buffer_text(out, "{\"type\":\"" MARKER_TITLE "\",\"function\":");
-		put_number(out, markers->first_name_row + i, 10, 0, 0);
-		buffer_text(out, ",\"tier\":\"");
-		buffer_text(out, tier_name(marker->tier));
-		buffer_text(out, "\",\"address\":\"0x");
-		put_number(out, marker->mapping->start, 16, 0, 0);
-		buffer_text(out, "\",\"size\":");
-		put_number(out, marker->size, 10, 0, 0);
-		buffer_text(out, "},");
+	for (size_t row = first; row < end; row++) {
+		if (row < markers->list.count)
+			put_compilation(markers, row, out);
+		else
+			put_event(markers->events.items[row - markers->list.count].event, out);
 	}
 }
 
@@ -105,12 +192,12 @@ void markers_write(struct markers *markers, struct array_writer *writer)
 	static const struct column columns[] = {
 		{"name", .cell = CELL_TITLE},
 		{"startTime", .cell = CELL_TIME, .form = CELL_MILLISECONDS},
-		{"endTime", .constant = "null"},
-		{"phase", .constant = "0"}, /* 0 means an instant, not an interval */
-		{"category", .cell = CELL_TIER},
+		{"endTime", .cell = CELL_END, .form = CELL_MILLISECONDS},
+		{"phase", .cell = CELL_PHASE},
+		{"category", .cell = CELL_CATEGORY},
 		{0},
 	};
-	size_t count = markers->list.count;
+	size_t count = markers->list.count + markers->events.count;
 
 	for (size_t i = markers->job_count; i--;)
 		job_await(&markers->jobs[i].job);

@@ -203,6 +203,9 @@ static void add_marker_strings(struct thread_tables *tables)
 {
 	struct markers *markers = &tables->markers;
 
+	for (size_t i = 0; i < markers->events.count; i++)
+		markers->events.items[i].title_row =
+			string_row(tables, markers->events.items[i].title);
 	if (!markers->list.count)
 		return;
 	markers->title_row = string_row(tables, MARKER_TITLE);

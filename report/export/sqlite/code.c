@@ -224,3 +224,18 @@ uint64_t code_rows_path(struct code_rows *rows, uint64_t parent, const struct fr
 		parent = code_rows_step(rows, parent, &list->items[i], address);
 	return parent;
 }
+
+void code_rows_add_event(struct code_rows *rows, const struct jit_event *event)
+{
+	uint64_t process = task_rows_thread(rows->tasks, event->pid, event->pid);
+	uint64_t thread = event->tid ? task_rows_thread(rows->tasks, event->pid, event->tid) : 0;
+	uint64_t file = event->file ? file_row(rows, event->file) : 0;
+	struct site site = {0};
+
+	if (event->code)
+		site = code_rows_site(rows, source_frame_of_entry(rows->frames, event->code));
+	database_add(rows->database, TABLE_JIT_EVENTS, INT(process), INT(thread), INT(event->start),
+		     INT(event->end - event->start), TEXT(jit_event_kind_name(event->kind)),
+		     TEXT(event->name), INT(site.symbol), TEXT(event->function), INT(file),
+		     INT(event->line), TEXT(event->detail));
+}

@@ -1,5 +1,5 @@
-/* Writes the rows of DSOs, symbols, call paths and JIT code. Each is written once, when it is first
- * needed. */
+/* Writes the rows of DSOs, symbols, call paths, JIT code and its events. Each is written once, when
+ * it is first needed. */
 #ifndef REPORT_EXPORT_SQLITE_CODE_H
 #define REPORT_EXPORT_SQLITE_CODE_H
 
@@ -40,5 +40,6 @@ uint64_t code_rows_path(struct code_rows *rows, uint64_t parent, const struct fr
 			uint64_t address);
 /* `mapping` is that of a JIT function, or of its injected DSO. */
 void code_rows_add_jit(struct code_rows *rows, const struct mapping *mapping);
+void code_rows_add_event(struct code_rows *rows, const struct jit_event *event);
 
 #endif

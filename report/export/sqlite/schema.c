@@ -151,5 +151,16 @@ const struct table_schema schema[TABLE_COUNT] = {
 		"LEFT JOIN source_files f ON f.id = l.file_id",
 		.indexes = "CREATE INDEX jit_lines_by_symbol ON jit_lines (symbol_id, start_offset)",
 	},
+	[TABLE_JIT_EVENTS] = {
+		.name = "jit_events",
+		"process_id bigint, thread_id bigint, time bigint, duration bigint, kind text, "
+		"name text, symbol_id bigint, function text, file_id bigint, line integer, "
+		"detail text",
+		.view = "SELECT e.id, e.time, e.duration, p.pid, t.tid, e.kind, e.name, e.function, "
+		"f.path AS file, e.line, e.detail FROM jit_events e "
+		"LEFT JOIN threads p ON p.id = e.process_id "
+		"LEFT JOIN threads t ON t.id = e.thread_id "
+		"LEFT JOIN source_files f ON f.id = e.file_id",
+	},
 };
 /* clang-format on */

@@ -22,6 +22,7 @@ struct exporter {
 	struct task_rows tasks;
 	struct code_rows code;
 	struct call_rows calls;
+	struct jit_events jit_events;
 };
 
 /* The fields that only a sample decoded from Intel PT has. */
@@ -34,6 +35,7 @@ struct traced_fields {
 
 static void exporter_deinit(struct exporter *exporter)
 {
+	jit_events_deinit(&exporter->jit_events);
 	call_rows_deinit(&exporter->calls);
 	code_rows_deinit(&exporter->code);
 	task_rows_deinit(&exporter->tasks);
@@ -146,6 +148,7 @@ static struct error *fill(struct export_job *job, int fd, const char *path)
 				       .on_sample = take_sample,
 				       .on_jit_load = take_load,
 				       .on_record = take_record,
+				       .jit_events = &exporter.jit_events,
 				       .wants_unsampled = true,
 				       .callers_match = job->options->callers};
 	struct error *err = database_init(database, fd, path);
@@ -170,6 +173,8 @@ static struct error *fill(struct export_job *job, int fd, const char *path)
 	if (err)
 		return err;
 	event_choose_by_totals(job->session, exporter.totals, event, false); /* for its warnings */
+	for (size_t i = 0; i < exporter.jit_events.list.count; i++)
+		code_rows_add_event(&exporter.code, &exporter.jit_events.list.items[i]);
 	call_rows_finish(&exporter.calls);
 	task_rows_finish(&exporter.tasks);
 	return database_finish(database);

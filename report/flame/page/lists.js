@@ -27,6 +27,12 @@ function functionColumn(profile, functionOf, style = '') {
     cell: (item) => element('span', 'name', profile.labels[functionOf(item)])};
 }
 
+/** @param {Float64Array} time @returns {Column} */
+function timeColumn(time) {
+  return {title: 'At', style: 'number', key: (item) => time[item], hint: 'From the first sample',
+    cell: (item) => `${(time[item] / 1e6).toFixed(4)} s`};
+}
+
 /**
  * How a function's total divides among the tiers.
  * @param {Totals} totals @returns {Column}
@@ -192,8 +198,7 @@ function compilationList(profile, scope) {
   const tierOf = (item) => tiers[frames.tier[frame[item]]];
   return {
     columns: [
-      {title: 'At', style: 'number', key: (item) => time[item], hint: 'From the first sample',
-        cell: (item) => `${(time[item] / 1e6).toFixed(4)} s`},
+      timeColumn(time),
       {title: 'Bytes', style: 'number minor', key: (item) => size[item]},
       {title: 'Tier', style: 'tier', key: (item) => tierOf(item).name,
         cell: (item) => element('span', '', swatch(tierOf(item).colour), tierOf(item).name)},

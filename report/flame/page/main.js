@@ -23,7 +23,8 @@ function arrange(recording) {
     'measure-group': recording.event === 'wall-time', 'lane-legend': recording.waits.length,
     'thread-group': !compared, 'widths-group': compared, 'absolute-group': compared,
     'tab-lines': !compared, 'tab-callers': recording.hasStacks, 'tab-callees': recording.hasStacks,
-    'tab-compilations': recording.tables[`${recording.firstView}-compilations`].rows > 0, notice};
+    'tab-compilations': recording.tables[`${recording.firstView}-compilations`].rows > 0,
+    'tab-events': recording.events.count > 0, notice};
   for (const [id, isShown] of Object.entries(shown)) byId(id).hidden = !isShown;
   if (!shown['measure-group']) byId('measure').replaceChildren(new Option(recording.firstMeasure));
   byId('flame').classList.toggle('flat', !recording.hasStacks);
@@ -161,7 +162,7 @@ class Page {
     byId('tab-runtime').textContent = `Runtime (${percent(work, whole)})`;
     const tab = table.tabs().includes(state.tab) ? state.tab : 'functions';
     const list = this.list(tab);
-    const limit = tab === 'compilations' ? ', whatever the zoom' :
+    const limit = tab === 'compilations' || tab === 'events' ? ', whatever the zoom' :
       element('b', '', `, only from the samples in the zoom: ${zoomed.label()}`);
     table.current = tree.shape.focus;
     table.show(tab, list, state.sort);
@@ -170,7 +171,7 @@ class Page {
 
   /**
    * Builds a tab's list. The search filters all but callers and callees, and the focused function
-   * filters lines and compilations.
+   * filters lines, compilations and events.
    * @param {string} tab @returns {List}
    */
   list(tab) {
@@ -178,9 +179,10 @@ class Page {
     if (tab === 'callers' || tab === 'callees') {
       return callList(listed, comparison, this.subject(), tab === 'callers');
     }
-    const focus = tab === 'lines' || tab === 'compilations' ? tree.shape.focus : -1;
+    const focus = ['lines', 'compilations', 'events'].includes(tab) ? tree.shape.focus : -1;
     let list;
     if (tab === 'compilations') list = compilationList(this.profile, listed[0].scope);
+    else if (tab === 'events') list = eventList(this.profile, listed[0].scope);
     else if (tab === 'lines') list = lineList(listed[0]);
     else if (comparison) list = changeList(listed, comparison);
     else list = functionList(listed[0], tab === 'runtime', marked !== null);

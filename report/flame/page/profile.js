@@ -17,6 +17,8 @@
  * @property {string} idle  says which threads and time were left out, or is ''
  * @property {{name: string, colour: string}[]} waits  running, then each kind of wait; empty unless
  *   the event is wall time or waiting
+ * @property {{name: string, colour: string}[]} eventKinds  of the runtime's events
+ * @property {string[]} eventTexts  their names, functions and details
  * @property {string[]} names  of functions and files
  * @property {Record<string, ViewHeading>} views  "program" and "machine"
  *
@@ -256,7 +258,7 @@ async function loadRecording() {
     const end = Math.ceil(samples.time[i] + samples.weight[i] / 1000);
     samples.duration = Math.max(samples.duration, end);
   }
-  return {...heading, tables, samples, nameLabels, stacks,
+  return {...heading, tables, samples, nameLabels, stacks, events: readEvents(tables['events']),
     sameFrames: readChanges(tables['same-frames'])};
 }
 

@@ -4,7 +4,7 @@
 const TABLE_ROW_HEIGHT = 23;
 /** How many rows exist beyond each edge, for scrolling. */
 const SPARE_ROWS = 20;
-const TABS = ['functions', 'lines', 'compilations', 'callers', 'callees', 'runtime'];
+const TABS = ['functions', 'lines', 'compilations', 'callers', 'callees', 'runtime', 'events'];
 
 /**
  * @typedef {object} Column
@@ -104,8 +104,13 @@ class Table {
     if (isBrowserKey(event) || event.target instanceof HTMLButtonElement) return;
     if (!list.items.length || !(event.key in goals || event.key === 'Enter')) return;
     event.preventDefault();
-    if (event.key === 'Enter') this.onChoice(list.functionOf(list.items[cursor]));
+    if (event.key === 'Enter') this.choose(list.functionOf(list.items[cursor]));
     else this.focusRow(goals[event.key]);
+  }
+
+  /** @param {number} fn  -1 for a row that is about no function */
+  choose(fn) {
+    if (fn >= 0) this.onChoice(fn);
   }
 
   /** How many rows fit below the heading. */
@@ -205,10 +210,10 @@ class Table {
       return made;
     }));
     row.setAttribute('aria-rowindex', String(index + 2));
-    row.setAttribute('aria-current', String(fn === this.current));
+    row.setAttribute('aria-current', String(fn >= 0 && fn === this.current));
     row.onfocus = () => { this.cursor = index; };
     // The first click of a double click may have put another row under the pointer.
-    row.onclick = (event) => event.detail > 1 || this.onChoice(fn);
+    row.onclick = (event) => event.detail > 1 || this.choose(fn);
     return row;
   }
 }

@@ -1,5 +1,5 @@
-// Charts the samples over time, stacked by tier, with a mark for each compilation. Dragging
-// chooses a time range.
+// Charts the samples over time, stacked by tier, with a mark for each compilation and rows for
+// the runtime's events. Dragging chooses a time range.
 'use strict';
 
 const CHART = {top: 15, height: 34, marksTop: 51, marksHeight: 7};
@@ -42,11 +42,12 @@ class Timeline {
      * @type {Lanes | null}
      */
     this.lanes = null;
-    this.marksTop = CHART.marksTop;
-    if (profile.waits.length) {
-      this.marksTop = CHART.top + Lanes.room(profile) * (LANE.height + LANE.gap);
-      this.canvas.style.height = `${this.marksTop + CHART.marksHeight + 2}px`;
-    }
+    /** @type {EventRows | null} */
+    this.eventRows = null;
+    this.marksTop = profile.waits.length ?
+      CHART.top + Lanes.room(profile) * (LANE.height + LANE.gap) : CHART.marksTop;
+    this.eventsTop = this.marksTop + CHART.marksHeight + 2;
+    this.canvas.style.height = `${this.eventsTop + EventRows.height(profile)}px`;
     this.listen();
   }
 
@@ -155,6 +156,7 @@ class Timeline {
       this.weights[this.columnOf(samples.time[i], columns) * tiers.length + tier] +=
         samples.weight[i];
     }
+    if (this.profile.events.count) this.eventRows = new EventRows(this.profile, threads, width);
     this.marks = Array.from({length: width}, () => []);
     for (const i of compilationsIn(this.profile, {threads, range: null})) {
       this.marks[this.columnOf(compilations.time[i], width)].push(i);
@@ -167,6 +169,8 @@ class Timeline {
     const {compilations, frames, tiers, labels} = this.profile;
     const near = this.marks.slice(Math.max(0, Math.round(x) - 2), Math.round(x) + 3).flat();
     const time = duration(1000 * this.duration * Math.max(0, x) / this.canvas.clientWidth);
+    const events = this.eventRows && this.eventRows.describe(x, y - this.eventsTop);
+    if (events) return [element('b', '', `${time}, ${events.summary}`), ...events.lines];
     const listed = near.slice(-6).map((i) => compilations.frame[i]).map((frame) => element(
       'span', '', swatch(tiers[frames.tier[frame]].colour),
       element('span', 'name', labels[frames.fn[frame]]),
@@ -184,6 +188,7 @@ class Timeline {
     if (this.lanes) this.lanes.draw(context, CHART.top, width);
     else this.drawSamples(context, width);
     this.drawMarks(context);
+    if (this.eventRows) this.eventRows.draw(context, this.eventsTop);
     this.drawAxis(context, width);
     if (!range) return;
     const [left, right] = range.map((time) => time / this.duration * width);

@@ -101,10 +101,14 @@ def check_thread(thread: Dict[str, Any], profile: Dict[str, Any]) -> None:
     assert len({*zip(stacks["prefix"], stacks["frame"])}) == stacks["length"]
     assert all(-1 <= address < 2**32 for address in frames["address"])
     assert thread["samples"]["time"] == sorted(thread["samples"]["time"])
+    for phase, start, end in zip(*map(thread["markers"].get, ["phase", "startTime", "endTime"])):
+        assert end is None if phase == 0 else phase == 1 and start <= end
     schemas = {schema["name"]: schema["data"] for schema in profile["meta"]["markerSchema"]}
     forms = {"string": str, "unique-string": STRING, "bytes": int, "integer": int}
     for payload in thread["markers"]["data"]:
-        fields = {field["key"]: forms[field["format"]] for field in schemas[payload["type"]]}
+        may_lack = "?" * (payload["type"] == "RuntimeEvent")
+        fields = {field["key"] + may_lack: forms[field["format"]]
+                  for field in schemas[payload["type"]]}
         check(payload, {"type": str, **fields}, sizes, "marker")
 
 

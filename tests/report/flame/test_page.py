@@ -13,6 +13,7 @@ from report.flame.inputs import (HOSTILE, LABELS, export, reported, write_app, w
 from report.flame.reading import (BLANK, box_at, click_box, colour, double_click, fragment,
                                   navigate, pixel, reopen, row_height, scroll, search, selected,
                                   selection_is_in_view, shown_totals, table, wheel)
+from report.jit.events import write_events
 from report.profiles import build_calls, jit_recording
 from support.browser import SHIFT, Browser, chromium
 from support.dumps import NO_CALLER, Dump
@@ -461,3 +462,29 @@ def test_many_cut_stacks_are_explained(browser: Browser, scratch: Path) -> None:
 
 def test_a_narrow_box_keeps_its_functions_name(app: Browser) -> None:
     assert app.evaluate(f"{list(LABELS)}.map((name) => fitted(name, 10))") == [*LABELS.values()]
+
+
+def test_the_runtimes_events(browser: Browser, scratch: Path) -> None:
+    browser.open(export(write_events(scratch), "html"))
+    browser.press("7")
+    assert table(browser) == [
+        ["0.0100 s", "10 ms", "GC: minor", "", ""], ["0.0250 s", "2 ms", "GC: minor", "", ""],
+        ["0.0300 s", "–", "deoptimisation: guard", "f a.js:1:1", "at a.js:7"],
+        ["0.0310 s", "–", "deoptimisation: guard", "f a.js:1:1", "at a.js:7"],
+        ["0.0320 s", "–", "deoptimisation", "<i>g\\x1b", "no code"],
+        ["0.0400 s", "20 ms", "GC: major", "", "heap is full"],
+        ["0.0700 s", "–", "cache flush", "f a.js:1:1", ""],
+        ["0.0800 s", "1 ms", "<b>linking", "", ""]]
+    x, y = browser.point("#timeline")
+    middle_of_gc_row = 66 - browser.evaluate("byId('timeline').clientHeight") / 2
+    browser.mouse("Moved", (x, y + middle_of_gc_row), button="none")
+    assert "GC: 1 event, 20 msGC: major, 20 ms  heap is full" in browser.text("#tip")
+    painted = browser.evaluate("""[0.15, 0.35, 0.5].map((across) => byId('timeline')
+        .getContext('2d').getImageData(across * byId('timeline').width, 63, 1, 1).data[3])""")
+    assert painted == [255, 0, 255]
+    browser.click("#rows tr:nth-child(1)")
+    assert len(table(browser)) == 8
+    browser.click("#rows tr:nth-child(3)")
+    assert [row[0] for row in table(browser)] == ["0.0300 s", "0.0310 s", "0.0700 s"]
+    browser.evaluate("page.history.change({focus: '', range: '0.045-0.075'})")
+    assert [row[2] for row in table(browser)] == ["GC: major", "cache flush"]

@@ -295,4 +295,8 @@ running_position=r13 position_shift=1
            from=0x700 to=0x800
      259 BYTECODE_RELEASE time=8 engine=1 value=0x500 values=32
      299 INTERPRETER time=9 engine=1 address=0x1000 size=64 ends
+     379 EVENT time=12 start=10 duration=2 tid=101 address=0x2000 kind=deoptimisation
+           name=guard
+           function=g
+           detail=not an int
 """

@@ -1,0 +1,144 @@
+#include "agent/jvmti/events/gc_counters.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "agent/jvmti/hotspot/vmstructs.h"
+#include "base/span.h"
+
+/* HotSpot's numbers for a heap's collectors. */
+enum {
+	YOUNG,
+	FULL,
+	CONCURRENT,
+	COLLECTORS
+};
+
+#define NO_CAUSE "No GC"
+#define NAME_ENDING " pauses"
+
+struct counter_layout {
+	struct vm_field prologue, first_entry, entry_count;
+	struct vm_field entry_size, name, data, data_length;
+};
+
+#define FIELD(...) WANTED_FIELD(counter_layout, __VA_ARGS__)
+
+static const struct wanted_field wanted_fields[] = {
+	FIELD(prologue, "PerfMemory", "_prologue"),
+	FIELD(first_entry, "PerfDataPrologue", "entry_offset"),
+	FIELD(entry_count, "PerfDataPrologue", "num_entries"),
+	FIELD(entry_size, "PerfDataEntry", "entry_length"),
+	FIELD(name, "PerfDataEntry", "name_offset"),
+	FIELD(data, "PerfDataEntry", "data_offset"),
+	FIELD(data_length, "PerfDataEntry", "vector_length"),
+};
+
+static struct counter_layout layout;
+static bool has_layout, has_searched;
+
+/* These point into HotSpot's counters, which stay mapped until the process ends. */
+static struct span cause, last_cause;
+static struct collector {
+	struct span name;
+	const volatile int64_t *runs;
+	int64_t runs_before;
+} collectors[COLLECTORS];
+
+void gc_counters_init(const void *in_jvm)
+{
+	Dl_info info;
+	void *library =
+		dladdr(in_jvm, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+
+	if (!library)
+		return;
+	has_layout = !vm_find_fields(library, wanted_fields, COUNT_OF(wanted_fields), &layout);
+	dlclose(library);
+}
+
+static void note_counter(const char *name, struct span data)
+{
+	static const char prefix[] = "sun.gc.collector.";
+
+	if (!strcmp(name, "sun.gc.cause"))
+		cause = data;
+	else if (!strcmp(name, "sun.gc.lastCause"))
+		last_cause = data;
+	if (strncmp(name, prefix, strlen(prefix)) != 0)
+		return;
+	const char *rest = name + strlen(prefix);
+	unsigned number = *rest - '0';
+
+	if (number < COLLECTORS && !strcmp(rest + 1, ".name"))
+		collectors[number].name = data;
+	else if (number < COLLECTORS && !strcmp(rest + 1, ".invocations"))
+		collectors[number].runs = (const void *)data.data;
+}
+
+/* The heap makes its counters before its first collection, but after an agent has started. */
+static void find_counters(void)
+{
+	uintptr_t prologue = has_layout ? vm_read(0, layout.prologue) : 0;
+
+	has_searched = true;
+	if (!prologue)
+		return;
+	uintptr_t entry = prologue + vm_read(prologue, layout.first_entry);
+
+	for (intptr_t left = vm_read(prologue, layout.entry_count); left > 0; left--) {
+		const char *bytes = (const char *)entry; /* NOLINT(performance-no-int-to-ptr) */
+
+		note_counter(bytes + vm_read(entry, layout.name),
+			     (struct span){(const uint8_t *)bytes + vm_read(entry, layout.data),
+					   vm_read(entry, layout.data_length)});
+		entry += vm_read(entry, layout.entry_size);
+	}
+}
+
+void gc_counters_begin_pause(void)
+{
+	if (!has_searched)
+		find_counters();
+	for (struct collector *one = collectors; one < collectors + COLLECTORS; one++)
+		one->runs_before = one->runs ? *one->runs : 0;
+}
+
+static void copy_text(char text[GC_TEXT_SIZE], struct span counter)
+{
+	snprintf(text, GC_TEXT_SIZE, "%.*s", (int)counter.size,
+		 counter.size ? (const char *)counter.data : "");
+}
+
+/* A young collection that fails goes on as a full one, in the same pause. */
+static const struct collector *collector_that_ran(void)
+{
+	static const unsigned order[] = {FULL, YOUNG, CONCURRENT};
+
+	for (size_t i = 0; i < COUNT_OF(order); i++) {
+		const struct collector *one = &collectors[order[i]];
+
+		if (one->runs && *one->runs != one->runs_before)
+			return one;
+	}
+	return NULL;
+}
+
+void gc_counters_describe_pause(struct gc_description *description)
+{
+	const struct collector *collector = collector_that_ran();
+
+	copy_text(description->collector, collector ? collector->name : (struct span){0});
+	char *ending = strstr(description->collector, NAME_ENDING);
+
+	if (ending)
+		*ending = '\0';
+	/* A collection that is over by the pause's end has moved its cause to the other counter. */
+	copy_text(description->cause, cause);
+	if (!strcmp(description->cause, NO_CAUSE) && collector &&
+	    collector != &collectors[CONCURRENT])
+		copy_text(description->cause, last_cause);
+	if (!strcmp(description->cause, NO_CAUSE))
+		*description->cause = '\0';
+}
