@@ -295,6 +295,7 @@ static void on_released(void *context, const struct mapping *mapping,
 			const struct mapping *function)
 {
 	struct inject_stream *stream = context;
+	const struct jit_code *code = function->code;
 	struct mmap_record mmap = {
 		.start = mapping->start,
 		.size = mapping->end - mapping->start,
@@ -303,7 +304,11 @@ static void on_released(void *context, const struct mapping *mapping,
 	};
 
 	walk_queue_drain(stream->queue);
-	if (injection_dso_id(stream->injection, function->code))
+	/* What a reader has mapped may be from before a patch. */
+	while (code->function->is_patch && code->moved_from &&
+	       !injection_dso_id(stream->injection, code))
+		code = code->moved_from;
+	if (injection_dso_id(stream->injection, code))
 		injection_map_code(stream->injection, mmap, stamp_for(stream, mapping));
 }
 

@@ -34,18 +34,19 @@ const char *jit_function_add_patch(struct jit_function *function, const struct j
 static const uint8_t *apply_patches(const struct jit_function *function)
 {
 	ARRAY(const struct jit_patch *) pending = {0};
-	AUTO(buffer_deinit) struct buffer code = {0};
+	size_t size = function->code.size;
+	AUTO_FREE uint8_t *code = allocate(size, 1);
 	const struct jit_patch *patch = function->patch;
 
 	for (; patch && !patch->result; patch = patch->previous)
 		array_push(&pending, patch);
-	buffer_bytes(&code, patch ? patch->result : function->code.data, function->code.size);
+	memcpy(code, patch ? patch->result : function->code.data, size);
 	while (pending.count) {
 		patch = pending.items[--pending.count];
-		memcpy(code.data + patch->offset, patch->bytes.data, patch->bytes.size);
+		memcpy(code + patch->offset, patch->bytes.data, patch->bytes.size);
 	}
 	free(pending.items);
-	return (const uint8_t *)intern(&function->dump->patched_code, code.data, code.size)->key;
+	return (const uint8_t *)intern(&function->dump->patched_code, code, size)->key;
 }
 
 struct span jit_patched_code(const struct jit_function *function)

@@ -60,7 +60,8 @@ __asm__(".pushsection .rodata\n .balign 16\n"
 	"side:" SPIN JUMP "resume\n"
 	"limit: .popsection\n");
 /* clang-format on */
-extern const char first[], second[], quick[], hot[], site[], guard[], cold[], side[], limit[];
+__attribute__((visibility("hidden"))) extern const char first[], second[], quick[], hot[], site[],
+	guard[], cold[], side[], limit[];
 
 static struct jitdump_writer *writer;
 static char *memory;
@@ -93,7 +94,7 @@ static void patch(const char *at, const char *target, int is_call)
 	check(jitdump_patch_code(writer, placed(hot), placed(at) - placed(hot), BRANCH_SIZE, NULL));
 }
 
-static void run(const char *label, int milliseconds)
+__attribute__((noinline)) static void run(const char *label, int milliseconds)
 {
 	for (clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); clock() < end;)
 		((void (*)(void))(uintptr_t)placed(label))();

@@ -76,6 +76,13 @@ def test_only_the_released_function_ends(scratch: Path) -> None:
     assert stacks(jitperf_script(scratch / "perf.data"))[0] == "gone"
 
 
+def test_a_patched_function_ends_too(scratch: Path) -> None:
+    dump = spaced_functions("gone")
+    dump.patch(17, 1, 0, b"\xcc")
+    recording = with_releases(dump, scratch, (20, 1))
+    assert names(recording, scratch, (15, slot(1)), (25, slot(1))) == ["gone", UNKNOWN]
+
+
 def test_a_late_release_spares_the_successor(scratch: Path) -> None:
     dump = spaced_functions("old")
     dump.load(20, "new", slot(1), 16)
