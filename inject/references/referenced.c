@@ -1,5 +1,6 @@
 #include "inject/references/referenced.h"
 
+#include "perfdata/fields/outer_chain.h"
 #include "session/unwind/state/frame_state.h"
 
 #define REGION_BITS 16
@@ -229,6 +230,7 @@ void reference_finder_scan(struct reference_finder *finder, const struct sample 
 {
 	struct cursor chain = cursor_over(sample->callchain, finder->target.swap);
 	struct cursor branches = cursor_over(sample->branches, finder->target.swap);
+	struct outer_chain outer;
 
 	finder->in_stack.count = 0;
 	if (!finder->target.arch)
@@ -249,6 +251,10 @@ void reference_finder_scan(struct reference_finder *finder, const struct sample 
 		scan_address(finder, process, sample->addr);
 	while (cursor_left(&chain))
 		scan_address(finder, process, cursor_u64(&chain));
+	if (outer_chain_read(sample, finder->target.swap, &outer)) {
+		for (chain = cursor_over(outer.callers, finder->target.swap); cursor_left(&chain);)
+			scan_address(finder, process, cursor_u64(&chain));
+	}
 	while (cursor_left(&branches)) {
 		scan_address(finder, process, cursor_u64(&branches));
 		scan_address(finder, process, cursor_u64(&branches));

@@ -202,13 +202,15 @@ static void read_branches(struct cursor *in, uint64_t branch_type, struct sample
 		sample->branch_counters = cursor_array(in, count, 8);
 }
 
-static struct span read_stack(struct cursor *in)
+static void read_stack(struct cursor *in, struct sample *sample)
 {
-	struct span stack = cursor_bytes(in, cursor_u64(in));
+	struct span field = sample->stack = cursor_bytes(in, cursor_u64(in));
 
-	if (stack.size)
-		stack.size = min_u64(stack.size, cursor_u64(in));
-	return stack;
+	if (!field.size)
+		return;
+	size_t used = sample->stack.size = min_u64(field.size, cursor_u64(in));
+
+	sample->stack_padding = (struct span){field.data + used, field.size - used};
 }
 
 static struct span read_registers(struct cursor *in, uint64_t mask, uint64_t *abi)
@@ -286,24 +288,29 @@ bool record_parse_sample(const struct recording *recording, const struct record 
 		sample->registers =
 			read_registers(&in, attr->sample_regs_user, &sample->register_abi);
 	if (present & PERF_SAMPLE_STACK_USER)
-		sample->stack = read_stack(&in);
+		read_stack(&in, sample);
 	if (present & LATE_FIELDS)
 		read_late_fields(&in, attr, sample);
 	return !in.overran;
 }
 
-uint64_t sample_stack_pointer(struct target target, const struct sample *sample)
+uint64_t sample_register(struct target target, const struct sample *sample, unsigned number)
 {
 	const struct arch *arch = target.arch;
 	struct cursor in = cursor_over(sample->registers, target.swap);
 
 	if (!arch || !arch->register_count)
 		return 0;
-	uint64_t bit = UINT64_C(1) << arch->perf_register[arch->stack_pointer];
+	uint64_t bit = UINT64_C(1) << arch->perf_register[number];
 	uint64_t mask = sample_attr(sample)->sample_regs_user;
 
 	cursor_array(&in, count_fields(mask, bit - 1), 8);
 	return word_if(&in, mask & bit);
+}
+
+uint64_t sample_stack_pointer(struct target target, const struct sample *sample)
+{
+	return target.arch ? sample_register(target, sample, target.arch->stack_pointer) : 0;
 }
 
 bool record_parse_mmap(const struct recording *recording, const struct record *record,

@@ -78,6 +78,7 @@ struct sample {
 	uint64_t register_abi;
 	struct span registers; /* the user's, as attr.sample_regs_user lists them */
 	struct span stack;
+	struct span stack_padding; /* the rest of its field; see outer_chain.h */
 
 	uint64_t addr, id, stream_id;
 	struct span counters; /* laid out as attr.read_format says: see sample_counter() */
@@ -143,6 +144,8 @@ bool mmap_is_memory(const struct mmap_record *mmap);
 
 /* The stack pointer in user space, or 0 if it was not recorded. */
 uint64_t sample_stack_pointer(struct target target, const struct sample *sample);
+/* The same for the register with this DWARF number. */
+uint64_t sample_register(struct target target, const struct sample *sample, unsigned number);
 
 /* Returns false if the sample has no counter of that index. */
 bool sample_counter(const struct recording *recording, const struct sample *sample, size_t index,

@@ -173,6 +173,7 @@ void code_maps_touch(struct code_maps *maps, const struct sample *sample, uint64
 
 	touch(map, sample->ip, number);
 	touch_words(map, sample->callchain, mask, number);
+	touch_words(map, sample->stack_padding, mask, number);
 	touch_words(map, sample->branches, mask, number);
 	touch_words(map, sample->registers, mask, number);
 	if (sample->register_abi != PERF_SAMPLE_REGS_ABI_32) {

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "perfdata/fields/outer_chain.h"
 #include "perfdata/format/encode.h"
 
 enum {
@@ -198,6 +199,36 @@ static size_t needed_size(struct trimmer *trimmer, struct target target,
 	return size;
 }
 
+/* The part of the chain from PERF_CONTEXT_USER on, if the recording is not to have it. */
+static struct span unwanted_chain(const struct sample *sample)
+{
+	struct cursor in = cursor_over(sample->callchain, false);
+
+	while (sample->event->attr.exclude_callchain_user && cursor_left(&in)) {
+		size_t left = cursor_left(&in);
+
+		if (cursor_u64(&in) == (uint64_t)PERF_CONTEXT_USER)
+			return (struct span){sample->callchain.data + sample->callchain.size - left,
+					     left};
+	}
+	return (struct span){0};
+}
+
+/* Appends the sample's bytes before `end`, without `unwanted`, which is the end of its chain. */
+static void append_head(struct span bytes, size_t end, struct span chain, struct span unwanted,
+			struct buffer *out)
+{
+	size_t from = 0;
+
+	if (unwanted.size) {
+		buffer_bytes(out, bytes.data, chain.data - WORD - bytes.data);
+		buffer_uint(out, (chain.size - unwanted.size) / WORD, WORD);
+		buffer_bytes(out, chain.data, chain.size - unwanted.size);
+		from = chain.data + chain.size - bytes.data;
+	}
+	buffer_bytes(out, bytes.data + from, end - from);
+}
+
 void trim_record(struct trimmer *trimmer, const struct recording *recording, struct span bytes,
 		 struct buffer *out)
 {
@@ -216,12 +247,18 @@ void trim_record(struct trimmer *trimmer, const struct recording *recording, str
 	size_t room = word_at(&(struct copy){bytes, 0, WORD}, field);
 	size_t after = field + WORD + (room ? room + WORD : 0);
 	size_t kept = needed_size(trimmer, recording->target, &sample, room);
+	struct span user_chain = unwanted_chain(&sample);
+	struct outer_chain outer;
+	bool goes_on = kept && kept == room && sample.register_abi == PERF_SAMPLE_REGS_ABI_64 &&
+		       outer_chain_find(recording->target, &sample, user_chain, &outer);
 
-	buffer_bytes(out, bytes.data, field);
-	buffer_uint(out, align_up(kept, WORD), WORD);
+	append_head(bytes, field, sample.callchain, user_chain, out);
+	buffer_uint(out, align_up(kept, WORD) + (goes_on ? outer_chain_size(&outer) : 0), WORD);
 	if (kept) {
 		buffer_bytes(out, sample.stack.data, kept);
 		buffer_fill(out, 0, -kept % WORD);
+		if (goes_on)
+			outer_chain_append(&outer, out);
 		buffer_uint(out, kept, WORD);
 	}
 	buffer_bytes(out, bytes.data + after, bytes.size - after);

@@ -22,7 +22,8 @@ struct trimmer {
 size_t trim_stack(struct trimmer *trimmer, struct span stack, uint64_t stack_pointer, uint32_t tid);
 
 /* Appends a record, which is in the host's byte order. A sample loses the stack bytes that hold no
- * frames. If a stack copy was cut short, this faults in the missing pages for later copies. */
+ * frames, and a user call chain that its event excludes, but for the callers beyond a full copy.
+ * If a stack copy was cut short, this faults in the missing pages for later copies. */
 void trim_record(struct trimmer *trimmer, const struct recording *recording, struct span bytes,
 		 struct buffer *out);
 

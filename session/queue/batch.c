@@ -1,6 +1,7 @@
 #include "session/queue/batch.h"
 
 #include "os/speculation.h"
+#include "perfdata/fields/outer_chain.h"
 #include "session/space/snapshot.h"
 
 /* How many bytes of the next stack are prefetched. */
@@ -72,6 +73,7 @@ static void keep_sample(struct batch *batch, struct span lasting, struct sample 
 	sample->branches = keep(batch, lasting, sample->branches);
 	sample->registers = keep(batch, lasting, sample->registers);
 	sample->stack = keep(batch, lasting, sample->stack);
+	sample->stack_padding = keep(batch, lasting, outer_chain_bytes(sample));
 	sample->branch_counters = sample->counters = sample->raw = sample->interrupt_registers =
 		sample->aux = (struct span){0};
 	if (sample->read_stack)

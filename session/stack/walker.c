@@ -1,4 +1,5 @@
 #include "session/stack/walker.h"
+#include "perfdata/fields/outer_chain.h"
 
 #include "perfdata/fields/branch.h"
 #include "session/samples/unsampled.h"
@@ -478,6 +479,48 @@ static enum stack_end add_listed_calls(struct stack_walker *walker, const struct
 	return STACK_END_RECORDED;
 }
 
+/* Whether the unwinder has passed through the chain's last frame record in the copy. */
+static bool joins_unwound(const struct stack_walker *walker, const struct outer_chain *chain)
+{
+	for (size_t i = walker->unwound_count; i-- && walker->unwound[i].sp > chain->record;) {
+		if (walker->unwound[i].address + 1 == chain->return_address)
+			return true;
+	}
+	return false;
+}
+
+/* Goes on beyond the end of the copy, but only if that reaches the thread's start. */
+static bool add_outer_chain(struct stack_walker *walker, const struct sample *sample,
+			    const struct thread *thread)
+{
+	size_t depth = walker->depth, gaps = walker->gaps;
+	struct outer_chain chain;
+	bool has_start = false;
+
+	if (!outer_chain_read(sample, walker->target.swap, &chain) ||
+	    !joins_unwound(walker, &chain))
+		return false;
+	for (struct cursor in = cursor_over(chain.callers, walker->target.swap);
+	     !has_start && cursor_left(&in) && room_left(walker);) {
+		uint64_t entry = cursor_u64(&in);
+		struct code_position code =
+			position_at(walker, thread, PERF_RECORD_MISC_USER, entry - 1, false);
+
+		if (!code.mapping)
+			break;
+		if (chain_has_gap(walker, thread, entry))
+			push_gap(walker);
+		walker->stack_pointers[walker->depth] = UINT64_MAX;
+		push(walker, code);
+		has_start = role_of(walker, &code) != ROLE_ORDINARY;
+	}
+	if (!has_start) {
+		walker->depth = depth;
+		walker->gaps = gaps;
+	}
+	return has_start;
+}
+
 static enum stack_end add_unwound(struct stack_walker *walker, const struct sample *sample,
 				  const struct thread *thread)
 {
@@ -495,6 +538,8 @@ static enum stack_end add_unwound(struct stack_walker *walker, const struct samp
 		walker->stack_pointers[walker->depth] = frames[i].sp;
 		push(walker, position_in(thread, frames[i].mapping, frames[i].address, 0));
 	}
+	if (end == STACK_END_COPY && !sample->read_stack && add_outer_chain(walker, sample, thread))
+		return STACK_END_OUTERMOST;
 	return count ? thread_starts_judge(&walker->starts, &input, &frames[count - 1], end) : end;
 }
 
