@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "cfi/derive.h"
+#include "cfi/fixed_frame.h"
 
 /* A derived row is marked by the rule that one of these scratch registers is saved in itself. Other
  * unwinders are not affected, and jitperf can then unwind a DSO just as it does the dump. */
@@ -21,5 +22,8 @@ bool derive_tables(struct target target, const struct derive_input *input, struc
 /* The same for `size` bytes of unknown code, with the frame pointer's rule for all of them. The
  * architecture must be one that derive_supports(). */
 void frame_pointer_tables(struct target target, uint32_t size, struct buffer *out);
+
+/* As frame_pointer_tables(), but with the rule of this frame. */
+void fixed_frame_tables(struct target target, const struct fixed_frame *frame, uint32_t size, struct buffer *out);
 
 #endif

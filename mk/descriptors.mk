@@ -4,7 +4,7 @@ DESCRIPTORS := $(sort $(wildcard runtimes/*.c))
 SETUP_STEM := $(BUILD)/libjitperf-setup
 SETUP_LIBRARY := $(SETUP_STEM).so
 SETUP_OBJECTS := $(patsubst %.c,$(BUILD)/obj/setup/%.o,$(DESCRIPTORS) \
-	$(wildcard runtimes/setup/*.c runtimes/preload/*.c) agent/common/imports.c \
+	$(wildcard runtimes/setup/*.c runtimes/deno/*.c runtimes/preload/*.c) agent/common/imports.c \
 	libjitdump/support/descriptor.c)
 
 DESCRIPTOR_DEFINES := -DRUNTIMES='$(patsubst runtimes/%.c,RUNTIME(%),$(DESCRIPTORS))' \

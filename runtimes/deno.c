@@ -1,4 +1,5 @@
 /* Deno. Its code has V8's names, which node.c reads. */
+#include "runtimes/deno/emitted_scripts.h"
 #include "runtimes/descriptor/runtime.h"
 #include "runtimes/setup/diverted_files.h"
 
@@ -47,6 +48,7 @@ static const char *answer(const char *variable, const char *value, const void *c
 	    asprintf(&flags, FLAGS "," NO_LOG "%s%s", *own ? "," : "", own) < 0)
 		return value;
 	setup_divert_files(caller);
+	deno_copy_source_maps(caller);
 	return flags;
 }
 

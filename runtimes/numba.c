@@ -120,4 +120,5 @@ const struct runtime numba_runtime = {
 	.names.generated = forms,
 	.folding = &folding,
 	.fixes[CAUSE_NO_DUMP] = "start Python under jitperf record",
+	.code_memory = "//anon",
 };

@@ -25,11 +25,14 @@ static void add_header(struct code_dump *dump)
 	buffer_bytes(&dump->waiting, &header, sizeof(header));
 }
 
-static void add_frame_pointer_rule(struct code_dump *dump, uint32_t size, uint64_t time)
+static void add_frame_rule(struct code_dump *dump, uint32_t size, uint64_t time)
 {
 	AUTO(buffer_deinit) struct buffer tables = {0};
 
-	frame_pointer_tables(dump->target, size, &tables);
+	if (dump->frame)
+		fixed_frame_tables(dump->target, dump->frame, size, &tables);
+	else
+		frame_pointer_tables(dump->target, size, &tables);
 	struct eh_frame_shape shape = eh_frame_measure(buffer_span(&tables), false);
 	struct jitdump_unwinding_record record = {
 		{JITDUMP_UNWINDING_INFO, sizeof(record) + tables.size, time},
@@ -65,7 +68,7 @@ uint64_t code_dump_add(struct code_dump *dump, const struct code_load *load)
 	if (dump->count == 1)
 		add_header(dump);
 	if (load->is_inside_frame && derive_supports(dump->target.arch))
-		add_frame_pointer_rule(dump, load->size, time);
+		add_frame_rule(dump, load->size, time);
 	buffer_bytes(&dump->waiting, &record, sizeof(record));
 	buffer_string(&dump->waiting, name);
 	buffer_bytes(&dump->waiting, load->code.data, load->code.size);

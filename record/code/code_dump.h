@@ -3,6 +3,7 @@
 #ifndef RECORD_CODE_CODE_DUMP_H
 #define RECORD_CODE_CODE_DUMP_H
 
+#include "cfi/fixed_frame.h"
 #include "perfdata/write/attachment_writer.h"
 
 /* To initialise it, set the first three fields and zero the rest. */
@@ -11,6 +12,7 @@ struct code_dump {
 	uint32_t pid;
 	uint64_t born; /* the time of the program's fork or exec; 0 if before the recording */
 
+	const struct fixed_frame *frame; /* replaces the frame pointer for `is_inside_frame` */
 	uint64_t count;
 	struct buffer waiting;
 };

@@ -4,6 +4,7 @@
 #include "os/clock.h"
 #include "record/code/code_dump.h"
 #include "record/code/code_pages.h"
+#include "record/code/guest_code.h"
 #include "session/dump/text_map.h"
 #include "session/space/space.h"
 
@@ -45,6 +46,8 @@ struct code_reader {
 	uint64_t mappings_end;
 	struct code_pages pages;
 	struct code_dump dump;
+	struct guest_code guest;
+	uint64_t searched_at; /* when blocks were last looked for */
 
 	/* Of this round. */
 	struct table addresses;
@@ -88,6 +91,7 @@ void code_reader_release(struct code_reader *reader)
 	free((void *)reader->new_lines.items);
 	code_pages_deinit(&reader->pages);
 	code_dump_deinit(&reader->dump);
+	guest_code_deinit(&reader->guest);
 	for (struct code_reader *parent; reader && !--reader->users; reader = parent) {
 		parent = reader->parent;
 		range_map_deinit(&reader->lines);
@@ -347,6 +351,21 @@ void code_reader_add_lines(struct code_reader *reader, struct span text, uint64_
 		array_push(&reader->new_lines, line);
 	}
 	text_map_destroy(map);
+}
+
+bool code_reader_find_blocks(struct code_reader *reader, const struct runtime *runtime)
+{
+	AUTO(buffer_deinit) struct buffer lines = {0};
+	uint64_t earliest = reader->searched_at;
+
+	reader->searched_at = clock_now(CLOCK_MONOTONIC);
+	if (!reader->addresses.count)
+		return false;
+	reader->dump.frame = runtime->block_finder->frame;
+	guest_code_list(&reader->guest, runtime->block_finder, reader->pages.tid, &reader->addresses, &lines);
+	if (lines.size)
+		code_reader_add_lines(reader, buffer_span(&lines), earliest, clock_now(CLOCK_MONOTONIC), runtime);
+	return lines.size;
 }
 
 /* A forked child has the code that its ancestors had at the fork, and all that is in shared

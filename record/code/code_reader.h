@@ -32,6 +32,8 @@ void code_reader_note_sample(struct code_reader *reader, const struct sample *sa
 /* Takes whole lines, which were written between the two times. `runtime` may be NULL. */
 void code_reader_add_lines(struct code_reader *reader, struct span text, uint64_t earliest,
 			   uint64_t latest, const struct runtime *runtime);
+/* For a runtime with a block finder, in place of a map's lines. Returns whether any was found. */
+bool code_reader_find_blocks(struct code_reader *reader, const struct runtime *runtime);
 /* Returns whether the map had new lines. */
 bool code_reader_end_round(struct code_reader *reader, struct attachment_writer *out);
 

@@ -164,8 +164,13 @@ static void follow_map(struct dump_tracker *tracker, struct tracked_process *pro
 /* Returns whether the process's map has grown. */
 static bool read_code(const struct dump_tracker *tracker, struct tracked_process *process)
 {
-	return tracker->out && process->code && !process->dumps.count &&
-	       code_reader_end_round(process->code, tracker->out);
+	struct running_program *program = &process->program;
+
+	if (!tracker->out || !process->code || process->dumps.count)
+		return false;
+	if (program->runtime && program->runtime->block_finder && !process->map.is_open)
+		program->has_dump |= code_reader_find_blocks(process->code, program->runtime);
+	return code_reader_end_round(process->code, tracker->out);
 }
 
 static void end_map(struct dump_tracker *tracker, struct tracked_process *process)

@@ -104,8 +104,11 @@ void runtime_summary_note_mapping(struct runtime_summary *summary, struct runnin
 	const struct runtime *runtime = runtime_of_file(path);
 	const char *name = path_base(path);
 
-	/* An embedded runtime is loaded after its host, so the later one wins. */
-	if (runtime && !program->has_agent)
+	/* A forked child counts once it loads a runtime of its own, as PostgreSQL's do. */
+	program->is_counted |= runtime && runtime->setup && !program->runtime && program->has_setup;
+	/* An embedded runtime is loaded after its host, so the later one wins. An emulator's guest
+	 * does not. */
+	if (runtime && !program->has_agent && !(program->runtime && program->runtime->block_finder))
 		program->runtime = runtime;
 	if (!program->is_counted)
 		return;
@@ -175,6 +178,8 @@ static const char *why_unnamed(struct runtime_summary *summary,
 
 	if (runtime && runtime->frame_reader)
 		return "--no-runtime-setup was given";
+	if (runtime && runtime->block_finder)
+		return "it ended before its code was read, or jitperf may not read its memory";
 	if (runtime && !runtime->setup)
 		return "jitperf knows no safe way to turn its dump on";
 	if (program->lineage == LINEAGE_ATTACHED)

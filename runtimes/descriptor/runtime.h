@@ -7,6 +7,7 @@
 #include "runtimes/descriptor/cause.h"
 #include "runtimes/descriptor/folding.h"
 #include "runtimes/descriptor/name_forms.h"
+#include "runtimes/frames/block_finder.h"
 #include "runtimes/frames/frame_reader.h"
 #include "runtimes/setup/setup.h"
 
@@ -48,12 +49,14 @@ struct runtime {
 	const char *name;
 	/* Patterns for base names, each beginning with a plain letter. A process that maps such a
 	 * file runs this runtime. */
-	const char *files[5];
+	const char *files[6];
 
 	const char *agent; /* the name of our agent for this runtime, or NULL */
 	const struct runtime_setup *setup;
 	/* For an interpreter that needs no dump, because the recorder reads its frames. */
 	const struct frame_reader *frame_reader;
+	/* For an emulator that needs no dump, because the recorder finds its code. */
+	const struct block_finder *block_finder;
 	/* Turns on the dump of a running process. The dump includes the code that already
 	 * exists. */
 	struct error *(*attach)(const struct attach_request *request);

@@ -18,6 +18,8 @@ enum writer_file {
 };
 
 static int dump_fd = -1;
+static bool has_header;
+static void (*on_read)(const char *path);
 
 static bool is_named(const char *name, const char *prefix, const char *suffix)
 {
@@ -73,8 +75,10 @@ static int create(enum writer_file kind, int flags)
 		errno = -fd;
 		return -1;
 	}
-	if (kind == DUMP)
+	if (kind == DUMP) {
 		dump_fd = fd;
+		has_header = false;
+	}
 	return fd;
 }
 
@@ -88,7 +92,13 @@ static int divert_open(const char *path, int flags, ...)
 		flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
 
 	va_end(rest);
-	return kind ? create(kind, flags) : open(path, flags, mode);
+	if (kind)
+		return create(kind, flags);
+	int fd = open(path, flags, mode);
+
+	if (fd >= 0 && on_read && (flags & O_ACCMODE) == O_RDONLY)
+		on_read(path);
+	return fd;
 }
 
 /* Writes to a read-only stream fail without a system call. V8 would not accept /dev/null. */
@@ -126,11 +136,17 @@ static int divert_unlink(const char *path)
 	return kind_of(path) ? 0 : unlink(path);
 }
 
-static size_t forgive_fwrite(const void *items, size_t size, size_t count, FILE *stream)
+/* The first write is of the dump's header, which a side file needs at once. */
+static size_t divert_fwrite(const void *items, size_t size, size_t count, FILE *stream)
 {
 	size_t written = fwrite(items, size, count, stream);
 
-	return written < count && dump_fd >= 0 && fileno(stream) == dump_fd ? count : written;
+	if (dump_fd < 0 || fileno(stream) != dump_fd)
+		return written;
+	if (!has_header)
+		fflush(stream);
+	has_header = true;
+	return count;
 }
 
 void setup_divert_files(const void *runtime)
@@ -142,9 +158,19 @@ void setup_divert_files(const void *runtime)
 		{"open", divert_open},	       {"open64", divert_open},
 		{"fopen", divert_fopen},       {"fopen64", divert_fopen},
 		{"mkostemp", divert_mkostemp}, {"mkostemp64", divert_mkostemp},
-		{"unlink", divert_unlink},     {"fwrite", forgive_fwrite},
+		{"unlink", divert_unlink},     {"fwrite", divert_fwrite},
 	};
 
 	for (size_t i = 0; i < sizeof(calls) / sizeof(*calls); i++)
 		import_redirect(calls[i].name, calls[i].replacement, runtime);
+}
+
+int setup_diverted_dump(void)
+{
+	return dump_fd;
+}
+
+void setup_watch_reads(void (*opened)(const char *path))
+{
+	on_read = opened;
 }

@@ -15,4 +15,9 @@
  */
 void setup_divert_files(const void *runtime);
 
+/* The descriptor of the last dump that was diverted, or -1. */
+int setup_diverted_dump(void);
+/* Has `opened` called after that binary has opened any other file to read it. */
+void setup_watch_reads(void (*opened)(const char *path));
+
 #endif

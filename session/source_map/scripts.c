@@ -141,6 +141,11 @@ static void read_map(const struct script_maps *how, struct mapped_script *script
 /* NULL if no script of this name was written before the function. */
 static struct source_map *map_of(const struct script_maps *how, const char *file)
 {
+	/* V8's own writer has a module's URL in each line entry. */
+	AUTO_FREE char *path = strncmp(file, "file:", strlen("file:")) ? NULL : file_url_path(file);
+
+	if (path)
+		file = path;
 	struct mapped_script *script = intern(&how->scripts->by_file, file, strlen(file))->value;
 
 	while (script && script->time > how->time)
