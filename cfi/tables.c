@@ -178,18 +178,21 @@ void frame_pointer_tables(struct target target, uint32_t size, struct buffer *ou
 	build_tables(&builder, (struct span){0}, out);
 }
 
-void fixed_frame_tables(struct target target, const struct fixed_frame *frame, uint32_t size, struct buffer *out)
+void fixed_frame_tables(struct target target, const struct fixed_frame *frame, uint32_t size,
+			struct buffer *out)
 {
 	struct table_builder builder = {.target = target, .input.code.size = size};
 	size_t count = derive_columns(target.arch, builder.columns);
 	int word = target.arch->word_size;
-	struct derived_rule rule = {.cfa = {LOCATION_REGISTER, target.arch->stack_pointer, (int32_t)frame->size},
-				    .columns = {{LOCATION_AT_CFA, 0, -word}}};
+	struct derived_rule rule = {
+		.cfa = {LOCATION_REGISTER, target.arch->stack_pointer, (int32_t)frame->size},
+		.columns = {{LOCATION_AT_CFA, 0, -word}}};
 
 	for (size_t column = 1; column < count; column++) {
 		for (int i = 0; i < frame->saved_count; i++) {
 			if (frame->saved[i] == builder.columns[column])
-				rule.columns[column] = (struct register_location){LOCATION_AT_CFA, 0, -(i + 2) * word};
+				rule.columns[column] = (struct register_location){
+					LOCATION_AT_CFA, 0, -(i + 2) * word};
 		}
 	}
 	array_push(&builder.rows, ((struct derived_row){.rule = rule}));

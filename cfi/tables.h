@@ -24,6 +24,7 @@ bool derive_tables(struct target target, const struct derive_input *input, struc
 void frame_pointer_tables(struct target target, uint32_t size, struct buffer *out);
 
 /* As frame_pointer_tables(), but with the rule of this frame. */
-void fixed_frame_tables(struct target target, const struct fixed_frame *frame, uint32_t size, struct buffer *out);
+void fixed_frame_tables(struct target target, const struct fixed_frame *frame, uint32_t size,
+			struct buffer *out);
 
 #endif

@@ -13,7 +13,8 @@ static const struct name_form forms[] = {
 static const struct folding_rules folding = {
 	.libraries = PATTERNS("libglib-2.0.so*"),
 	.work[WORK_START_UP].symbols = PATTERNS("loader_exec", "tcg_init*", "module_call_init"),
-	.work[WORK_COMPILER].symbols = PATTERNS("tb_gen_code", "do_tb_flush", "tb_invalidate_phys_*"),
+	.work[WORK_COMPILER].symbols =
+		PATTERNS("tb_gen_code", "do_tb_flush", "tb_invalidate_phys_*"),
 };
 
 const struct runtime qemu_runtime = {

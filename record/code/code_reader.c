@@ -362,9 +362,11 @@ bool code_reader_find_blocks(struct code_reader *reader, const struct runtime *r
 	if (!reader->addresses.count)
 		return false;
 	reader->dump.frame = runtime->block_finder->frame;
-	guest_code_list(&reader->guest, runtime->block_finder, reader->pages.tid, &reader->addresses, &lines);
+	guest_code_list(&reader->guest, runtime->block_finder, reader->pages.tid,
+			&reader->addresses, &lines);
 	if (lines.size)
-		code_reader_add_lines(reader, buffer_span(&lines), earliest, clock_now(CLOCK_MONOTONIC), runtime);
+		code_reader_add_lines(reader, buffer_span(&lines), earliest,
+				      clock_now(CLOCK_MONOTONIC), runtime);
 	return lines.size;
 }
 

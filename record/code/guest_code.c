@@ -40,12 +40,16 @@ void guest_code_deinit(struct guest_code *guest)
 
 static const struct proc_mapping *mapping_at(const struct listing *listing, uint64_t address)
 {
-	size_t count = count_up_to(listing->mappings.items, listing->mappings.count, start, address);
+	size_t count =
+		count_up_to(listing->mappings.items, listing->mappings.count, start, address);
 
-	return count && address < listing->mappings.items[count - 1].end ? &listing->mappings.items[count - 1] : NULL;
+	return count && address < listing->mappings.items[count - 1].end
+		       ? &listing->mappings.items[count - 1]
+		       : NULL;
 }
 
-static const struct guest_file *file_of(const struct listing *listing, const struct proc_mapping *mapping)
+static const struct guest_file *file_of(const struct listing *listing,
+					const struct proc_mapping *mapping)
 {
 	uint64_t device = (uint64_t)mapping->major << 32 | mapping->minor;
 	struct guest_file *file = table_get(&listing->guest->files, device, mapping->inode);
@@ -88,18 +92,21 @@ static uint64_t entry_point_in(const struct listing *listing, const struct proc_
 	return 0;
 }
 
-/* The offset is usually 0. The first block is an entry point of the guest's, unless the emulator has
- * flushed its code since. The host's own files are executable, and the guest's are not. */
+/* The offset is usually 0. The first block is an entry point of the guest's, unless the emulator
+ * has flushed its code since. The host's own files are executable, and the guest's are not. */
 static uint64_t find_offset(const struct listing *listing, uint64_t code_start)
 {
 	struct translated_block first;
 	uint64_t offset = 0;
 
-	if (!listing->finder->find_first(&listing->memory, code_start, &first) || first.guest_address > UINT32_MAX)
+	if (!listing->finder->find_first(&listing->memory, code_start, &first) ||
+	    first.guest_address > UINT32_MAX)
 		return 0;
 	for (size_t i = 0; i < listing->mappings.count; i++) {
 		const struct proc_mapping *mapping = &listing->mappings.items[i];
-		uint64_t entry = mapping->inode && !(mapping->protection & PROT_EXEC) ? entry_point_in(listing, mapping) : 0;
+		uint64_t entry = mapping->inode && !(mapping->protection & PROT_EXEC)
+					 ? entry_point_in(listing, mapping)
+					 : 0;
 
 		if (entry == first.guest_address)
 			return 0;
@@ -114,7 +121,8 @@ static char *name_of(const struct listing *listing, uint64_t guest_address)
 {
 	uint64_t address = guest_address + listing->guest->offset;
 	const struct proc_mapping *mapping = mapping_at(listing, address);
-	const struct guest_file *file = mapping && mapping->inode ? file_of(listing, mapping) : NULL;
+	const struct guest_file *file =
+		mapping && mapping->inode ? file_of(listing, mapping) : NULL;
 	struct symbol symbol;
 
 	if (!file || !file->elf)
@@ -148,7 +156,8 @@ void guest_code_list(struct guest_code *guest, const struct block_finder *finder
 		     const struct table *addresses, struct buffer *lines)
 {
 	AUTO(proc_maps_deinit) struct proc_maps maps = proc_maps_read(tid);
-	struct listing listing = {.guest = guest, .finder = finder, .memory = remote_memory_of(tid)};
+	struct listing listing = {
+		.guest = guest, .finder = finder, .memory = remote_memory_of(tid)};
 
 	for (struct proc_mapping mapping; proc_maps_next(&maps, &mapping);)
 		array_push(&listing.mappings, mapping);

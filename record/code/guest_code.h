@@ -15,8 +15,8 @@ struct guest_code {
 };
 
 void guest_code_deinit(struct guest_code *guest);
-/* Appends a line for the block of each address, which is the first key in the table. A block may get
- * several lines. `tid` is any living thread of the process. */
+/* Appends a line for the block of each address, which is the first key in the table. A block may
+ * get several lines. `tid` is any living thread of the process. */
 void guest_code_list(struct guest_code *guest, const struct block_finder *finder, pid_t tid,
 		     const struct table *addresses, struct buffer *lines);
 

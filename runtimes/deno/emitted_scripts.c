@@ -60,7 +60,8 @@ static void write_script(int fd, const char *source, size_t source_size, struct 
 	const char *comment = NULL, *end = script.bytes + script.size;
 	struct timespec now;
 
-	for (const char *at = script.bytes; (at = memmem(at, end - at, MAP_COMMENT, strlen(MAP_COMMENT))); at++)
+	for (const char *at = script.bytes;
+	     (at = memmem(at, end - at, MAP_COMMENT, strlen(MAP_COMMENT))); at++)
 		comment = at;
 	if (!comment)
 		return;
@@ -76,8 +77,8 @@ static void write_script(int fd, const char *source, size_t source_size, struct 
 	uint64_t size = sizeof(record) + source_size + 2 + record.map_size + record.text_size;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	record.header = (struct jitdump_record_header){JITDUMP_INLINES_SOURCE_MAP, size,
-						       now.tv_sec * UINT64_C(1000000000) + now.tv_nsec};
+	record.header = (struct jitdump_record_header){
+		JITDUMP_INLINES_SOURCE_MAP, size, now.tv_sec * UINT64_C(1000000000) + now.tv_nsec};
 	if (size <= INT32_MAX)
 		(void)!writev(fd, parts, sizeof(parts) / sizeof(*parts));
 }
@@ -89,7 +90,8 @@ static void copy_if_script(const char *path)
 	int saved_errno = errno;
 	struct file_bytes script;
 
-	if (folder && suffix > folder && !strcmp(suffix, SCRIPT_SUFFIX) && file_bytes_map(path, &script)) {
+	if (folder && suffix > folder && !strcmp(suffix, SCRIPT_SUFFIX) &&
+	    file_bytes_map(path, &script)) {
 		const char *source = folder + strlen(CACHE_FOLDER) - 1;
 
 		pthread_mutex_lock(&lock);

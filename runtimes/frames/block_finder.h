@@ -12,11 +12,13 @@ struct translated_block {
 };
 
 struct block_finder {
-	/* Finds the block that holds `address`, which lies in the code memory that begins at `start`. */
+	/* Finds the block that holds `address`, which lies in the code memory that begins at
+	 * `start`. */
 	bool (*find)(const struct remote_memory *memory, uint64_t start, uint64_t address,
 		     struct translated_block *block);
 	/* Finds the first block of that memory. */
-	bool (*find_first)(const struct remote_memory *memory, uint64_t start, struct translated_block *block);
+	bool (*find_first)(const struct remote_memory *memory, uint64_t start,
+			   struct translated_block *block);
 	const char *prefix; /* goes before the guest function's name; the runtime's block_prefix */
 	const struct fixed_frame *frame; /* in which all blocks run on this host, or NULL */
 };

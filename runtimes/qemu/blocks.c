@@ -1,6 +1,6 @@
 /* QEMU puts each TranslationBlock in its code buffer, on a cache line shortly before the block's
- * code. The structure begins with the guest's address, and has the code's address and size. So it is
- * recognised by a pointer to just after itself. */
+ * code. The structure begins with the guest's address, and has the code's address and size. So it
+ * is recognised by a pointer to just after itself. */
 #include "runtimes/qemu/blocks.h"
 
 #include "base/cursor.h"
@@ -51,7 +51,8 @@ static bool find(const struct remote_memory *memory, uint64_t start, uint64_t ad
 	return false;
 }
 
-static bool find_first(const struct remote_memory *memory, uint64_t start, struct translated_block *block)
+static bool find_first(const struct remote_memory *memory, uint64_t start,
+		       struct translated_block *block)
 {
 	uint8_t bytes[PAGE];
 
@@ -69,8 +70,8 @@ const struct block_finder qemu_block_finder = {
 	.find_first = find_first,
 	.prefix = QEMU_GUEST_PREFIX,
 #ifdef __x86_64__
-	/* The prologue at the start of the buffer pushes rbp, rbx and r12 to r15, and then leaves room
-	 * for arguments and spills. */
+	/* The prologue at the start of the buffer pushes rbp, rbx and r12 to r15, and then leaves
+	 * room for arguments and spills. */
 	.frame = &(const struct fixed_frame){1216, 6, {6, 3, 12, 13, 14, 15}},
 #endif
 };
