@@ -26,7 +26,8 @@ ALL_HOMES = list(dict.fromkeys([*HOMES, *(
 COMPILE_COMMANDS = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,*::kept*",
                     "-XX:CompileCommand=exclude,*::interpreted*"]
 
-needs_cfi = pytest.mark.skipif(platform.machine() != "x86_64", reason="the CFI is for x86-64")
+needs_cfi = pytest.mark.skipif(platform.machine() not in ("x86_64", "aarch64"),
+                               reason="the CFI is for x86-64 and AArch64")
 
 
 def compile_workloads(folder: Path, *options: str, names: str = "*.java") -> Path:

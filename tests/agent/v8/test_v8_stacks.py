@@ -18,7 +18,7 @@ CHAIN = ["hot_leaf", "level2", "level1", "main"]
 # Stock perf, and stacks of frame pointers, name interpreted functions only with this.
 NATIVE = "--interpreted-frames-native-stack"
 # Elsewhere the agent writes no CFI, so code without a frame hides its caller.
-HAS_CFI = platform.machine() == "x86_64"
+HAS_CFI = platform.machine() in ("x86_64", "aarch64")
 
 
 def profile(node: Node, folder: Path, call_graph: str, *arguments: Argument) -> List[List[Sample]]:
