@@ -19,6 +19,7 @@ SLOWEST = ("tests/packaging/", "tests/e2e/test_bad_input.py", "tests/fuzz/", "te
 NOT_INSTRUMENTED = [
     # Builds of their own
     "packaging/test_*.py", "libjitdump/test_aarch64.py", "libjitdump/test_races.py",
+    "examples/test_asmjit.py",
     # The page's JavaScript
     "report/flame/test_page.py",
     # The agents and the set-up library, which run inside other programs
