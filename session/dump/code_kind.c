@@ -15,7 +15,9 @@ static struct code_kind_record read_kind(struct cursor in, uint64_t index)
 	kind.part_of = cursor_u64(&in);
 	kind.tier = cursor_u64(&in);
 	kind.tier_name = cursor_string(&in);
-	return in.overran || kind.part_of >= index ? (struct code_kind_record){0} : kind;
+	if (in.overran || kind.part_of >= index)
+		return (struct code_kind_record){0};
+	return kind;
 }
 
 void jit_note_code_kind(struct jit_side_file *side, uint64_t index, struct cursor in)

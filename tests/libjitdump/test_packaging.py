@@ -76,7 +76,7 @@ def test_the_amalgamation_can_be_vendored_privately(alone: Path, scratch: Path) 
 
 
 def test_the_amalgamation_works_as_cpp(alone: Path, scratch: Path) -> None:
-    source = ["-xc++", *STRICT, alone / "amalgamation/jitdump.c"]
+    source: List[Argument] = ["-xc++", *STRICT, alone / "amalgamation/jitdump.c"]
     run("clang++", "-std=c++20", "-fsyntax-only", *source)
     run("g++", "-std=c++11", "-c", *source, cwd=scratch)
     assert defined_symbols(scratch / "jitdump.o") == CALLS
