@@ -135,6 +135,19 @@ const struct jit_function *image_jit_function(const struct image *image)
 	return NULL;
 }
 
+const char *image_path(struct image *image)
+{
+	(void)image;
+	return "/world";
+}
+
+bool image_function_named(struct image *image, const char *name, uint64_t near,
+			  struct symbol *function)
+{
+	(void)image, (void)name, (void)near, (void)function;
+	return false;
+}
+
 bool image_has_derived_cfi(const struct image *image)
 {
 	(void)image;
