@@ -97,12 +97,19 @@ static void find_counters(void)
 	}
 }
 
+static void note_runs(struct collector *collector)
+{
+	collector->runs_before = collector->runs ? *collector->runs : 0;
+}
+
+/* G1 counts a pause of its concurrent cycle just before the pause begins, so that count is noted at
+ * the end of the previous pause instead. */
 void gc_counters_begin_pause(void)
 {
 	if (!has_searched)
 		find_counters();
-	for (struct collector *one = collectors; one < collectors + COLLECTORS; one++)
-		one->runs_before = one->runs ? *one->runs : 0;
+	note_runs(&collectors[YOUNG]);
+	note_runs(&collectors[FULL]);
 }
 
 static void copy_text(char text[GC_TEXT_SIZE], struct span counter)
@@ -129,6 +136,7 @@ void gc_counters_describe_pause(struct gc_description *description)
 {
 	const struct collector *collector = collector_that_ran();
 
+	note_runs(&collectors[CONCURRENT]);
 	copy_text(description->collector, collector ? collector->name : (struct span){0});
 	char *ending = strstr(description->collector, NAME_ENDING);
 
