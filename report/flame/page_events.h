@@ -3,8 +3,8 @@
 #define REPORT_FLAME_PAGE_EVENTS_H
 
 #include "report/flame/page_table.h"
+#include "report/frames/jit_events.h"
 #include "report/output/json.h"
-#include "report/profile/jit_events.h"
 
 /* Adds members to the open object, and the table "events". `origin` is in microseconds. */
 void page_events_put(const struct jit_events *events, uint64_t origin, struct json *json,

@@ -3,7 +3,7 @@
 #ifndef REPORT_PROFILE_FILTER_H
 #define REPORT_PROFILE_FILTER_H
 
-#include "report/profile/jit_events.h"
+#include "report/frames/jit_events.h"
 
 /* A view's callbacks, and how it wants its samples. */
 struct sample_reader {

@@ -3,8 +3,8 @@
 #ifndef REPORT_PROFILE_PROFILE_H
 #define REPORT_PROFILE_PROFILE_H
 
+#include "report/frames/jit_events.h"
 #include "report/frames/program_view.h"
-#include "report/profile/jit_events.h"
 #include "report/profile/task.h"
 #include "report/profile/weight.h"
 

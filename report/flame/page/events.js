@@ -151,7 +151,7 @@ class EventRows {
   }
 
   /**
-   * A bar's height is the share of its time that events took, so a burst of short pauses stands out.
+   * A bar's height is the share of its time that events took, so a burst of pauses stands out.
    * @param {CanvasRenderingContext2D} context @param {number} top
    */
   draw(context, top) {

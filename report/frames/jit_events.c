@@ -1,4 +1,4 @@
-#include "report/profile/jit_events.h"
+#include "report/frames/jit_events.h"
 
 #include "report/frames/tier.h"
 

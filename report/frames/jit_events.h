@@ -1,6 +1,6 @@
 /* The runtimes' events that pass a view's filters: collections, deoptimisations and the like. */
-#ifndef REPORT_PROFILE_JIT_EVENTS_H
-#define REPORT_PROFILE_JIT_EVENTS_H
+#ifndef REPORT_FRAMES_JIT_EVENTS_H
+#define REPORT_FRAMES_JIT_EVENTS_H
 
 #include "report/frames/source_frames.h"
 
