@@ -50,6 +50,10 @@ NAMES = [
     ("Baseline: f (/a b/c.js:2:18)", F, "baseline"), ("Ion: f (/a b/c.js:2:18)", F, "optimised"),
     ("Ion: d.js:7:3", "(anonymous) d.js:7:3", "optimised"), ("BaselineIC: Call", "", "stub"),
     ("JSC-DFG: g", "g", "optimised"), ("JIT$g", "g", "jit"), ("TRACE-1$g$7", "g", "jit"),
+    ("[JIT] block in g@a.rb:3", "block in g a.rb:3", "jit"), ("[JIT] A#g", "A#g", "jit"),
+    ("[JIT] -@@a.rb:3", "-@ a.rb:3", "jit"), ("zjit::g@a.rb:3", "g a.rb:3", "jit"),
+    ("zjit::ZJIT entry trampoline", "", "stub"), ("(wrapper alloc) object:Alloc (int)", "", "stub"),
+    ("(wrapper dynamic-method) object:g (int)", "object:g(int)", "jit"),
     ("julia_sum_all!_12", "sum_all!", "jit"), ("japi1_g_3", "g", "jit"), ("julia_set", "", "jit"),
     ("sum_array", "", "jit"), ("JS:", "(anonymous)", "interpreted"), ("(", "", "jit"),
 ]

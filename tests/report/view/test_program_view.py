@@ -46,6 +46,8 @@ CASES: Dict[str, Tuple[str, str]] = {
     "python-name": ("py::visit_reachable:/a.py", "visit_reachable /a.py"),
     "php-name": ("php!php_execute_script;JIT$compile_file", "compile_file"),
     "php-compiles": ("php!compile_file", "[bytecode compiler]"),
+    "ruby-compiles": ("libruby.so.3.4!vm_exec_core;[JIT] f@a.rb:1;libruby.so.3.4!pm_parse",
+                      "f a.rb:1;[bytecode compiler]"),
     "erlang-name": ("garbage_collector:run/1", "garbage_collector:run/1"),
     "llvm-name": ("lli!llvm::MCJIT::runFunction;main;call_stub", "main;call_stub"),
     "java-handle": ("a.B.g() [tier 3];"

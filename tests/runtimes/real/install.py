@@ -26,12 +26,17 @@ CONDA: Dict[str, Tuple[str, str]] = {
     "python313t": ("python-freethreading=3.13", "bin/python"),
     "python-freethreading": ("python-freethreading", "bin/python"),
     "python-newest": ("python>=3.14", "bin/python"),
+    "ruby33": ("ruby=3.3", "bin/ruby"),
+    "ruby34": ("ruby=3.4", "bin/ruby"),
+    "ruby40": ("ruby=4.0", "bin/ruby"),
+    "php85": ("php=8.5", "bin/php"),
     "julia": ("julia", "bin/julia"),
     "erlang": ("erlang", "bin/erl"),
     "dotnet": ("dotnet-sdk>=10", "lib/dotnet/dotnet"),
 }
 # By program: the packages that `make deps test-runtimes` installs for it.
-DEBIAN = {"lli": "llvm and clang", "php": "php-cli", "mvn": "maven and its plugins"}
+DEBIAN = {"lli": "llvm and clang", "php": "php-cli", "mono": "mono-mcs",
+          "mvn": "maven and its plugins"}
 # Packages that package.json does not pin are taken as they were on this day.
 NPM_DATE = "2026-12-20"
 INSTALLERS = ("micromamba", "mamba", "conda")
