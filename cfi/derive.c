@@ -90,7 +90,11 @@ static struct evidence find_entry(struct analysis *analysis, bool is_native)
 		inherit_frame(analysis, &evidence);
 		evidence = walk_again(analysis);
 	}
-	if (!is_native && evidence.calls_frameless && !is_confirmed(&evidence) &&
+	/* HotSpot's code for on-stack replacement begins with a call that never runs, and then
+	 * builds a frame of its own. */
+	bool has_own_frame = evidence.saves_frame_pointer && !flow->convention.arch->link_register;
+
+	if (!is_native && evidence.calls_frameless && !is_confirmed(&evidence) && !has_own_frame &&
 	    !is_threaded_code(flow, &evidence)) {
 		analysis->is_frame_assumed = flow->first_call_builds_frame = true;
 		evidence = walk_again(analysis);

@@ -55,6 +55,7 @@ static void weigh_state(const struct convention *convention, const struct state 
 			struct evidence *evidence)
 {
 	evidence->has_record |= state_has_record(convention, state);
+	evidence->saves_frame_pointer |= state->slots[convention->fp_column].origin == ORIGIN_CFA;
 	for (unsigned column = RETURN_COLUMN + 1;
 	     column < convention->column_count && !evidence->loses_register; column++)
 		evidence->loses_register = state_has_lost(convention, state, column);

@@ -2,14 +2,13 @@
 
 #include "cfi/derive.h"
 #include "os/clock.h"
+#include "perfdata/fields/outer_chain.h"
 #include "record/code/code_dump.h"
 #include "record/code/code_pages.h"
 #include "record/code/guest_code.h"
 #include "session/dump/text_map.h"
 #include "session/space/space.h"
 
-/* How often a function that is still being sampled is compared with the process's memory. */
-#define CHECK_NS (80 * NS_PER_MS)
 /* A function that holds data may differ at every check. */
 #define MAX_PATCHES 16
 /* Longer lines are left to the text map. */
@@ -143,6 +142,7 @@ void code_reader_note_sample(struct code_reader *reader, const struct sample *sa
 	note_words(reader, sample->branches, sizeof(uint64_t), 0);
 	note_words(reader, sample->callchain, sizeof(uint64_t), 0);
 	note_words(reader, sample->callchain, sizeof(uint64_t), 1);
+	note_words(reader, outer_chain_bytes(sample), sizeof(uint64_t), 1);
 	note_words(reader, sample->stack,
 		   sample->register_abi == PERF_SAMPLE_REGS_ABI_32 ? sizeof(uint32_t)
 								   : sizeof(uint64_t),
@@ -208,7 +208,7 @@ static void check_dumped(struct code_reader *reader, const struct line *line, st
 	AUTO(buffer_deinit) struct buffer code = {0};
 	uint64_t intact_at = dumped->checked_at;
 
-	if (!dumped->code.size || reader->pages.now - intact_at < CHECK_NS)
+	if (!dumped->code.size || reader->pages.now == intact_at)
 		return;
 	dumped->checked_at = reader->pages.now;
 	code_pages_get_live(&reader->pages, line->start, line->end, &code);
@@ -231,7 +231,11 @@ static void check_dumped(struct code_reader *reader, const struct line *line, st
 		return;
 	}
 	dumped->patches = 0;
-	dump_load(reader, line, dumped, intact_at, false);
+	/* Since the last check, a sample may have been in either code. */
+	code_dump_add(&reader->dump, &(struct code_load){line->name, line->start, code.size,
+							 max_u64(dumped->time, intact_at),
+							 .is_inside_frame = line->is_block});
+	dump_load(reader, line, dumped, reader->pages.now, false);
 }
 
 static void dump_sampled(struct code_reader *reader, const struct line *line, bool is_own)

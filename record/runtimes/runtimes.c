@@ -417,7 +417,8 @@ static void note_samples(struct dump_tracker *tracker, const struct recording *r
 
 		if (record.type == PERF_RECORD_SAMPLE
 			    ? !record.event || !record_parse_sample(recording, &record, sample)
-			    : !wait_stack_parse(recording, &record, &wait))
+			    : !stack_part_parse(recording, &record, sample) &&
+				      !wait_stack_parse(recording, &record, &wait))
 			continue;
 		const struct tracked_process *process =
 			dump_tracker_find(tracker, (pid_t)sample->pid);

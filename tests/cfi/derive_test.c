@@ -197,6 +197,9 @@ static void a_call_may_build_the_frame(void **state)
 	(void)state;
 	check(JIT, {"bb08000000", "sp+8"}, {CALL, DECLINED}, {"31c0", DECLINED}, {CALL, DECLINED},
 	      {JUMP_OUT, DECLINED});
+	/* Not if the code then saves the frame pointer itself, as HotSpot's does. */
+	check(JIT, {CALL, "sp+8"}, {"55", "sp+8"}, {"4883ec20", "sp+16"}, {CALL, "sp+48"},
+	      {JUMP_OUT, "sp+48"});
 }
 
 static void a_borrowed_frame_is_left_to_the_frame_pointer(void **state)

@@ -60,8 +60,7 @@ ROWS: Dict[str, Row] = {
     "ruby-enables": Row("ruby34", [CHAIN_RB, "enable"]),
     "ruby-variable": Row("ruby40", [CHAIN_RB], env={"RUBY_YJIT_ENABLE": "1"}),
     "ruby-zjit": Row("ruby40", ["--zjit", CHAIN_RB], LEVELS),
-    "ruby-own-map": Row("ruby40", ["own.rb"], own_map=MAP,
-                        files={"own.rb": f"#!/usr/bin/ruby --yjit-perf\n{LOAD_RB}\n"}),
+    "ruby-own-map": Row("ruby40", ["--yjit-perf", CHAIN_RB], own_map=MAP),
     "ruby-forks": ruby(f"{LOAD_RB}; Process.wait(fork {{ def again = main; 40.times {{ "
                        "level1(1) }; puts again })", "--yjit"),
     # YJIT would abort if it could not open its map.
@@ -77,7 +76,7 @@ ROWS: Dict[str, Row] = {
     "mono-own-map": Row("mono", ["--jitmap", "chain.exe", 20000], (*LEVELS, "Main"), own_map=MAP),
     "jdk17-map-at-exit": Row("jdk17", [
         "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-UsePerfData",
-        "-XX:-TieredCompilation", "-Xbatch", "-XX:-Inline", "-cp", ".", "Chain", 100000],
+        "-XX:-TieredCompilation", "-Xbatch", "-XX:-Inline", "-cp", ".", "Chain", 40000],
         own_map=MAP, options=["--no-runtime-setup"]),
 }
 
@@ -90,6 +89,11 @@ def is_whole(row: Row, sample: Sample) -> bool:
 def is_generated(sample: Sample) -> bool:
     return bool(sample.frames and re.search(rf"jitted-|{MAP}|anon|zero|code/",
                                             sample.frames[0].dso or ""))
+
+
+def name_of(sample: Sample) -> str:
+    """Ruby 3.3 puts the class before the name."""
+    return "Object#hot_leaf" if "#" in sample.leaf else "hot_leaf"
 
 
 def build(runtime: str, program: Path, folder: Path) -> None:
@@ -120,6 +124,6 @@ def judge_text_map(name: str, folder: Path) -> Tuple[str, List[str]]:
     if len(hot) < LEAST_SAMPLES:
         faults.append(f"only {len(hot)} samples are in the hot function")
     elif not re.search(r"\b(i?mul|madd)", jitperf("annotate", "-i", comparison.recording, "--stdio",
-                                                  "hot_leaf", cwd=folder).stdout):
+                                                  name_of(hot[0]), cwd=folder).stdout):
         faults.append("annotate shows no multiplication")
     return f"{len(generated):8}{named:14.1%}{whole:14.1%}", faults
