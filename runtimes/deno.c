@@ -34,6 +34,19 @@ static bool user_has_chosen(const char *variable)
 	return false;
 }
 
+/* Deno would take our answer for a value that the environment has, and so ignore the file's. */
+static bool is_in_env_file(void)
+{
+	for (char *const *word = setup_arguments(); *word; word++) {
+		const char *file = strchr(*word, '=');
+
+		if (!strncmp(*word, "--env", strlen("--env")) &&
+		    setup_file_holds(file ? file + 1 : ".env", SWITCH))
+			return true;
+	}
+	return false;
+}
+
 /* Deno asks once, before it starts V8. Any later question is the program's. */
 static const char *answer(const char *variable, const char *value, const void *caller)
 {
@@ -44,8 +57,8 @@ static const char *answer(const char *variable, const char *value, const void *c
 	if (strcmp(variable, SWITCH) != 0 || was_asked)
 		return value;
 	was_asked = true;
-	if (!setup_program_is("deno*") || user_has_chosen(own) || !setup_begin() ||
-	    asprintf(&flags, FLAGS "," NO_LOG "%s%s", *own ? "," : "", own) < 0)
+	if (!setup_program_is("deno*") || user_has_chosen(own) || is_in_env_file() ||
+	    !setup_begin() || asprintf(&flags, FLAGS "," NO_LOG "%s%s", *own ? "," : "", own) < 0)
 		return value;
 	setup_divert_files(caller);
 	deno_copy_source_maps(caller);
@@ -55,7 +68,7 @@ static const char *answer(const char *variable, const char *value, const void *c
 const struct runtime_setup deno_setup = {
 	.summary = "it is told " SWITCH "=" FLAGS,
 	.answer = answer,
-	.unmet = "its own V8 flags choose a profiler, a log or no JIT",
+	.unmet = "its own V8 flags choose a profiler, a log or no JIT, or are in an --env-file",
 };
 
 const struct runtime deno_runtime = {

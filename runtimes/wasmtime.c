@@ -11,5 +11,6 @@ const struct runtime wasmtime_runtime = {
 	.files = {"wasmtime"},
 	.frames = FRAMES_KEPT,
 	.folding = &folding,
-	.fixes[CAUSE_NO_DUMP] = "run wasmtime with --profile=jitdump",
+	.fixes[CAUSE_NO_DUMP] =
+		"run wasmtime with --profile=jitdump, in a folder that it can write to",
 };

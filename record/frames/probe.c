@@ -82,8 +82,13 @@ static struct probe probe_for(const struct runtime *runtime, pid_t tid)
 
 struct probe probe_process(pid_t tid)
 {
+	AUTO_FREE char *executable = proc_read_program(tid);
+	const struct runtime *host = runtime_of_mapping(executable);
 	struct probe probe = {0};
 
+	/* An emulated interpreter's frames have no place on the emulator's stack. */
+	if (host && host->block_finder)
+		return probe;
 	for (size_t i = 0; i < runtime_count && !probe.runtime; i++) {
 		if (known_runtimes[i]->frame_reader) {
 			probe_deinit(&probe);

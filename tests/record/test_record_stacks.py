@@ -15,7 +15,7 @@ from support.readback import Contents
 from support.recorder import PATIENCE, PLAIN, STACKS, first_line, need_sampling, record_plainly
 from support.recorder import recording, samples_said, started
 from support.script import Sample, jitperf_script, parse, perf_script, share_beginning_with
-from support.shares import assert_chain
+from support.shares import assert_chain, assert_share
 from support.tools import BUILD, ROOT, run
 
 NOBODY = 65534
@@ -53,6 +53,31 @@ def test_trimming_loses_no_frame_on_any_kind_of_stack(stacks: Path) -> None:
             assert not any(sample.truncated for sample in samples)
             assert all(re.search("_start$|clone|thread_start", s.symbols[-1]) for s in samples)
             assert [s.positions for s in samples] == [s.positions for s in burning(theirs, place)]
+
+
+LARGE_FRAMES = """
+#include <string.h>
+#include <time.h>
+#define LARGE(name, callee) void name(void) { char room[30000]; memset(room, 1, 30000); callee(); }
+void spin(void) { while (clock() < CLOCKS_PER_SEC / 8) for (volatile int i = 0; i < 999999;) i++; }
+LARGE(d, spin) LARGE(c, d) LARGE(b, c) LARGE(a, b)
+int main(void) { a(); }
+"""
+
+
+def test_frame_pointers_lead_on_beyond_a_full_copy(scratch: Path) -> None:
+    """perf sees the same samples, and no second chain in them."""
+    (scratch / "large.c").write_text(LARGE_FRAMES)
+    run("gcc", "-fno-omit-frame-pointer", "-o", "large", "large.c", cwd=scratch)
+    record_plainly("-e", "cpu-clock:u", "./large", cwd=scratch)
+    data = scratch / "perf.data"
+    ours = [sample for sample in jitperf_script(data) if sample.leaf == "spin"]
+    assert len(ours) > 10
+    assert_share(0.9, (sample.symbols[:6] == ["spin", *"dcba", "main"] and not sample.truncated
+                       and not sample.has_gap for sample in ours))
+    theirs = [sample.symbols for sample in perf_script(data) if sample.leaf == "spin"]
+    assert len(theirs) == len(ours)
+    assert all(names.count("spin") == 1 and "main" not in names for names in theirs)
 
 
 def test_defaults_and_header(scratch: Path) -> None:

@@ -55,6 +55,8 @@ NAMES = [
     ("zjit::ZJIT entry trampoline", "", "stub"), ("(wrapper alloc) object:Alloc (int)", "", "stub"),
     ("(wrapper dynamic-method) object:g (int)", "object:g(int)", "jit"),
     ("julia_sum_all!_12", "sum_all!", "jit"), ("japi1_g_3", "g", "jit"), ("julia_set", "", "jit"),
+    ("JSC-FTL: g#Dw8RD6", "g#Dw8RD6", "optimised"),
+    ("app::g[abi:v2][abi:c8tJ]", "app::g", "jit"), ("cpython::app::g[abi:v2]", "", "stub"),
     ("sum_array", "", "jit"), ("JS:", "(anonymous)", "interpreted"), ("(", "", "jit"),
 ]
 

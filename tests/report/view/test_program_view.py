@@ -42,6 +42,11 @@ CASES: Dict[str, Tuple[str, str]] = {
     "microtasks": ("node!node::Start;Builtin:RunMicrotasks", "[event loop]"),
     "regexp": (f"JS:*{F};Builtin:RegExpReplace;RegExp:a+b", F),
     "bun": ("JSC-DFG: f (/a.js);JSC-DFG: join (node:path)", "f /a.js"),
+    "postgres": ("postgres!ExecScan;llvmjit.so!llvm_compile_expr", "ExecScan;[JIT compiler]"),
+    "numba": ("py::f:/a.py;cpython::a::g[abi:v1];a::g[abi:v1];numba::np::sum[abi:v2];NRT_decref",
+              "f /a.py;a::g"),
+    "qemu": ("qemu-arm!cpu_exec;qemu-arm!tb_gen_code", "[JIT compiler]"),
+    "qemu-img": ("qemu-img!img_convert", "img_convert"),
     # The program's functions may have the names of the runtime's symbols.
     "python-name": ("py::visit_reachable:/a.py", "visit_reachable /a.py"),
     "php-name": ("php!php_execute_script;JIT$compile_file", "compile_file"),

@@ -100,7 +100,7 @@ def test_other_javascript_runtimes(compare: Compare, name: str, options: list[st
     compare(program(runtime(name), "run", *options, "app.js", prints="app ran",
                     files={"app.js": "console.log('app ran')"}, ignored=r"home/\.cache/deno/.",
                     env={"DENO_NO_UPDATE_CHECK": "1", "DO_NOT_TRACK": "1"})
-            ).assert_same(may_warn=True)
+            ).assert_same()
 
 
 @pytest.mark.parametrize("version, options", [

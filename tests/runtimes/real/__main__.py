@@ -11,8 +11,8 @@ from typing import Callable, Iterable, List, Optional, Sequence, Tuple
 import pytest
 
 from runtimes.harmless.programs import OPTIONAL_RUNTIMES
-from runtimes.real import (bundlers, cpython, java_frames, no_flags, real_tools, text_maps, unaided,
-                           v8_frames, waits)
+from runtimes.real import (bundlers, cpython, java_frames, no_flags, other_jits, real_tools,
+                           text_maps, unaided, v8_frames, waits)
 from runtimes.real.cases import CASES, Case
 from runtimes.real.install import Unavailable, find
 from runtimes.real.judge import READERS, Verdict, is_recorded, judge_case, record_case
@@ -30,6 +30,7 @@ TABLES: List[Tuple[str, Judge, Iterable[str]]] = [
     (unaided.HEADING, unaided.judge_unaided, unaided.UNAIDED),
     (no_flags.HEADING, no_flags.judge_no_flags, no_flags.ROWS),
     (text_maps.HEADING, text_maps.judge_text_map, text_maps.ROWS),
+    (other_jits.HEADING, other_jits.judge_other_jit, other_jits.ROWS),
     (cpython.HEADING, cpython.judge_frames, cpython.ROWS),
     (cpython.NAME_HEADING, cpython.judge_names, cpython.NAME_ROWS),
     (waits.HEADING, waits.judge_waits, waits.ROWS),

@@ -16,6 +16,8 @@ CONDA: Dict[str, Tuple[str, str]] = {
     "node26": ("nodejs=26", "bin/node"),
     "deno": ("deno", "bin/deno"),
     "bun": ("bun", "bin/bun"),
+    "numba": ("numba", "bin/python"),
+    "qemu": ("qemu-execve-aarch64", "bin/qemu-execve-aarch64"),
     "jdk8": ("openjdk=8", "bin/java"),
     "jdk17": ("openjdk=17", "bin/java"),
     "jdk25": ("openjdk=25", "bin/java"),
@@ -35,7 +37,8 @@ CONDA: Dict[str, Tuple[str, str]] = {
     "dotnet": ("dotnet-sdk>=10", "lib/dotnet/dotnet"),
 }
 # By program: the packages that `make deps test-runtimes` installs for it.
-DEBIAN = {"lli": "llvm and clang", "php": "php-cli", "mono": "mono-mcs",
+DEBIAN = {"qemu-aarch64": "qemu-user", "pg_config": "postgresql",
+          "lli": "llvm and clang", "php": "php-cli", "mono": "mono-mcs",
           "mvn": "maven and its plugins"}
 # Packages that package.json does not pin are taken as they were on this day.
 NPM_DATE = "2026-12-20"
