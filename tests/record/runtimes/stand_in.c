@@ -144,7 +144,7 @@ int main(int count, char **words)
 	const char *flags = getenv("DENO_V8_FLAGS");
 
 	printf("the program sees %s\n", flags ? flags : "nothing");
-	return dup(0) != first_free || getenv("JSC_useJITDump");
+	return dup(0) != first_free || (!strcmp(words[1], "bun") && getenv("JSC_useJITDump"));
 }
 
 #endif
