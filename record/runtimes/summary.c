@@ -224,7 +224,7 @@ void runtime_summary_count(struct runtime_summary *summary, struct running_progr
 	if (!program->has_dump && program->has_agent && !note)
 		return;
 	if (!program->has_dump && program->runtime && program->runtime->code_memory &&
-	    !program->has_jit_on)
+	    !program->has_jit_on && !note)
 		return;
 	outcome.note = note;
 	if (program->runtime && program->runtime->frame_reader && summary->options->set_up) {
