@@ -62,6 +62,7 @@ const struct runtime bun_runtime = {
 	.files = {"bun"},
 	.setup = &bun_setup,
 	.frames = FRAMES_KEPT,
+	.code_memory = "//anon",
 	.names.generated = forms,
 	.folding = &folding,
 	.fixes[CAUSE_NO_DUMP] = "set BUN_JSC_useJITDump=1",

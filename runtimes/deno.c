@@ -75,6 +75,7 @@ const struct runtime deno_runtime = {
 	.name = NAME,
 	.files = {"deno"},
 	.frames = FRAMES_KEPT,
+	.code_memory = "//anon",
 	.setup = &deno_setup,
 	.folding = &v8_folding,
 	.fixes[CAUSE_NO_DUMP] =
