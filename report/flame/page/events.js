@@ -95,8 +95,8 @@ class EventRows {
     this.functions = new EventFunctions(profile);
     this.rows = EventRows.kinds(profile).map((kind) => ({
       kind,
-      /** For each pixel, the events there. @type {number[][]} */
-      items: Array.from({length: width}, () => []),
+      /** For each pixel, the events there. */
+      items: Array.from({length: width}, () => /** @type {number[]} */ ([])),
       /** The share of each pixel's time that spans take, or 1 where there is a mark. */
       filled: new Float64Array(width),
     }));

@@ -55,7 +55,7 @@ def test_filters(recording: Path) -> None:
     assert collections(recording, "--time", "1.015,1.050") == {"minor": (2, 7), "major": (1, 10)}
     assert "in 0.035 s" in tables(recording, "--time", "1.015,1.050")
     assert collections(recording, "--time", "1.020,1.024") == {}
-    for option, value in ("--tid", WORKER), ("--comms", "worker"):
+    for option, value in ("--tid", str(WORKER)), ("--comms", "worker"):
         assert collections(recording, option, value) == {"minor": (1, 2), "major": (1, 20)}
     for option in "--pid", "--tid":
         assert tables(recording, option, CHILD) == ""
