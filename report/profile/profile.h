@@ -51,7 +51,7 @@ struct profile_stack {
 	struct profile_stack *next; /* another stack that ends in the same call */
 	struct weight weight;
 	uint32_t index; /* in event_profile.stacks */
-	enum stack_end end;
+	enum stack_end end : 8;
 	bool is_wait; /* its leaf is the kind of a wait */
 	/* Only in the machine view: the same samples' stack in the program view, once that exists,
 	 * and what folding needs to know of their thread. */
