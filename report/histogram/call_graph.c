@@ -17,34 +17,22 @@ struct call_label {
 	bool kept;
 };
 
-#define NO_CALL UINT32_MAX
 /* How many paths ahead a loop prefetches. */
 #define AHEAD 8
 
-/* A call of the profile. The callees of each call are adjacent. */
-struct graph_call {
-	struct weight total;
-	union {
-		struct source_frame *frame; /* NULL in a root */
-		struct call_label *label;   /* if `has_label` */
-	};
-	uint32_t caller, first_callee;
-	uint32_t callee_count : 31, has_label : 1;
-	uint32_t detached; /* 0, or its index in `call_graph.detached` plus 1 */
-};
+/* A row that has this share of the event has a graph that is worth a job. */
+#define HEAVY_SHARE 0.001
 
 struct detached_call {
 	struct weight weight;
-	uint32_t call, copy; /* indexes in `call_graph.calls` */
+	uint32_t call, copy; /* as for call_at() */
 	uint32_t callee_count;
 };
 
 void call_graph_init(struct call_graph *tree, const struct histogram *histogram,
-		     const struct call_graph_options *options)
+		     struct graph_calls *calls, const struct call_graph_options *options)
 {
-	*tree = (struct call_graph){.histogram = histogram, .options = options};
-	tree->label_by_frame =
-		allocate(histogram->profile->frames.count, sizeof(*tree->label_by_frame));
+	*tree = (struct call_graph){.histogram = histogram, .calls = calls, .options = options};
 }
 
 void call_graph_deinit(struct call_graph *tree)
@@ -52,8 +40,8 @@ void call_graph_deinit(struct call_graph *tree)
 	free(tree->nodes.items);
 	free(tree->label_by_frame);
 	free(tree->branches.items);
-	free(tree->calls.items);
-	free(tree->index_by_call);
+	free(tree->copies.items);
+	free(tree->detached_by_call);
 	free(tree->detached.items);
 	free(tree->heads.items);
 	free(tree->paths.items);
@@ -101,49 +89,46 @@ static struct call_label *create_label(struct call_graph *tree, struct source_fr
 	return entry->value;
 }
 
-static struct call_label *label_of(struct call_graph *tree, const struct graph_path *path)
+/* The indexes after those of the shared calls stand for the graph's own copies. */
+static const struct graph_call *call_at(const struct call_graph *tree, size_t index)
 {
-	struct graph_call *call = &tree->calls.items[path->call];
+	size_t shared = tree->calls->count;
 
-	if (!call->has_label) {
-		struct call_label **label = &tree->label_by_frame[call->frame->id];
-
-		if (!*label)
-			*label = create_label(tree, call->frame);
-		call->label = *label;
-		call->has_label = true;
-	}
-	return call->label;
+	return index < shared ? &tree->calls->items[index] : &tree->copies.items[index - shared];
 }
 
-static void copy_calls(struct call_graph *tree)
+static struct call_label *label_of(struct call_graph *tree, const struct graph_path *path)
 {
-	struct call *const *calls = tree->histogram->event->calls.items;
-	size_t count = tree->histogram->event->calls.count;
-	AUTO_FREE uint32_t *callee_counts = allocate(count, sizeof(*callee_counts));
-	uint32_t *indexes = tree->index_by_call = allocate(count, sizeof(*indexes));
-	uint32_t next = 0;
+	struct call_label **label = &tree->label_by_frame[path->frame];
 
-	/* Until a call has been copied, its entry in `indexes` holds its caller's id. */
-	for (size_t i = 0; i < count; i++) {
-		indexes[i] = calls[i]->caller ? calls[i]->caller->id : NO_CALL;
-		if (calls[i]->caller)
-			callee_counts[indexes[i]]++;
-	}
-	tree->calls.count = count;
-	tree->calls.capacity = count + count / 2;
-	tree->calls.items = reallocate(NULL, tree->calls.capacity, sizeof(*tree->calls.items));
-	for (size_t i = 0; i < count; i++) {
-		uint32_t caller = indexes[i] == NO_CALL ? NO_CALL : indexes[indexes[i]];
+	if (!*label)
+		*label = create_label(tree, tree->calls->frames[path->frame]);
+	return *label;
+}
 
-		indexes[i] = caller == NO_CALL ? next++
-					       : tree->calls.items[caller].first_callee +
-							 tree->calls.items[caller].callee_count++;
-		tree->calls.items[indexes[i]] =
-			(struct graph_call){calls[i]->total, .frame = calls[i]->frame,
-					    .caller = caller, .first_callee = next};
-		next += callee_counts[i];
+bool call_graph_prepare_jobs(struct call_graph *tree)
+{
+	AUTO(table_deinit) struct table unnamed = {0}; /* a frame for each shown position */
+
+	if (tree->options->key != CALL_KEY_FUNCTION ||
+	    histogram_sorts_by(tree->histogram, &function_key))
+		return false;
+	graph_calls_await(tree->calls);
+	for (size_t i = 0; i < tree->calls->frame_count; i++) {
+		struct source_frame *frame = tree->calls->frames[i];
+
+		if (frame && !source_frame_has_symbol_ready(frame))
+			return false;
+		if (!frame || source_frame_symbol(frame))
+			continue;
+		const struct frame *code = frame->physical;
+		const struct source_frame *twin = table_get(&unnamed, code->shown_position, 0);
+
+		if (twin && twin->physical->image != code->image)
+			return false;
+		table_put(&unnamed, code->shown_position, 0, frame);
 	}
+	return true;
 }
 
 static int compare_branches(const void *left, const void *right)
@@ -167,6 +152,19 @@ bool call_graph_shows(const struct call_graph *tree, uint64_t period)
 	return reaches(tree, period, tree->histogram->event->total.period);
 }
 
+static bool has_branches(const struct call_graph *tree, const struct row *row)
+{
+	return tree->options->relative || call_graph_shows(tree, row->in_paths.period);
+}
+
+bool call_graph_is_heavy(const struct call_graph *tree, const struct row *row)
+{
+	double whole = (double)tree->histogram->event->total.period;
+
+	return row->paths.count && has_branches(tree, row) &&
+	       (double)row->in_paths.period >= whole * HEAVY_SHARE;
+}
+
 bool call_graph_is_inlined_in_row(const struct call_graph *tree, const struct call_graph_node *node,
 				  const struct row *row)
 {
@@ -175,32 +173,50 @@ bool call_graph_is_inlined_in_row(const struct call_graph *tree, const struct ca
 	       !histogram_sorts_by(tree->histogram, &function_key);
 }
 
+static void add_head(struct call_graph *tree, uint32_t call, struct weight weight)
+{
+	array_push(&tree->heads, ((struct graph_path){call, call_at(tree, call)->frame, weight}));
+}
+
+/* The call's total without the whole paths that were detached from it. */
+static struct weight remaining_weight(const struct call_graph *tree, size_t call)
+{
+	uint32_t number = call < tree->calls->count ? tree->detached_by_call[call] : 0;
+	struct weight total = call_at(tree, call)->total;
+
+	return number ? weight_less(total, tree->detached.items[number - 1].weight) : total;
+}
+
 /* Moves a path one call onwards, and adds the results to `heads`: its caller, or each of its
  * callees. */
 static void advance(struct call_graph *tree, struct graph_path path)
 {
-	const struct graph_call *calls = tree->calls.items, *call = &calls[path.call];
+	const struct graph_call *call = call_at(tree, path.call);
 
 	if (!tree->histogram->options->callers_first) {
-		path.call = call->caller;
-		if (path.call != NO_CALL && calls[path.call].caller != NO_CALL)
-			array_push(&tree->heads, path);
+		if (call->caller != NO_CALL && call_at(tree, call->caller)->caller != NO_CALL)
+			add_head(tree, call->caller, path.weight);
 		return;
 	}
 	for (size_t i = call->first_callee; i < call->first_callee + call->callee_count; i++) {
-		if (calls[i].total.samples)
-			array_push(&tree->heads, ((struct graph_path){i, calls[i].total}));
+		struct weight weight = remaining_weight(tree, i);
+
+		if (weight.samples)
+			add_head(tree, i, weight);
 	}
 }
 
 static void advance_all(struct call_graph *tree, const struct graph_path *paths, size_t count)
 {
-	const struct graph_call *calls = tree->calls.items;
-
 	for (size_t i = 0; i < count; i++) {
 		if (i + 2 * AHEAD < count) {
-			__builtin_prefetch(&calls[paths[i + 2 * AHEAD].call]);
-			__builtin_prefetch(&calls[calls[paths[i + AHEAD].call].first_callee]);
+			size_t callee = call_at(tree, paths[i + AHEAD].call)->first_callee;
+
+			__builtin_prefetch(call_at(tree, paths[i + 2 * AHEAD].call));
+			if (callee < tree->calls->count) {
+				__builtin_prefetch(&tree->calls->items[callee]);
+				__builtin_prefetch(&tree->detached_by_call[callee]);
+			}
 		}
 		advance(tree, paths[i]);
 	}
@@ -326,10 +342,11 @@ static void split_level_by_level(struct call_graph *tree)
  * call's entry. */
 static struct detached_call *detach(struct call_graph *tree, uint32_t wanted)
 {
-	struct graph_call *calls = tree->calls.items;
+	const struct graph_call *calls = tree->calls->items;
+	uint32_t *numbers = tree->detached_by_call;
 	size_t first = tree->detached.count;
 
-	for (uint32_t i = wanted; i != NO_CALL && !calls[i].detached; i = calls[i].caller)
+	for (uint32_t i = wanted; i != NO_CALL && !numbers[i]; i = calls[i].caller)
 		array_push(&tree->detached, (struct detached_call){.call = i});
 	struct detached_call *listed = tree->detached.items;
 
@@ -340,36 +357,35 @@ static struct detached_call *detach(struct call_graph *tree, uint32_t wanted)
 		listed[i] = outer;
 	}
 	for (size_t i = first; i < tree->detached.count; i++)
-		calls[listed[i].call].detached = i + 1;
-	return &listed[calls[wanted].detached - 1];
+		numbers[listed[i].call] = i + 1;
+	return &listed[numbers[wanted] - 1];
 }
 
 static struct detached_call *detached_caller(const struct call_graph *tree,
 					     const struct detached_call *callee)
 {
-	uint32_t caller = tree->calls.items[callee->call].caller;
+	uint32_t caller = tree->calls->items[callee->call].caller;
 
-	return caller == NO_CALL ? NULL
-				 : &tree->detached.items[tree->calls.items[caller].detached - 1];
+	return caller == NO_CALL ? NULL : &tree->detached.items[tree->detached_by_call[caller] - 1];
 }
 
-/* Appends a copy of each detached call to `calls`, with the detached weight. */
+/* Puts a copy of each detached call in `copies`, with the detached weight. */
 static void copy_detached(struct call_graph *tree)
 {
-	size_t next = tree->calls.count;
+	size_t next = tree->calls->count;
 
 	for (size_t i = 0; i < tree->detached.count; i++)
-		array_push(&tree->calls, (struct graph_call){0});
+		array_push(&tree->copies, (struct graph_call){0});
 	for (size_t i = 0; i < tree->detached.count; i++) {
 		struct detached_call *each = &tree->detached.items[i];
 		struct detached_call *caller = detached_caller(tree, each);
 
-		each->copy = caller ? tree->calls.items[caller->copy].first_callee +
-					      --caller->callee_count
-				    : next++;
-		struct graph_call *copy = &tree->calls.items[each->copy];
+		each->copy =
+			caller ? call_at(tree, caller->copy)->first_callee + --caller->callee_count
+			       : next++;
+		struct graph_call *copy = &tree->copies.items[each->copy - tree->calls->count];
 
-		*copy = tree->calls.items[each->call];
+		*copy = tree->calls->items[each->call];
 		copy->total = each->weight;
 		copy->first_callee = next;
 		copy->callee_count = each->callee_count;
@@ -385,15 +401,14 @@ static void detach_whole_paths(struct call_graph *tree, const struct row *row)
 		const struct path *path = &row->paths.items[i];
 
 		if (path->whole)
-			weight_add(&detach(tree, tree->index_by_call[path->call->id])->weight,
-				   path->weight);
+			weight_add(
+				&detach(tree, tree->calls->index_by_call[path->call->id])->weight,
+				path->weight);
 	}
 	for (size_t i = tree->detached.count; i--;) {
 		const struct detached_call *each = &tree->detached.items[i];
 		struct detached_call *caller = detached_caller(tree, each);
-		struct graph_call *call = &tree->calls.items[each->call];
 
-		call->total = weight_less(call->total, each->weight);
 		if (caller) {
 			weight_add(&caller->weight, each->weight);
 			caller->callee_count++;
@@ -408,14 +423,9 @@ static void detach_whole_paths(struct call_graph *tree, const struct row *row)
 
 static void restore_whole_paths(struct call_graph *tree)
 {
-	for (size_t i = 0; i < tree->detached.count; i++) {
-		struct graph_call *call = &tree->calls.items[tree->detached.items[i].call];
-
-		weight_add(&call->total, tree->detached.items[i].weight);
-		call->detached = 0;
-	}
-	tree->calls.count -= tree->detached.count;
-	tree->detached.count = 0;
+	for (size_t i = 0; i < tree->detached.count; i++)
+		tree->detached_by_call[tree->detached.items[i].call] = 0;
+	tree->copies.count = tree->detached.count = 0;
 }
 
 const struct call_graph_node *call_graph_build(struct call_graph *tree, const struct row *row)
@@ -427,19 +437,22 @@ const struct call_graph_node *call_graph_build(struct call_graph *tree, const st
 	const struct call_graph_node *root =
 		add_node(tree, &(struct call_graph_node){.total = row->in_paths});
 
-	if (!tree->options->relative && !call_graph_shows(tree, root->total.period))
+	if (!has_branches(tree, row))
 		return root;
-	if (!tree->index_by_call)
-		copy_calls(tree);
+	if (!tree->label_by_frame) {
+		graph_calls_await(tree->calls);
+		tree->label_by_frame =
+			allocate(tree->calls->frame_count, sizeof(*tree->label_by_frame));
+		tree->detached_by_call =
+			allocate(tree->calls->count, sizeof(*tree->detached_by_call));
+	}
 	if (callers_first)
 		detach_whole_paths(tree, row);
 	for (size_t i = 0; i < row->paths.count; i++) {
 		const struct path *path = &row->paths.items[i];
 
 		if (!callers_first || !path->whole)
-			array_push(&tree->heads,
-				   ((struct graph_path){tree->index_by_call[path->call->id],
-							path->weight}));
+			add_head(tree, tree->calls->index_by_call[path->call->id], path->weight);
 	}
 	split_level_by_level(tree);
 	restore_whole_paths(tree);

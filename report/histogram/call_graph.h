@@ -3,6 +3,7 @@
 #ifndef REPORT_HISTOGRAM_CALL_GRAPH_H
 #define REPORT_HISTOGRAM_CALL_GRAPH_H
 
+#include "report/histogram/graph_calls.h"
 #include "report/histogram/histogram.h"
 
 /* What makes two calls the same. */
@@ -32,9 +33,10 @@ struct call_graph_node {
 	size_t first_path, path_count;
 };
 
-/* As struct path, with an index in `call_graph.calls`. */
+/* As struct path, with an index in `call_graph.calls`, or after those in `call_graph.copies`. */
 struct graph_path {
-	size_t call;
+	uint32_t call;
+	uint32_t frame; /* the id of the call's frame */
 	struct weight weight;
 };
 
@@ -46,10 +48,10 @@ struct call_graph {
 
 	struct call_label **label_by_frame;
 	ARRAY(struct call_label *) branches;
-	/* Each row walks much of the event's call tree, so the first makes a dense copy of it. */
-	ARRAY(struct graph_call) calls;
-	uint32_t *index_by_call;	      /* by call.id */
+	struct graph_calls *calls;
 	ARRAY(struct detached_call) detached; /* see detach_whole_paths() */
+	ARRAY(struct graph_call) copies;      /* of the detached calls */
+	uint32_t *detached_by_call; /* by index in `calls`: the index in `detached` plus 1, or 0 */
 	/* The paths of the node that is being split, moved one call onwards. */
 	ARRAY(struct graph_path) heads;
 	/* The paths of the nodes in the current level, and in the next. */
@@ -60,11 +62,17 @@ struct call_graph {
 };
 
 void call_graph_init(struct call_graph *tree, const struct histogram *histogram,
-		     const struct call_graph_options *options);
+		     struct graph_calls *calls, const struct call_graph_options *options);
 void call_graph_deinit(struct call_graph *tree);
 
 /* Returns the root, which stands for the row itself. The graph is valid until the next call. */
 const struct call_graph_node *call_graph_build(struct call_graph *tree, const struct row *row);
+/* Returns true if the rows may be shared out among several `struct call_graph` in jobs. That needs
+ * labels that are made without loading anything, and that differ in their text, because ties are
+ * broken by the order in which the labels were made. */
+bool call_graph_prepare_jobs(struct call_graph *tree);
+/* Whether the row's graph is worth a job. */
+bool call_graph_is_heavy(const struct call_graph *tree, const struct row *row);
 /* Whether `node`, a child of the root, is a call that was inlined into the row's symbol. Such a
  * node must be shown, since the row names only the function that holds the code. */
 bool call_graph_is_inlined_in_row(const struct call_graph *tree, const struct call_graph_node *node,

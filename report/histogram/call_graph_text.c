@@ -234,15 +234,14 @@ static struct error *print_paths(struct printer *printer, const char *separator)
 	return err;
 }
 
-struct error *call_graph_print(struct call_graph *tree, const struct row *row,
+struct error *call_graph_print(const struct call_graph *tree, const struct row *row,
 			       const struct call_graph_text_options *options, const char *separator,
 			       struct output *out)
 {
 	AUTO(printer_deinit)
 	struct printer printer = {.tree = tree, .row = row, .options = options, .out = out};
-	const struct call_graph_node *root = call_graph_build(tree, row);
 
 	if (options->style == GRAPH_TREE)
-		return print_tree(&printer, root);
+		return print_tree(&printer, tree->nodes.items[0]);
 	return print_paths(&printer, separator);
 }

@@ -25,8 +25,8 @@ struct call_graph_text_options {
 	struct call_graph_options tree;
 };
 
-/* `separator` goes between the frames of a folded path. */
-struct error *call_graph_print(struct call_graph *tree, const struct row *row,
+/* `tree` holds the row's graph. `separator` goes between the frames of a folded path. */
+struct error *call_graph_print(const struct call_graph *tree, const struct row *row,
 			       const struct call_graph_text_options *options, const char *separator,
 			       struct output *out);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "report/histogram/graph_queue.h"
 #include "report/profile/event_choice.h"
 
 struct weight report_total(const struct event_profile *leader, size_t members)
@@ -79,33 +80,48 @@ size_t report_table_width(const struct profile *profile, size_t first, enum grou
 						     : profile->events[first].event->group.size;
 }
 
+static size_t count_shown_rows(const struct histogram *histogram, double percent_limit)
+{
+	size_t count = 0;
+
+	while (count < histogram->rows.count &&
+	       percent_of(histogram->rows.items[count]->shares[0].period,
+			  histogram->event->total.period) >= percent_limit)
+		count++;
+	return count;
+}
+
 static struct error *print_table(struct profile *profile, const struct event_profile *event,
 				 size_t members, const struct report_options *options,
 				 struct output *out)
 {
 	const char *separator = options->columns.separator ? options->columns.separator : ";";
 	struct histogram histogram;
-	struct call_graph tree;
+	struct graph_calls calls = {0};
 	struct columns columns;
 	struct error *err = NULL;
 
+	if (options->rows.paths)
+		graph_calls_init(&calls, profile, event);
 	histogram_init(&histogram, profile, event, members, &options->rows);
-	call_graph_init(&tree, &histogram, &options->graph.tree);
 	columns_init(&columns, &histogram, &options->columns);
 	columns_measure(&columns);
 	if (options->headings) {
 		print_heading(event, members, profile->frames.filter->times_text, &out->text);
 		text_table_print_titles(&columns.table, &out->text);
 	}
-	for (size_t i = 0; !err && i < histogram.rows.count; i++) {
+	size_t shown = count_shown_rows(&histogram, options->percent_limit);
+	struct graph_queue *graphs =
+		graph_queue_create(&histogram, shown, &calls, &options->graph.tree);
+
+	for (size_t i = 0; !err && i < shown; i++) {
 		const struct row *row = histogram.rows.items[i];
 
-		if (percent_of(row->shares[0].period, event->total.period) < options->percent_limit)
-			break;
 		columns_add_row(&columns, row);
 		text_table_print_row(&columns.table, &out->text);
 		if (row->paths.count)
-			err = call_graph_print(&tree, row, &options->graph, separator, out);
+			err = call_graph_print(graph_queue_take(graphs, row), row, &options->graph,
+					       separator, out);
 		if (!err)
 			err = output_flush_if_full(out);
 		if (!err)
@@ -114,7 +130,8 @@ static struct error *print_table(struct profile *profile, const struct event_pro
 	}
 	buffer_text(&out->text, "\n\n");
 	columns_deinit(&columns);
-	call_graph_deinit(&tree);
+	graph_queue_destroy(graphs);
+	graph_calls_deinit(&calls);
 	histogram_deinit(&histogram);
 	return err;
 }

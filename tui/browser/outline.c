@@ -7,8 +7,10 @@ void outline_init(struct outline *outline, struct profile *profile,
 		  const struct histogram_options *rows, const struct call_graph_options *trees)
 {
 	*outline = (struct outline){.tree_options.key = trees->key, .threshold = trees->threshold};
+	graph_calls_init(&outline->calls, profile, event);
 	histogram_init(&outline->histogram, profile, event, members, rows);
-	call_graph_init(&outline->tree, &outline->histogram, &outline->tree_options);
+	call_graph_init(&outline->tree, &outline->histogram, &outline->calls,
+			&outline->tree_options);
 	for (size_t i = 0; i < outline->histogram.rows.count; i++) {
 		struct outline_node own = {.row = outline->histogram.rows.items[i], .size = 1};
 		struct outline_row row = {own.row, arena_copy(&outline->arena, &own, sizeof(own)),
@@ -21,6 +23,7 @@ void outline_init(struct outline *outline, struct profile *profile,
 void outline_deinit(struct outline *outline)
 {
 	call_graph_deinit(&outline->tree);
+	graph_calls_deinit(&outline->calls);
 	histogram_deinit(&outline->histogram);
 	free(outline->rows.items);
 	free(outline->lines.items);

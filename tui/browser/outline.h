@@ -32,6 +32,7 @@ struct outline_line {
 struct outline {
 	struct histogram histogram;
 	struct call_graph_options tree_options;
+	struct graph_calls calls;
 	struct call_graph tree;
 	double threshold; /* lighter calls are left out; in percent of their row */
 	ARRAY(struct outline_row) rows;
