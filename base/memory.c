@@ -2,9 +2,8 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
-
-#define HUGE_PAGE (2 << 20)
 
 void exit_out_of_memory(void)
 {
@@ -39,6 +38,15 @@ void *try_allocate_large(size_t size)
 	if (posix_memalign(&memory, HUGE_PAGE, size))
 		return NULL;
 	madvise(memory, size, MADV_HUGEPAGE);
+	return memory;
+}
+
+void *allocate_large(size_t size)
+{
+	void *memory = checked(try_allocate_large(size ? size : 1));
+
+	/* Unlike calloc(), this writes to the pages. One that is read first faults twice. */
+	explicit_bzero(memory, size);
 	return memory;
 }
 

@@ -13,6 +13,7 @@
 #define AUTO(release) __attribute__((cleanup(release)))
 #define AUTO_FREE AUTO(free_indirect)
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
+#define HUGE_PAGE (2 << 20)
 #define CACHE_LINE 64
 
 /* Appends an item to an ARRAY. */
@@ -27,6 +28,8 @@ void *allocate(size_t count, size_t size) __attribute__((malloc, returns_nonnull
 void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Not zeroed, and NULL if there is no room. */
 void *try_allocate_large(size_t size);
+/* The same, but zeroed and never NULL. All its pages become resident at once. */
+void *allocate_large(size_t size);
 char *format_string(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
 
 static inline void free_indirect(void *variable)

@@ -106,15 +106,27 @@ static struct job **link_to(const struct job *job)
 	return link;
 }
 
-void job_start(struct job *job, void (*work)(void *context), void *context)
+static void enqueue(struct job *job, void (*work)(void *context), void *context, bool is_first)
 {
 	pthread_mutex_lock(&pool.lock);
 	if (pool.workers + 1 < jobs_count() && (pool.first || !pool.free_workers))
 		add_worker();
-	*job = (struct job){work, context, NULL, QUEUED};
-	*link_to(NULL) = job;
+	struct job **link = is_first ? &pool.first : link_to(NULL);
+
+	*job = (struct job){work, context, *link, QUEUED};
+	*link = job;
 	pthread_cond_signal(&pool.has_work);
 	pthread_mutex_unlock(&pool.lock);
+}
+
+void job_start(struct job *job, void (*work)(void *context), void *context)
+{
+	enqueue(job, work, context, false);
+}
+
+void job_start_first(struct job *job, void (*work)(void *context), void *context)
+{
+	enqueue(job, work, context, true);
 }
 
 void job_take_over(struct job *job)

@@ -23,6 +23,8 @@ size_t job_thread_number(void);
 
 /* Jobs begin in the order of these calls. The job must not be under way. */
 void job_start(struct job *job, void (*work)(void *context), void *context);
+/* The same, but it begins before all queued jobs. */
+void job_start_first(struct job *job, void (*work)(void *context), void *context);
 /* Waits until the job is done. If no worker has begun the job, runs it on this thread. */
 void job_await(struct job *job);
 /* Runs the job on this thread if no worker has begun it, and otherwise returns at once. */

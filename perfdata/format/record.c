@@ -123,10 +123,11 @@ struct span records_cut(struct buffer *bytes, bool swap, bool *is_stuck)
 	*is_stuck = !next || next > MAX_RECORD_SIZE;
 	if (!size)
 		return (struct span){0};
-	struct span records = {memcpy(reallocate(NULL, size, 1), bytes->data, size), size};
+	struct buffer whole = *bytes;
 
-	buffer_drop_front(bytes, size);
-	return records;
+	*bytes = (struct buffer){.swap = whole.swap};
+	buffer_bytes(bytes, whole.data + size, whole.size - size);
+	return (struct span){reallocate(whole.data, size, 1), size};
 }
 
 bool record_read(const struct recording *recording, struct span bytes, struct record *record)

@@ -7,11 +7,12 @@
 
 enum {
 	/* After this many bytes of mapped records have been touched, they are dropped from resident
-	 * memory. Most records are touched twice. */
+	 * memory, unless they still wait for their round. Most records are touched twice. */
 	WINDOW_SIZE = 8 << 20,
-	/* This much stays at the end of a single file's window, since its records probably still
-	 * wait for their round. */
-	WAITING_SIZE = 4 << 20,
+	/* How much may stay for that reason. */
+	MAX_WAITING = 24 << 20,
+	/* Other threads may still be reading this much of what has been passed on. */
+	IN_USE = 4 << 20,
 };
 
 /* The state of reading one file or stream. */
@@ -36,18 +37,28 @@ void scan_deinit(struct scan *scan)
 
 static void release_pages(const struct paging *paging)
 {
-	uint64_t kept = paging->ahead ? min_u64(paging->end, WAITING_SIZE) : 0;
-
-	mapped_file_release(paging->file, paging->start, paging->end - kept);
+	mapped_file_release(paging->file, paging->released.start, paging->released.end);
 }
 
 static void turn_pages(void *context)
 {
 	const struct paging *paging = context;
 
+	mapped_file_expect(paging->file, paging->expected.start, paging->expected.end);
 	release_pages(paging);
-	if (paging->ahead)
-		mapped_file_expect(paging->file, paging->end, paging->end + WINDOW_SIZE * 3 / 4);
+}
+
+static uint64_t back_from(uint64_t offset, uint64_t distance)
+{
+	return offset - min_u64(offset, distance);
+}
+
+/* Where the records begin that will be read again soon. Without rounds, none will. */
+static uint64_t first_waiting(const struct scan *scan)
+{
+	if (!scan->last_round || scan->recording->parts.count > 1)
+		return UINT64_MAX;
+	return max_u64(back_from(scan->settled, IN_USE), back_from(scan->furthest, MAX_WAITING));
 }
 
 /* Releases the pages behind the reader. Mapping pages ahead helps only if another thread does it,
@@ -55,18 +66,22 @@ static void turn_pages(void *context)
 static void move_window(struct scan *scan, struct segment *part)
 {
 	struct paging *paging = &scan->paging;
+	uint64_t end = min_u64(part->touched.end, first_waiting(scan));
 
 	if (job_abandon(&paging->job))
 		release_pages(paging);
+	paging->file = part->file;
 	/* A page fault also maps neighbouring pages, so some pages that were released earlier are
 	 * back. */
-	*paging = (struct paging){part->file,
-				  part->touched.start - min_u64(part->touched.start, WINDOW_SIZE),
-				  part->touched.end,
-				  scan->recording->parts.count == 1,
-				  {0}};
-	job_start(&paging->job, turn_pages, paging);
-	part->touched.end = 0;
+	paging->released = (struct file_part){back_from(part->touched.start, WINDOW_SIZE), end};
+	if (scan->recording->parts.count == 1 && jobs_count() > 1)
+		paging->expected = (struct file_part){max_u64(paging->expected.end, scan->furthest),
+						      scan->furthest + WINDOW_SIZE};
+	job_start_first(&paging->job, turn_pages, paging);
+	if (end == part->touched.end)
+		part->touched.end = 0;
+	else
+		part->touched.start = end;
 }
 
 static void touch(struct scan *scan, struct segment *segment, const struct record *record)
@@ -74,6 +89,7 @@ static void touch(struct scan *scan, struct segment *segment, const struct recor
 	if (!segment->touched.end || record->offset < segment->touched.start)
 		segment->touched.start = record->offset;
 	segment->touched.end = max_u64(segment->touched.end, record->offset + record->bytes.size);
+	scan->furthest = max_u64(scan->furthest, segment->touched.end);
 	scan->touched += record->bytes.size;
 	if (scan->touched < WINDOW_SIZE)
 		return;
@@ -121,6 +137,10 @@ static struct error *scan_segment(struct scan *scan, struct scan_input *source,
 			err = attachments_absorb(scan->recording, &record);
 		if (!err)
 			err = scan->take(scan->context, &record, segment, *end);
+		if (record.type == RECORD_FINISHED_ROUND && segment->file) {
+			scan->settled = scan->last_round;
+			scan->last_round = record.offset;
+		}
 		if (!err && source && record_is_compressed(&record))
 			err = unpack(scan, source, &record,
 				     (struct span){record.bytes.data, segment->bytes.size - *end});

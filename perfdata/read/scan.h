@@ -19,11 +19,13 @@ struct scan {
 	struct segment *parts; /* one for each of the recording's */
 	struct paging {
 		const struct mapped_file *file;
-		uint64_t start, end; /* the range that the job releases */
-		bool ahead;	     /* the job also faults in what follows that range */
+		struct file_part released, expected; /* what the job unmaps, and faults in */
 		struct job job;
 	} paging;
-	uint64_t touched;
+	uint64_t touched; /* how many bytes were read since pages were last released */
+	/* Offsets in a single mapped file: how far it has been read, the end of its last round, and
+	 * the end of the round before, up to which all records have been passed on. */
+	uint64_t furthest, last_round, settled;
 };
 
 /* Damage ends the reading of a file with a warning, not an error. */

@@ -6,7 +6,7 @@ static void copy_calls(void *context)
 	struct call *const *calls = copy->event->calls.items;
 	AUTO_FREE uint32_t *callee_counts = allocate(copy->count, sizeof(*callee_counts));
 	uint32_t *indexes = copy->index_by_call = allocate(copy->count, sizeof(*indexes));
-	struct graph_call *items = copy->items = reallocate(NULL, copy->count, sizeof(*items));
+	struct graph_call *items = copy->items = allocate_large(copy->count * sizeof(*items));
 	uint32_t next = 0;
 
 	copy->frames = allocate(copy->frame_count, sizeof(*copy->frames));

@@ -47,9 +47,7 @@ static void add_index(struct index_table *table, uint32_t hash, uint32_t index)
 		size_t count = table->capacity;
 
 		table->capacity = count ? 2 * count : FIRST_SLOTS;
-		table->slots = reallocate(NULL, table->capacity, sizeof(*old));
-		/* A page that is read first and written later faults twice. */
-		explicit_bzero(table->slots, table->capacity * sizeof(*old));
+		table->slots = allocate_large(table->capacity * sizeof(*old));
 		for (size_t i = 0; i < count; i++) {
 			if (old[i].number)
 				fill_slot(table, old[i]);
