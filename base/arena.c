@@ -35,7 +35,7 @@ static void add_block(struct arena *arena, size_t size)
 {
 	if (arena->blocks.count >= SMALL_BLOCKS && size <= HUGE_PAGE / 16) {
 		arena->left = HUGE_PAGE;
-		arena->next = allocate_large(arena->left);
+		arena->next = allocate_resident(arena->left);
 	} else {
 		arena->left = max_u64(size, FIRST_BLOCK << min_u64(arena->blocks.count, DOUBLINGS));
 		arena->next = allocate(1, arena->left);

@@ -43,7 +43,12 @@ void *try_allocate_large(size_t size)
 
 void *allocate_large(size_t size)
 {
-	void *memory = checked(try_allocate_large(size ? size : 1));
+	return checked(try_allocate_large(size ? size : 1));
+}
+
+void *allocate_resident(size_t size)
+{
+	void *memory = allocate_large(size);
 
 	/* Unlike calloc(), this writes to the pages. One that is read first faults twice. */
 	explicit_bzero(memory, size);

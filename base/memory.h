@@ -28,8 +28,10 @@ void *allocate(size_t count, size_t size) __attribute__((malloc, returns_nonnull
 void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Not zeroed, and NULL if there is no room. */
 void *try_allocate_large(size_t size);
-/* The same, but zeroed and never NULL. All its pages become resident at once. */
-void *allocate_large(size_t size);
+/* The same, but never NULL. */
+void *allocate_large(size_t size) __attribute__((returns_nonnull));
+/* The same, and zeroed. All its pages become resident at once. */
+void *allocate_resident(size_t size) __attribute__((returns_nonnull));
 char *format_string(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
 
 static inline void free_indirect(void *variable)

@@ -13,7 +13,7 @@ static void grow(struct table *table)
 	struct table old = *table;
 
 	table->capacity = old.capacity ? old.capacity * 2 : 16;
-	table->slots = allocate_large(table->capacity * sizeof(*table->slots));
+	table->slots = allocate_resident(table->capacity * sizeof(*table->slots));
 	for (size_t i = 0; i < old.capacity; i++) {
 		if (old.slots[i].value)
 			*table_probe(table, old.slots[i].a, old.slots[i].b) = old.slots[i];

@@ -4,6 +4,8 @@
 #include <sched.h>
 #include <signal.h>
 
+#include "base/memory.h"
+
 enum {
 	IDLE,
 	QUEUED,
@@ -175,4 +177,33 @@ bool job_abandon(struct job *job)
 	job->work = NULL;
 	pthread_mutex_unlock(&pool.lock);
 	return is_queued;
+}
+
+struct range_job {
+	struct job job;
+	void (*work)(void *context, size_t first, size_t end);
+	void *context;
+	size_t first, end;
+};
+
+static void work_on_range(void *context)
+{
+	const struct range_job *range = context;
+
+	range->work(range->context, range->first, range->end);
+}
+
+void jobs_for_ranges(size_t count, size_t step,
+		     void (*work)(void *context, size_t first, size_t end), void *context)
+{
+	size_t job_count = (count + step - 1) / step;
+	AUTO_FREE struct range_job *ranges = allocate(job_count, sizeof(*ranges));
+
+	for (size_t i = 0; i < job_count; i++) {
+		ranges[i] = (struct range_job){
+			.work = work, context, i * step, min_u64(count, (i + 1) * step)};
+		job_start(&ranges[i].job, work_on_range, &ranges[i]);
+	}
+	for (size_t i = 0; i < job_count; i++)
+		job_await_helping(&ranges[i].job);
 }

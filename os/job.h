@@ -36,4 +36,9 @@ bool job_is_busy(struct job *job);
 /* Like job_await(), but cancels a job that has not begun, and then returns true. */
 bool job_abandon(struct job *job);
 
+/* Calls `work` for consecutive ranges of at most `step` that together cover [0, count), in jobs and
+ * on this thread. Returns when all are done. */
+void jobs_for_ranges(size_t count, size_t step,
+		     void (*work)(void *context, size_t first, size_t end), void *context);
+
 #endif

@@ -112,12 +112,6 @@ bool source_frame_code_symbol(const struct source_frame *frame, struct symbol *s
 	return named->function;
 }
 
-bool source_frame_has_symbol_ready(const struct source_frame *frame)
-{
-	return frame->has_symbol_cached || !frame->physical->image ||
-	       naming_find(&frame->owner->naming, frame->physical)->has_symbol;
-}
-
 const char *source_frame_symbol(struct source_frame *frame)
 {
 	if (frame->has_symbol_cached)

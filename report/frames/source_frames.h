@@ -110,8 +110,6 @@ static inline struct source_frame *source_frame_of_sample(struct source_frames *
 
 /* The symbol, or an inlined call's name. NULL if not known. Equal names are equal pointers. */
 const char *source_frame_symbol(struct source_frame *frame);
-/* Whether source_frame_symbol() would answer without asking the image, which may load a file. */
-bool source_frame_has_symbol_ready(const struct source_frame *frame);
 /* As image_symbol() for the frame's code, whether or not the frame is an inlined call. */
 bool source_frame_code_symbol(const struct source_frame *frame, struct symbol *symbol);
 /* The offset from the start of the symbol. Valid once source_frame_symbol() has returned a name. */

@@ -1,20 +1,10 @@
 #include "report/histogram/call_graph.h"
 
-#include <inttypes.h>
-
-#include "base/text.h"
-#include "report/frames/tier.h"
-
-/* The frames that count as the same call share one label. */
-struct call_label {
-	const char *text;
-	struct source_frame *frame;
-	size_t order;
-	/* Used while a node is being split: the sum of the node's paths that continue to this
-	 * label. */
+/* While a node is being split: the sum of the node's paths that continue to one label. */
+struct call_branch {
 	struct weight weight;
 	size_t next_path;
-	bool kept;
+	uint32_t label;
 };
 
 /* How many paths ahead a loop prefetches. */
@@ -38,7 +28,7 @@ void call_graph_init(struct call_graph *tree, const struct histogram *histogram,
 void call_graph_deinit(struct call_graph *tree)
 {
 	free(tree->nodes.items);
-	free(tree->label_by_frame);
+	free(tree->branch_by_label);
 	free(tree->branches.items);
 	free(tree->copies.items);
 	free(tree->detached_by_call);
@@ -46,47 +36,7 @@ void call_graph_deinit(struct call_graph *tree)
 	free(tree->heads.items);
 	free(tree->paths.items);
 	free(tree->deeper_paths.items);
-	interner_deinit(&tree->labels);
-	buffer_deinit(&tree->scratch);
-	arena_deinit(&tree->label_arena);
 	arena_deinit(&tree->node_arena);
-}
-
-/* Appends the label's text and a NUL. Bytes after the NUL tell apart labels that have the same
- * text. */
-static void format_label(struct call_graph *tree, struct source_frame *frame, struct buffer *out)
-{
-	bool merged = histogram_sorts_by(tree->histogram, &function_key);
-	const char *function = (merged ? source_frame_merged_function : source_frame_symbol)(frame);
-	enum call_key key = tree->options->key;
-
-	if (function)
-		text_escape(out, function);
-	else
-		buffer_printf(out, "%#" PRIx64, frame->physical->shown_position);
-	if (function &&
-	    (key == CALL_KEY_ADDRESS || (key == CALL_KEY_SRCLINE && source_frame_line(frame)))) {
-		buffer_text(out, " ");
-		source_frame_print_line(out, frame);
-	}
-	buffer_string(out, frame->inlined && !merged ? " (inlined)" : "");
-	if (!function || key == CALL_KEY_ADDRESS) {
-		buffer_uint(out, (uintptr_t)frame->physical->image, 8);
-		buffer_uint(out, frame->physical->shown_position, 8);
-	}
-}
-
-static struct call_label *create_label(struct call_graph *tree, struct source_frame *frame)
-{
-	tree->scratch.size = 0;
-	format_label(tree, frame, &tree->scratch);
-	struct interned *entry = intern(&tree->labels, tree->scratch.data, tree->scratch.size);
-	struct call_label label = {
-		.text = entry->key, .frame = frame, .order = tree->labels.table.count};
-
-	if (!entry->value)
-		entry->value = arena_copy(&tree->label_arena, &label, sizeof(label));
-	return entry->value;
 }
 
 /* The indexes after those of the shared calls stand for the graph's own copies. */
@@ -97,49 +47,23 @@ static const struct graph_call *call_at(const struct call_graph *tree, size_t in
 	return index < shared ? &tree->calls->items[index] : &tree->copies.items[index - shared];
 }
 
-static struct call_label *label_of(struct call_graph *tree, const struct graph_path *path)
+static uint32_t label_of(struct call_graph *tree, const struct graph_path *path)
 {
-	struct call_label **label = &tree->label_by_frame[path->frame];
+	int64_t label = call_labels_find(&tree->calls->labels, path->frame);
 
-	if (!*label)
-		*label = create_label(tree, tree->calls->frames[path->frame]);
-	return *label;
+	return label >= 0 ? label
+			  : call_labels_add(&tree->calls->labels, tree->calls->frames[path->frame]);
 }
 
-bool call_graph_prepare_jobs(struct call_graph *tree)
+static int compare_branches(const void *left, const void *right, void *context)
 {
-	AUTO(table_deinit) struct table unnamed = {0}; /* a frame for each shown position */
-
-	if (tree->options->key != CALL_KEY_FUNCTION ||
-	    histogram_sorts_by(tree->histogram, &function_key))
-		return false;
-	graph_calls_await(tree->calls);
-	for (size_t i = 0; i < tree->calls->frame_count; i++) {
-		struct source_frame *frame = tree->calls->frames[i];
-
-		if (frame && !source_frame_has_symbol_ready(frame))
-			return false;
-		if (!frame || source_frame_symbol(frame))
-			continue;
-		const struct frame *code = frame->physical;
-		const struct source_frame *twin = table_get(&unnamed, code->shown_position, 0);
-
-		if (twin && twin->physical->image != code->image)
-			return false;
-		table_put(&unnamed, code->shown_position, 0, frame);
-	}
-	return true;
-}
-
-static int compare_branches(const void *left, const void *right)
-{
-	const struct call_label *a = *(struct call_label *const *)left;
-	const struct call_label *b = *(struct call_label *const *)right;
+	const struct call_label *labels = context;
+	const struct call_branch *a = left, *b = right;
 	int order = compare_u64(b->weight.period, a->weight.period);
 
 	if (!order)
-		order = strcmp(a->text, b->text);
-	return order ? order : compare_u64(a->order, b->order);
+		order = strcmp(labels[a->label].text, labels[b->label].text);
+	return order ? order : compare_u64(a->label, b->label);
 }
 
 static bool reaches(const struct call_graph *tree, uint64_t period, uint64_t whole)
@@ -222,7 +146,19 @@ static void advance_all(struct call_graph *tree, const struct graph_path *paths,
 	}
 }
 
-/* Groups `heads` by label into `branches`. Each label's `next_path` is left holding its number of
+/* Adds the branch if it is missing. */
+static struct call_branch *branch_of(struct call_graph *tree, uint32_t label)
+{
+	uint32_t *number = &tree->branch_by_label[label];
+
+	if (!*number) {
+		array_push(&tree->branches, (struct call_branch){.label = label});
+		*number = tree->branches.count;
+	}
+	return &tree->branches.items[*number - 1];
+}
+
+/* Groups `heads` by label into `branches`. Each one's `next_path` is left holding its number of
  * paths. */
 static void weigh_branches(struct call_graph *tree, struct call_graph_node *node)
 {
@@ -230,11 +166,10 @@ static void weigh_branches(struct call_graph *tree, struct call_graph_node *node
 	node->self = node->total;
 	for (size_t i = 0; i < tree->heads.count; i++) {
 		const struct graph_path *path = &tree->heads.items[i];
-		struct call_label *label = label_of(tree, path);
+		struct call_branch *branch = branch_of(tree, label_of(tree, path));
 
-		if (!label->next_path++)
-			array_push(&tree->branches, label);
-		weight_add(&label->weight, path->weight);
+		branch->next_path++;
+		weight_add(&branch->weight, path->weight);
 		node->self = weight_less(node->self, path->weight);
 	}
 }
@@ -248,27 +183,22 @@ static struct call_graph_node *add_node(struct call_graph *tree,
 	return node;
 }
 
-static void clear_label(struct call_label *label)
-{
-	*label = (struct call_label){
-		.text = label->text, .frame = label->frame, .order = label->order};
-}
-
 static void keep_heavy_branches(struct call_graph *tree, uint64_t whole)
 {
-	size_t count = tree->branches.count;
+	struct call_branch *branches = tree->branches.items;
+	size_t kept = 0;
 
-	tree->branches.count = 0;
-	for (size_t i = 0; i < count; i++) {
-		struct call_label *label = tree->branches.items[i];
-
-		label->kept = reaches(tree, label->weight.period, whole);
-		if (label->kept)
-			tree->branches.items[tree->branches.count++] = label;
-		else
-			clear_label(label);
+	for (size_t i = 0; i < tree->branches.count; i++) {
+		tree->branch_by_label[branches[i].label] = 0;
+		if (reaches(tree, branches[i].weight.period, whole))
+			branches[kept++] = branches[i];
 	}
-	array_sort(&tree->branches, compare_branches);
+	tree->branches.count = kept;
+	if (kept > 1)
+		qsort_r(branches, kept, sizeof(*branches), compare_branches,
+			tree->calls->labels.all.items);
+	for (size_t i = 0; i < kept; i++)
+		tree->branch_by_label[branches[i].label] = i + 1;
 }
 
 /* Adds a child for each branch that reaches the threshold, and reserves room for its paths in
@@ -282,21 +212,22 @@ static void add_children(struct call_graph *tree, struct call_graph_node *node)
 
 	keep_heavy_branches(tree, whole);
 	for (size_t i = 0; i < tree->branches.count; i++) {
-		struct call_label *label = tree->branches.items[i];
+		struct call_branch *branch = &tree->branches.items[i];
+		const struct call_label *label = &tree->calls->labels.all.items[branch->label];
 		struct call_graph_node child = {
 			.label = label->text,
 			.frame = label->frame,
-			.total = label->weight,
-			.sole = label->weight.samples == node->total.samples,
+			.total = branch->weight,
+			.sole = branch->weight.samples == node->total.samples,
 			.parent = node,
 			.rank = rank,
 			.first_path = tree->deeper_paths.count,
-			.path_count = label->next_path,
+			.path_count = branch->next_path,
 		};
 
 		*link = add_node(tree, &child);
 		link = &(*link)->next;
-		label->next_path = child.first_path;
+		branch->next_path = child.first_path;
 		rank += child.total.samples;
 		for (size_t j = 0; j < child.path_count; j++)
 			array_push(&tree->deeper_paths, (struct graph_path){0});
@@ -309,13 +240,15 @@ static void split(struct call_graph *tree, struct call_graph_node *node)
 	weigh_branches(tree, node);
 	add_children(tree, node);
 	for (size_t i = 0; node->first_child && i < tree->heads.count; i++) {
-		struct call_label *label = label_of(tree, &tree->heads.items[i]);
+		struct graph_path path = tree->heads.items[i];
+		uint32_t number = tree->branch_by_label[label_of(tree, &path)];
 
-		if (label->kept)
-			tree->deeper_paths.items[label->next_path++] = tree->heads.items[i];
+		if (number)
+			tree->deeper_paths.items[tree->branches.items[number - 1].next_path++] =
+				path;
 	}
 	for (size_t i = 0; i < tree->branches.count; i++)
-		clear_label(tree->branches.items[i]);
+		tree->branch_by_label[tree->branches.items[i].label] = 0;
 	tree->heads.count = 0;
 }
 
@@ -439,10 +372,10 @@ const struct call_graph_node *call_graph_build(struct call_graph *tree, const st
 
 	if (!has_branches(tree, row))
 		return root;
-	if (!tree->label_by_frame) {
+	if (!tree->branch_by_label) {
 		graph_calls_await(tree->calls);
-		tree->label_by_frame =
-			allocate(tree->calls->frame_count, sizeof(*tree->label_by_frame));
+		tree->branch_by_label =
+			allocate(tree->calls->frame_count, sizeof(*tree->branch_by_label));
 		tree->detached_by_call =
 			allocate(tree->calls->count, sizeof(*tree->detached_by_call));
 	}

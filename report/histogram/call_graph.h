@@ -6,13 +6,6 @@
 #include "report/histogram/graph_calls.h"
 #include "report/histogram/histogram.h"
 
-/* What makes two calls the same. */
-enum call_key {
-	CALL_KEY_FUNCTION,
-	CALL_KEY_SRCLINE,
-	CALL_KEY_ADDRESS,
-};
-
 struct call_graph_options {
 	enum call_key key;
 	double threshold; /* in percent */
@@ -46,8 +39,8 @@ struct call_graph {
 	const struct call_graph_options *options;
 	ARRAY(struct call_graph_node *) nodes; /* the current graph; parents come before children */
 
-	struct call_label **label_by_frame;
-	ARRAY(struct call_label *) branches;
+	ARRAY(struct call_branch) branches;
+	uint32_t *branch_by_label; /* the index in `branches` plus 1, or 0 */
 	struct graph_calls *calls;
 	ARRAY(struct detached_call) detached; /* see detach_whole_paths() */
 	ARRAY(struct graph_call) copies;      /* of the detached calls */
@@ -56,9 +49,7 @@ struct call_graph {
 	ARRAY(struct graph_path) heads;
 	/* The paths of the nodes in the current level, and in the next. */
 	ARRAY(struct graph_path) paths, deeper_paths;
-	struct interner labels;
-	struct buffer scratch;
-	struct arena label_arena, node_arena;
+	struct arena node_arena;
 };
 
 void call_graph_init(struct call_graph *tree, const struct histogram *histogram,
@@ -67,10 +58,6 @@ void call_graph_deinit(struct call_graph *tree);
 
 /* Returns the root, which stands for the row itself. The graph is valid until the next call. */
 const struct call_graph_node *call_graph_build(struct call_graph *tree, const struct row *row);
-/* Returns true if the rows may be shared out among several `struct call_graph` in jobs. That needs
- * labels that are made without loading anything, and that differ in their text, because ties are
- * broken by the order in which the labels were made. */
-bool call_graph_prepare_jobs(struct call_graph *tree);
 /* Whether the row's graph is worth a job. */
 bool call_graph_is_heavy(const struct call_graph *tree, const struct row *row);
 /* Whether `node`, a child of the root, is a call that was inlined into the row's symbol. Such a

@@ -32,10 +32,15 @@ static void copy_calls(void *context)
 }
 
 void graph_calls_init(struct graph_calls *calls, const struct profile *profile,
-		      const struct event_profile *event)
+		      const struct event_profile *event, const struct histogram_options *rows,
+		      enum call_key key)
 {
 	*calls = (struct graph_calls){
-		.event = event, .count = event->calls.count, .frame_count = profile->frames.count};
+		.event = event,
+		.count = event->calls.count,
+		.frame_count = profile->frames.count,
+		.labels = {key, sort_order_has(&rows->order, &function_key)},
+	};
 	job_start(&calls->job, copy_calls, calls);
 }
 
@@ -45,9 +50,19 @@ void graph_calls_deinit(struct graph_calls *calls)
 	free(calls->items);
 	free(calls->index_by_call);
 	free(calls->frames);
+	call_labels_deinit(&calls->labels);
 }
 
 void graph_calls_await(struct graph_calls *calls)
 {
 	job_await(&calls->job);
+}
+
+void graph_calls_label_all(struct graph_calls *calls)
+{
+	graph_calls_await(calls);
+	for (size_t i = 0; i < calls->frame_count; i++) {
+		if (calls->frames[i])
+			call_labels_add(&calls->labels, calls->frames[i]);
+	}
 }

@@ -4,7 +4,8 @@
 #define REPORT_HISTOGRAM_GRAPH_CALLS_H
 
 #include "os/job.h"
-#include "report/profile/profile.h"
+#include "report/histogram/call_labels.h"
+#include "report/histogram/histogram.h"
 
 #define NO_CALL UINT32_MAX
 
@@ -21,6 +22,7 @@ struct graph_calls {
 	const struct event_profile *event;
 	size_t count, frame_count;
 	struct job job;
+	struct call_labels labels; /* a graph adds those that it lacks */
 
 	/* Valid after graph_calls_await(). */
 	struct graph_call *items;
@@ -30,8 +32,11 @@ struct graph_calls {
 
 /* `calls` must not move afterwards. */
 void graph_calls_init(struct graph_calls *calls, const struct profile *profile,
-		      const struct event_profile *event);
+		      const struct event_profile *event, const struct histogram_options *rows,
+		      enum call_key key);
 void graph_calls_deinit(struct graph_calls *calls);
 void graph_calls_await(struct graph_calls *calls);
+/* Labels every call. Building a graph then changes nothing here, so jobs may do it. */
+void graph_calls_label_all(struct graph_calls *calls);
 
 #endif

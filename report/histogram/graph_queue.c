@@ -2,7 +2,7 @@
  * has been used. */
 #include "report/histogram/graph_queue.h"
 
-/* Each slot has its own labels and paths, so this bounds memory. */
+/* Each slot has its own paths, so this bounds memory. */
 #define MAX_SLOTS 6
 
 struct slot {
@@ -56,7 +56,12 @@ struct graph_queue *graph_queue_create(const struct histogram *histogram, size_t
 	queue->histogram = histogram;
 	queue->row_count = row_count;
 	call_graph_init(&queue->own, histogram, calls, options);
-	if (histogram->options->paths && jobs_count() > 1 && call_graph_prepare_jobs(&queue->own))
+	/* Other labels need lines, which would take too long to look up for every call. */
+	if (!histogram->options->paths || options->key != CALL_KEY_FUNCTION)
+		return queue;
+	/* With one job too, as the order of the labels breaks ties. */
+	graph_calls_label_all(calls);
+	if (jobs_count() > 1)
 		queue->slot_count = min_u64(jobs_count() + 1, MAX_SLOTS);
 	for (size_t i = 0; i < queue->slot_count; i++) {
 		call_graph_init(&queue->slots[i].graph, histogram, calls, options);

@@ -102,7 +102,7 @@ static struct error *print_table(struct profile *profile, const struct event_pro
 	struct error *err = NULL;
 
 	if (options->rows.paths)
-		graph_calls_init(&calls, profile, event);
+		graph_calls_init(&calls, profile, event, &options->rows, options->graph.tree.key);
 	histogram_init(&histogram, profile, event, members, &options->rows);
 	columns_init(&columns, &histogram, &options->columns);
 	columns_measure(&columns);

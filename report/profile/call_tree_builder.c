@@ -3,12 +3,16 @@
  * inserts the inlined calls. */
 #include "report/profile/call_tree_builder.h"
 
+#include "os/job.h"
 #include "report/profile/merge/stack_merger.h"
+
+#define NODES_PER_JOB 65536
 
 /* What a position of a tree stands for. */
 struct named_position {
 	const struct frame *frame;
-	struct source_frame_list list; /* empty until its first node is finished */
+	struct source_frame_list list; /* its calls, or a leaf's one frame */
+	bool is_leaf;
 };
 
 struct call_tree_builder {
@@ -74,20 +78,6 @@ void call_tree_builder_add(struct call_tree_builder *builder, const struct sampl
 	note_sample(profile, &task, sample->time);
 }
 
-/* Adds a call for each function at the position, and returns the innermost. */
-static struct call *add_calls(struct profile *profile, struct event_profile *event,
-			      struct call *caller, struct named_position *named)
-{
-	if (!named->list.count)
-		named->list = *source_frames_of_call(&profile->frames, named->frame);
-	for (size_t i = named->list.count; i--;) {
-		caller = call_tree_add_call(profile, event, caller);
-		caller->frame = &named->list.items[i];
-		caller->depth = caller->caller->depth + 1;
-	}
-	return caller;
-}
-
 /* Turns the positions of either the calls or the leaves into frames, and asks for their names. */
 static void intern_frames(struct profile *profile, const struct position_tree *tree,
 			  struct named_position *named, bool leaves)
@@ -98,6 +88,7 @@ static void intern_frames(struct profile *profile, const struct position_tree *t
 	for (size_t i = 0; i < tree->positions.count; i++) {
 		if (tree->positions.items[i].is_leaf != leaves)
 			continue;
+		named[i].is_leaf = leaves;
 		named[i].frame = stack_frame(owner->walker, &tree->positions.items[i].code);
 		if (profile->needs & NEED_NAMES)
 			naming_add(&owner->naming, named[i].frame, wants_inlines);
@@ -134,30 +125,99 @@ static void attach_stack(struct profile_stack *stack, struct call *call)
 	*link = stack;
 }
 
-static void finish_event(struct profile *profile, struct event_profile *event,
-			 const struct position_tree *tree, struct named_position *named)
+static void expand_frames(struct source_frames *frames, struct named_position *named, size_t count)
 {
-	AUTO_FREE struct call **calls = allocate(tree->nodes.count, sizeof(*calls));
-	const struct position_node *nodes = tree->nodes.items;
-
-	for (size_t i = 0; i < tree->nodes.count; i++) {
-		if (nodes[i].parent == NO_NODE)
-			calls[i] = call_tree_add_call(profile, event, NULL);
-		else if (!nodes[i].is_leaf)
-			calls[i] = add_calls(profile, event, calls[nodes[i].parent],
-					     &named[nodes[i].position]);
+	for (size_t i = 0; i < count; i++) {
+		if (!named[i].is_leaf)
+			named[i].list = *source_frames_of_call(frames, named[i].frame);
 	}
+	for (size_t i = 0; i < count; i++) {
+		if (named[i].is_leaf)
+			named[i].list = (struct source_frame_list){
+				source_frame_of_sample(frames, named[i].frame), 1};
+	}
+}
+
+/* Each node but a leaf becomes one call, or several if some were inlined. */
+struct call_plan {
+	const struct position_node *nodes;
+	const struct named_position *named;
+	struct planned_node {
+		uint32_t innermost, depth; /* the id and depth of its last call */
+	} * planned;
+	struct call *calls;
+	struct call **pointers;
+};
+
+/* Returns the number of calls. */
+static size_t plan_calls(struct call_plan *plan, size_t node_count)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < node_count; i++) {
+		struct position_node node = plan->nodes[i];
+
+		if (node.parent == NO_NODE) {
+			plan->planned[i] = (struct planned_node){count++, 0};
+		} else if (!node.is_leaf) {
+			size_t added = plan->named[node.position].list.count;
+
+			count += added;
+			plan->planned[i] = (struct planned_node){
+				count - 1, plan->planned[node.parent].depth + added};
+		}
+	}
+	return count;
+}
+
+static struct call *put_call(const struct call_plan *plan, struct call call)
+{
+	plan->calls[call.id] = call;
+	return plan->pointers[call.id] = &plan->calls[call.id];
+}
+
+static void make_calls(void *context, size_t first, size_t end)
+{
+	const struct call_plan *plan = context;
+
+	for (size_t i = first; i < end; i++) {
+		struct position_node node = plan->nodes[i];
+		struct planned_node last = plan->planned[i];
+
+		if (node.parent == NO_NODE) {
+			put_call(plan, (struct call){.id = last.innermost});
+		} else if (!node.is_leaf) {
+			struct source_frame_list list = plan->named[node.position].list;
+			struct call *caller = &plan->calls[plan->planned[node.parent].innermost];
+
+			for (size_t j = list.count; j--;)
+				caller = put_call(plan, (struct call){.frame = &list.items[j],
+								      .caller = caller,
+								      .id = last.innermost - j,
+								      .depth = last.depth - j});
+		}
+	}
+}
+
+static void finish_event(struct event_profile *event, const struct position_tree *tree,
+			 const struct named_position *named)
+{
+	const struct position_node *nodes = tree->nodes.items;
+	AUTO_FREE struct planned_node *planned = allocate(tree->nodes.count, sizeof(*planned));
+	struct call_plan plan = {nodes, named, .planned = planned};
+	size_t count = plan_calls(&plan, tree->nodes.count);
+
+	event->call_block = plan.calls = allocate_large(count * sizeof(*plan.calls));
+	event->calls.items = plan.pointers = allocate(count, sizeof(*plan.pointers));
+	event->calls.count = event->calls.capacity = count;
+	jobs_for_ranges(tree->nodes.count, NODES_PER_JOB, make_calls, &plan);
 	for (size_t i = 0; i < tree->nodes.count; i++) {
 		if (!nodes[i].is_leaf)
 			continue;
 		struct profile_stack *stack = event->stacks.items[nodes[i].link];
-		struct named_position *leaf = &named[nodes[i].position];
 
-		attach_stack(stack, calls[nodes[i].parent]);
-		if (!leaf->list.count)
-			leaf->list = (struct source_frame_list){
-				source_frame_of_sample(&profile->frames, leaf->frame), 1};
-		stack->leaf = leaf->list.items;
+		attach_stack(stack, &plan.calls[planned[nodes[i].parent].innermost]);
+		stack->leaf = named[nodes[i].position].list.items;
 		weight_add(&event->total, stack->weight);
 	}
 	call_tree_add_up(event);
@@ -195,7 +255,9 @@ void call_tree_builder_finish(struct call_tree_builder *builder)
 	for (size_t i = 0; i < builder->profile->event_count; i++) {
 		struct event_profile *event = &builder->profile->events[i];
 
-		finish_event(builder->profile, event, &builder->trees[i], builder->named[i]);
+		expand_frames(&builder->profile->frames, builder->named[i],
+			      builder->trees[i].positions.count);
+		finish_event(event, &builder->trees[i], builder->named[i]);
 		if (builder->has_unsampled)
 			array_sort(&event->samples, compare_times);
 	}

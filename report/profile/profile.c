@@ -163,6 +163,7 @@ static void free_events(struct event_profile *events, size_t count)
 	for (size_t i = 0; events && i < count; i++) {
 		free(events[i].stacks.items);
 		free(events[i].calls.items);
+		free(events[i].call_block);
 		free(events[i].samples.items);
 	}
 	free(events);

@@ -70,6 +70,7 @@ struct event_profile {
 	ARRAY(struct profile_stack *) stacks; /* in the order of their first samples */
 	ARRAY(struct call *) calls;	      /* callers before their callees */
 	ARRAY(struct timed_sample) samples;   /* by time */
+	struct call *call_block;	      /* holds the calls of the machine view */
 };
 
 struct profile {

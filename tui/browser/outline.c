@@ -7,7 +7,7 @@ void outline_init(struct outline *outline, struct profile *profile,
 		  const struct histogram_options *rows, const struct call_graph_options *trees)
 {
 	*outline = (struct outline){.tree_options.key = trees->key, .threshold = trees->threshold};
-	graph_calls_init(&outline->calls, profile, event);
+	graph_calls_init(&outline->calls, profile, event, rows, trees->key);
 	histogram_init(&outline->histogram, profile, event, members, rows);
 	call_graph_init(&outline->tree, &outline->histogram, &outline->calls,
 			&outline->tree_options);

@@ -1,7 +1,5 @@
 #include "report/profile/merge/position_tree.h"
 
-#include <string.h>
-
 #define MANY_CHILDREN INT32_MAX
 #define FIRST_SLOTS 1024
 
@@ -15,7 +13,7 @@ void position_tree_finish(struct position_tree *tree)
 void position_tree_forget_positions(struct position_tree *tree)
 {
 	free(tree->positions.items);
-	memset(&tree->positions, 0, sizeof(tree->positions));
+	tree->positions.items = NULL;
 }
 
 void position_tree_deinit(struct position_tree *tree)
@@ -47,7 +45,7 @@ static void add_index(struct index_table *table, uint32_t hash, uint32_t index)
 		size_t count = table->capacity;
 
 		table->capacity = count ? 2 * count : FIRST_SLOTS;
-		table->slots = allocate_large(table->capacity * sizeof(*old));
+		table->slots = allocate_resident(table->capacity * sizeof(*old));
 		for (size_t i = 0; i < count; i++) {
 			if (old[i].number)
 				fill_slot(table, old[i]);

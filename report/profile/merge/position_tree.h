@@ -42,7 +42,7 @@ struct position_tree {
 void position_tree_deinit(struct position_tree *tree);
 /* Frees the hash tables. The nodes and positions stay, but none may be added. */
 void position_tree_finish(struct position_tree *tree);
-/* Frees the positions of a finished tree. */
+/* Frees the positions of a finished tree. Their count stays. */
 void position_tree_forget_positions(struct position_tree *tree);
 
 /* These return an index. What is missing is added. */

@@ -6,7 +6,7 @@ enum {
 	/* A thread's next stack usually shares most of its last one, which is kept in a slot that
 	 * the thread's id selects. */
 	SLOTS = 256,
-	CHUNK_BYTES = 512 << 10,
+	CHUNK_BYTES = 128 << 10,
 	AHEAD = 8, /* how many positions ahead a loop prefetches */
 };
 
@@ -163,7 +163,7 @@ static void hand_over(struct stack_merger *merger)
 
 	merger->merging.chunk = merger->filling;
 	merger->filling = empty;
-	job_start(&merger->job, merge_chunk, &merger->merging);
+	job_start_first(&merger->job, merge_chunk, &merger->merging);
 }
 
 static void chunk_deinit(struct chunk *chunk)
