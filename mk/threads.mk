@@ -3,7 +3,8 @@
 
 THREAD_SOURCES := $(filter-out session/intel_pt/% session/archive/% session/search/%,\
 	$(filter base/% os/% perfdata/read/% perfdata/format/record.c session/% report/profile/% \
-	report/frames/% report/histogram/% report/export/firefox/% inject/%,$(CORE_SOURCES)))
+	report/frames/% report/histogram/% report/script/script.c \
+	report/export/firefox/% inject/%,$(CORE_SOURCES)))
 THREAD_OBJECTS := $(patsubst %.c,$(BUILD)/obj/threads/%.o,$(THREAD_SOURCES))
 
 .PHONY: test-threads

@@ -172,7 +172,9 @@ static void add_call(struct versions *versions, const struct frame *frame, uint6
 static void add_innermost_call(struct versions *versions, struct stack machine,
 			       const struct sample *sample, const struct thread *thread)
 {
-	struct stack stack = fold_stack(versions->frames, machine, sample, thread);
+	struct stack stack =
+		fold_stack(versions->frames, machine,
+			   stack_leaf(versions->frames->walker, sample, thread), sample, thread);
 
 	for (size_t i = 0; i < stack.depth; i++) {
 		struct source_frame *frame =

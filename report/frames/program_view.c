@@ -293,10 +293,10 @@ static void reverse_stack(struct program_view *view)
 }
 
 struct stack fold_stack(struct source_frames *frames, struct stack machine,
-			const struct sample *sample, const struct thread *thread)
+			const struct frame *leaf, const struct sample *sample,
+			const struct thread *thread)
 {
 	struct program_view *view = frames->program;
-	const struct frame *leaf = stack_leaf(frames->walker, sample, thread);
 	size_t first = fold_leaf_replaces(frames, leaf, machine.frames[0]);
 	struct fold_state state = fold_begin(view, thread);
 
@@ -318,7 +318,10 @@ struct stack view_stack(struct source_frames *frames, const struct sample *sampl
 {
 	struct stack stack = stack_walk(frames->walker, sample, thread);
 
-	return frames->view == VIEW_MACHINE ? stack : fold_stack(frames, stack, sample, thread);
+	return frames->view == VIEW_MACHINE
+		       ? stack
+		       : fold_stack(frames, stack, stack_leaf(frames->walker, sample, thread),
+				    sample, thread);
 }
 
 const struct frame *view_leaf(struct source_frames *frames, const struct sample *sample,

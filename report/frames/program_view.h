@@ -35,10 +35,11 @@ const source_frame_array *fold_end(struct program_view *view, struct fold_state 
 bool fold_leaf_replaces(struct source_frames *frames, const struct frame *leaf,
 			const struct frame *innermost);
 
-/* Folds the sample's stack, which stack_walk() has just given. The result is valid until the next
- * call. */
+/* Folds the sample's stack and leaf, as stack_walk() and stack_leaf() give them. The result is
+ * valid until the next call. */
 struct stack fold_stack(struct source_frames *frames, struct stack machine,
-			const struct sample *sample, const struct thread *thread);
+			const struct frame *leaf, const struct sample *sample,
+			const struct thread *thread);
 
 /* As stack_walk() and stack_leaf(), but in the view that `frames` was made for. */
 struct stack view_stack(struct source_frames *frames, const struct sample *sample,

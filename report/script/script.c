@@ -24,6 +24,7 @@ struct script {
 	const struct recording *recording;
 	size_t source_width;
 	struct source_frames frames;
+	struct walk_queue *queue;
 	struct tracepoint_text *tracepoints; /* NULL if no event shows its fields */
 	struct event_format *formats;	     /* by event */
 	struct table frame_texts;	     /* by frame and format */
@@ -221,14 +222,28 @@ static void print_extras(struct script *script, const struct sample *sample,
 	});
 }
 
-static struct error *print_sample(void *context, const struct sample *sample, struct thread *thread)
+static void print_stack(struct script *script, const struct walked *walked,
+			const struct event_format *format)
+{
+	struct source_frames *frames = &script->frames;
+	struct stack stack = stack_frames(frames->walker, walked->stack);
+
+	if (frames->view == VIEW_PROGRAM)
+		stack = fold_stack(frames, stack, stack_frame(frames->walker, &walked->leaf),
+				   walked->sample, walked->thread);
+	buffer_text(&script->out->text, "\n");
+	for (size_t i = 0; i < stack.depth; i++)
+		print_frame(script, stack.frames[i], format);
+}
+
+static struct error *print_sample(void *context, const struct walked *walked)
 {
 	struct script *script = context;
+	const struct sample *sample = walked->sample;
+	const struct thread *thread = walked->thread;
 	const struct event_format *format = &script->formats[sample->event->index];
 	struct buffer *out = &script->out->text;
 
-	if (!format->fields)
-		return NULL;
 	print_heading(script, sample, thread, format);
 	/* With leader sampling, the raw data in a counter's sample belongs to the leader's
 	 * event. */
@@ -237,11 +252,7 @@ static struct error *print_sample(void *context, const struct sample *sample, st
 	if (format->fields >= FIRST_EXTRA_FIELD)
 		print_extras(script, sample, thread, script_extras_before_ip);
 	if (format->stacks) {
-		struct stack stack = view_stack(&script->frames, sample, thread);
-
-		buffer_text(out, "\n");
-		for (size_t i = 0; i < stack.depth; i++)
-			print_frame(script, stack.frames[i], format);
+		print_stack(script, walked, format);
 	} else if (format->fields & FIELD_IP) {
 		buffer_text(out, " ");
 		put_number(out, sample->ip, 16, ADDRESS_WIDTH, ' ');
@@ -251,6 +262,32 @@ static struct error *print_sample(void *context, const struct sample *sample, st
 	if (format->fields >= FIRST_EXTRA_FIELD)
 		print_extras(script, sample, thread, script_extras_after_ip);
 	return end_sample(script);
+}
+
+static struct error *add_sample(void *context, const struct sample *sample, struct thread *thread)
+{
+	const struct script *script = context;
+	const struct event_format *format = &script->formats[sample->event->index];
+	unsigned wants = WALK_STACK | (script->frames.view == VIEW_PROGRAM ? WALK_LEAF : 0);
+
+	if (!format->fields)
+		return NULL;
+	return walk_queue_add(script->queue, sample, thread, format->stacks ? wants : 0,
+			      (struct span){0});
+}
+
+/* A queue keeps only the fields that a walk reads, and only stacks are worth it. */
+static bool can_queue(const struct script *script)
+{
+	for (size_t i = 0; i < script->recording->event_count; i++) {
+		const struct event_format *format = &script->formats[i];
+
+		if (format->fields && !event_is_dummy(&script->recording->events[i]) &&
+		    (!format->stacks || format->fields & FIELD_TRACE ||
+		     format->fields >= FIRST_EXTRA_FIELD))
+			return false;
+	}
+	return !filters_by_code(script->frames.filter);
 }
 
 static struct error *print_fault(void *context, const struct sample *where,
@@ -306,12 +343,15 @@ struct error *script_print(struct session *session, const struct stack_options *
 		script.tracepoints = tracepoint_text_create(session);
 	struct sample_reader reader = {
 		.context = &script,
-		.on_sample = print_sample,
+		.on_sample = add_sample,
 		.skips_names = !(shown & FIELD_BRSTACKSYM) &&
 			       (!(shown & (FIELD_IP | FIELD_ADDR | FIELD_TARGET)) ||
 				!(shown & (FIELD_SYM | FIELD_SRCLINE))),
 	};
 
+	script.queue = session_create_walk_queue(session, script.frames.walker,
+						 (struct walk_receiver){&script, print_sample},
+						 !can_queue(&script));
 	session_listen_to_intel_pt(session, (struct fault_listener){&script, print_fault});
 	err = filter_run(session, &script.frames, &reader);
 	struct error *late =

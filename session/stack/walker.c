@@ -676,8 +676,11 @@ struct raw_stack stack_walk_raw(struct stack_walker *walker, const struct sample
 struct stack stack_walk(struct stack_walker *walker, const struct sample *sample,
 			const struct thread *thread)
 {
-	struct raw_stack raw_stack = stack_walk_raw(walker, sample, thread);
+	return stack_frames(walker, stack_walk_raw(walker, sample, thread));
+}
 
+struct stack stack_frames(struct stack_walker *walker, struct raw_stack raw_stack)
+{
 	for (size_t i = 0; i < raw_stack.depth; i++) {
 		const struct code_position *code = &raw_stack.code_positions[i];
 		const struct mapping *mapping = code->mapping;

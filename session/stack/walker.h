@@ -84,6 +84,8 @@ struct code_position stack_leaf_position(struct stack_walker *walker, const stru
 struct raw_stack stack_walk_raw(struct stack_walker *walker, const struct sample *sample,
 				const struct thread *thread);
 const struct frame *stack_frame(struct stack_walker *walker, const struct code_position *code);
+/* The same for a whole stack, which may come from a fork of the walker. */
+struct stack stack_frames(struct stack_walker *walker, struct raw_stack raw_stack);
 const struct frame *stack_copy_frame(struct stack_walker *walker, const struct frame *frame);
 /* Whether the frame is in code that starts a thread, such as clone() or the caller of main(). */
 bool stack_frame_is_start_up(struct stack_walker *walker, const struct frame *frame);

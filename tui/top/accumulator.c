@@ -183,7 +183,10 @@ void accumulator_add(struct accumulator *accumulator, const struct sample *sampl
 	owner.view = VIEW_PROGRAM;
 	if (levels_have_view(accumulator->levels, owner.view))
 		add_stack(accumulator, owner, sample->pid,
-			  fold_stack(accumulator->frames, stack, sample, thread), weight);
+			  fold_stack(accumulator->frames, stack,
+				     stack_leaf(accumulator->frames->walker, sample, thread),
+				     sample, thread),
+			  weight);
 }
 
 void accumulator_fade(struct accumulator *accumulator, double factor)

@@ -40,7 +40,7 @@ def same_at_any_jobs(recording: Path, command: List[str]) -> Tuple[bytes, str]:
     output = folder / "output"
     alone: List[Argument] = [JITPERF]
     for program, jobs in (alone, 1), (parallel_jitperf(), MANY):
-        to_file = ["-o", str(output)] if command[0] != "report" else []
+        to_file = ["-o", str(output)] if command[0] not in ("report", "script") else []
         result = run(*program, *command, *to_file, "-i", recording, "--jobs", jobs, cwd=folder,
                      env=private_environment(folder))
         results.append((output.read_bytes() if to_file else result.stdout.encode(), result.stderr))
@@ -175,7 +175,7 @@ def record_node(module_scratch: Path) -> Path:
     return module_scratch / "perf.data"
 
 
-@pytest.mark.parametrize("command", ["report --stdio", "export --format firefox",
+@pytest.mark.parametrize("command", ["report --stdio", "export --format firefox", "script",
                                      "inject --jit --convert-callchain"])
 def test_a_real_runtime(node: Path, command: str) -> None:
     assert same_at_any_jobs(node, command.split())[0]
