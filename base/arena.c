@@ -4,9 +4,7 @@
 
 enum {
 	FIRST_BLOCK = 256,
-	DOUBLINGS = 10,
-	/* An arena that has this many blocks, or about 4 MiB, goes on with huge pages. */
-	SMALL_BLOCKS = DOUBLINGS + 15,
+	DOUBLINGS = 10
 };
 
 void arena_deinit(struct arena *arena)
@@ -31,23 +29,14 @@ void arena_reset(struct arena *arena)
 	arena->left += used;
 }
 
-static void add_block(struct arena *arena, size_t size)
-{
-	if (arena->blocks.count >= SMALL_BLOCKS && size <= HUGE_PAGE / 16) {
-		arena->left = HUGE_PAGE;
-		arena->next = allocate_resident(arena->left);
-	} else {
-		arena->left = max_u64(size, FIRST_BLOCK << min_u64(arena->blocks.count, DOUBLINGS));
-		arena->next = allocate(1, arena->left);
-	}
-	array_push(&arena->blocks, arena->next);
-}
-
 void *arena_allocate(struct arena *arena, size_t size)
 {
 	size = align_up(size, 8);
-	if (!arena->next || size > arena->left)
-		add_block(arena, size);
+	if (!arena->next || size > arena->left) {
+		arena->left = max_u64(size, FIRST_BLOCK << min_u64(arena->blocks.count, DOUBLINGS));
+		arena->next = allocate(1, arena->left);
+		array_push(&arena->blocks, arena->next);
+	}
 	arena->next += size;
 	arena->left -= size;
 	return arena->next - size;

@@ -253,6 +253,13 @@ bool session_apply(struct session *session, const struct record *record)
 	case PERF_RECORD_FORK:
 		apply_fork(session, &in, record);
 		break;
+	case PERF_RECORD_EXIT:
+		session_apply_exit(session, in, record->time);
+		break;
+	case PERF_RECORD_LOST:
+		session->exits.latest_loss = record->time ? record->time : UINT64_MAX;
+		losses_count(&session->losses, record, &in);
+		break;
 	case RECORD_KSYMBOL:
 		apply_kernel_symbol(session, &in);
 		break;

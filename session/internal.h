@@ -15,6 +15,13 @@
 #include "session/timeline/side_replay.h"
 #include "session/timeline/unnamed_code.h"
 
+/* See exits.c. */
+struct exits {
+	bool frees_code;
+	heap waiting;	      /* processes, by the time of their exit */
+	uint64_t latest_loss; /* when the kernel last reported that it had dropped records */
+};
+
 struct session {
 	const struct session_options *options;
 	/* Unless the session is live, `options` points to this copy. Its observer keeps warnings in
@@ -53,6 +60,7 @@ struct session {
 	struct code_aliases aliases;
 	struct counters counters;
 	struct losses losses;
+	struct exits exits;
 	struct unsampled unsampled;
 	struct activity activity;
 	enum measure measure;
@@ -73,6 +81,11 @@ struct error *session_take_wait_record(struct session *session, const struct rec
 /* Loads the JIT functions that are due by `now`. */
 void session_load_functions(struct session *session, uint64_t now);
 void session_free_deferred_loads(struct table *deferred);
+/* No range map may hold a stand-in for that process's functions from that dump. */
+void session_forget_deferred(struct session *session, const struct jit_source *source,
+			     const struct process *process);
+/* `in` is a cursor over the body of an EXIT record. */
+void session_apply_exit(struct session *session, struct cursor in, uint64_t time);
 void session_add_mapping(struct session *session, struct process *process,
 			 const struct mapping *mapping);
 /* Applies a record that is not a sample. Returns false if it is too short for its fields. */

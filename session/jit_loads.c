@@ -31,18 +31,27 @@ void session_free_deferred_loads(struct table *deferred)
 	table_deinit(deferred);
 }
 
+static void forget_slots(struct deferred_loads *loads)
+{
+	if (!loads)
+		return;
+	free((void *)loads->mappings.slots);
+	loads->mappings.slots = NULL;
+}
+
+void session_forget_deferred(struct session *session, const struct jit_source *source,
+			     const struct process *process)
+{
+	forget_slots(table_get(&session->deferred, (uintptr_t)source, (uintptr_t)process));
+}
+
 void session_forget_functions(struct session *session)
 {
 	space_forget_functions(session->space);
 	jit_catalog_forget_lists(&session->catalog);
-	for (size_t i = 0; i < session->deferred.capacity; i++) {
-		struct deferred_loads *loads = session->deferred.slots[i].value;
-
-		if (loads) {
-			free((void *)loads->mappings.slots);
-			loads->mappings.slots = NULL;
-		}
-	}
+	for (size_t i = 0; i < session->deferred.capacity; i++)
+		forget_slots(session->deferred.slots[i].value);
+	attachments_forget_bases(&session->recording.attachments);
 	/* What follows allocates large blocks, which cannot use the small ones that were freed. */
 	if (session->catalog.code_count >= MANY_FUNCTIONS)
 		malloc_trim(0);

@@ -127,6 +127,7 @@ void session_destroy(struct session *session)
 	live_dumps_deinit(&session->live);
 	restored_dumps_deinit(&session->restored);
 	jit_timeline_deinit(&session->timeline);
+	free(session->exits.waiting.items);
 	free(session->mappings);
 	space_destroy(session->space);
 	session_free_deferred_loads(&session->deferred);

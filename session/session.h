@@ -66,6 +66,8 @@ struct error *session_run(struct session *session, const struct session_consumer
 /* After the run, frees what only finding JIT functions by their addresses needs. The mappings and
  * images that have been found stay usable, but no copy of a process's `functions` does. */
 void session_forget_functions(struct session *session);
+/* Call it before the run, to have the same done for each process soon after it has exited. */
+void session_free_exited_code(struct session *session);
 
 /* The dumps that the recording has pointed to so far. */
 struct jit_catalog *session_jit_catalog(struct session *session);

@@ -13,9 +13,13 @@
 
 enum {
 	RELEASE_STEP = 4 << 20,
+	FAULT_AROUND = 64 << 10, /* a page fault maps this much */
 	FOLLOW_STEP = 4 << 20,
 	NAME_OFFSET = ATTACHMENT_MAGIC_SIZE + 16, /* in the record's body */
 };
+
+/* Guards the unpacked bytes of the bases. */
+static pthread_mutex_t bases_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void attachment_destroy(struct attachment *attachment)
 {
@@ -279,6 +283,16 @@ void attachments_prune(struct attachments *attachments,
 		free_gaps(attachments);
 }
 
+void attachments_forget_bases(struct attachments *attachments)
+{
+	pthread_mutex_lock(&bases_lock);
+	for (size_t i = 0; i < attachments->all.count; i++) {
+		buffer_deinit(&attachments->all.items[i]->unpacked);
+		attachments->all.items[i]->unpacked_chunks = 0;
+	}
+	pthread_mutex_unlock(&bases_lock);
+}
+
 /* Appends what the chunk's frame holds. Returns false, and appends nothing, if it is damaged. */
 static bool unpack_frame(const struct attachments *owner, const struct attachment_chunk *chunk,
 			 struct buffer *out)
@@ -300,7 +314,8 @@ static bool unpack_frame(const struct attachments *owner, const struct attachmen
 			!memcmp(bytes + chunk->unpacked_size, stored, checked);
 
 	if (owner->file)
-		mapped_file_release(owner->file, stored_at, stored_at + stored_size);
+		mapped_file_release(owner->file, stored_at - min_u64(stored_at, FAULT_AROUND),
+				    stored_at + stored_size + FAULT_AROUND);
 	out->size -= expected - (is_sound ? chunk->size : 0);
 	return is_sound;
 }
@@ -309,11 +324,10 @@ static bool unpack_frame(const struct attachments *owner, const struct attachmen
  * base is unpacked once, however many differences need it. */
 static bool apply_base(const struct attachment_chunk *chunk, uint8_t *bytes)
 {
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	struct attachment *base = chunk->base;
 	uint64_t end = (uint64_t)chunk->base_offset + chunk->size;
 
-	pthread_mutex_lock(&lock);
+	pthread_mutex_lock(&bases_lock);
 	while (base->unpacked.size < end && base->unpacked_chunks < base->chunks.count) {
 		if (!unpack_frame(base->owner, &base->chunks.items[base->unpacked_chunks++],
 				  &base->unpacked))
@@ -324,7 +338,7 @@ static bool apply_base(const struct attachment_chunk *chunk, uint8_t *bytes)
 	if (has_bytes)
 		xor_bytes(bytes,
 			  (struct span){base->unpacked.data + chunk->base_offset, chunk->size});
-	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&bases_lock);
 	return has_bytes;
 }
 

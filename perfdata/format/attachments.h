@@ -62,6 +62,9 @@ void attachments_prune(struct attachments *attachments,
 		       bool (*is_wanted)(void *context, const struct attachment *attachment),
 		       void *context);
 
+/* Frees the unpacked bytes of the bases, until they are needed again. */
+void attachments_forget_bases(struct attachments *attachments);
+
 /* Returns NULL if there is none. The attachment lasts as long as the recording, unless it is
  * pruned. */
 const struct attachment *attachment_find(const struct attachments *attachments, const char *name);

@@ -91,6 +91,8 @@ static struct error *read_samples(struct profile *profile, struct session *sessi
 	run.queue = session_create_walk_queue(
 		session, profile->frames.walker, (struct walk_receiver){&run, add_walked},
 		!walks_stacks(profile) || filters_by_code(profile->frames.filter));
+	if (!options->on_sample && !reader.on_jit_load)
+		session_free_exited_code(session);
 	struct error *err = filter_run(session, &profile->frames, &reader);
 
 	profile->lost_samples = session_lost_samples(session);

@@ -352,6 +352,7 @@ struct error *script_print(struct session *session, const struct stack_options *
 	script.queue = session_create_walk_queue(session, script.frames.walker,
 						 (struct walk_receiver){&script, print_sample},
 						 !can_queue(&script));
+	session_free_exited_code(session);
 	session_listen_to_intel_pt(session, (struct fault_listener){&script, print_fault});
 	err = filter_run(session, &script.frames, &reader);
 	struct error *late =

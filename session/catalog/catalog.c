@@ -106,6 +106,15 @@ static bool raise_highest(struct jit_catalog *catalog, uint32_t pid, uint64_t in
 	return true;
 }
 
+/* Whether an earlier dump with the same pid may have had the index. Its list may be gone. */
+static bool follows_other_dump(const struct jit_catalog *catalog, const struct jit_code *code)
+{
+	const struct pid_functions *known = table_get(&catalog->by_pid, code->function->pid, 0);
+
+	return known->plain_source && known->plain_source != code->source &&
+	       may_have(known->plain_source, code->function->index);
+}
+
 /* While indexes ascend, as they do in most dumps, a new one cannot be a repeat, so `by_index` is
  * not filled. */
 void jit_catalog_rename(struct jit_catalog *catalog, struct jit_code *code)
@@ -116,7 +125,7 @@ void jit_catalog_rename(struct jit_catalog *catalog, struct jit_code *code)
 		return;
 	const struct jit_code *latest = jit_catalog_code(catalog, function->pid, function->index);
 
-	code->repeats = latest ? latest->repeats + 1 : 0;
+	code->repeats = latest ? latest->repeats + 1 : follows_other_dump(catalog, code);
 	if (latest && latest->id < code->id && latest->source == code->source &&
 	    latest->function->load_offset == function->load_offset)
 		code->moved_from = latest;
@@ -278,16 +287,18 @@ struct jit_source *jit_catalog_adopt(struct jit_catalog *catalog, struct jit_sou
 	return source;
 }
 
+void jit_source_forget_list(struct jit_source *source)
+{
+	if (source->dump)
+		jit_dump_forget_list(source->dump);
+	free((void *)source->codes.items);
+	memset(&source->codes, 0, sizeof(source->codes));
+}
+
 void jit_catalog_forget_lists(struct jit_catalog *catalog)
 {
-	for (size_t i = 0; i < catalog->sources.count; i++) {
-		struct jit_source *source = catalog->sources.items[i];
-
-		if (source->dump)
-			jit_dump_forget_list(source->dump);
-		free((void *)source->codes.items);
-		memset(&source->codes, 0, sizeof(source->codes));
-	}
+	for (size_t i = 0; i < catalog->sources.count; i++)
+		jit_source_forget_list(catalog->sources.items[i]);
 }
 
 struct jit_source *jit_catalog_find(const struct jit_catalog *catalog, const struct stat *status)

@@ -91,7 +91,8 @@ void jit_catalog_fill(struct jit_catalog *catalog, struct jit_source *source,
 void jit_catalog_list(struct jit_catalog *catalog, struct jit_source *source);
 /* Adds and lists a copy of another catalog's source. The copy takes over the dump. */
 struct jit_source *jit_catalog_adopt(struct jit_catalog *catalog, struct jit_source *other);
-/* Empties the lists of functions. The codes that have been made stay usable. */
+/* These empty one list of functions, or all. The codes that have been made stay usable. */
+void jit_source_forget_list(struct jit_source *source);
 void jit_catalog_forget_lists(struct jit_catalog *catalog);
 /* The latest source that was listed with this file, or NULL. */
 struct jit_source *jit_catalog_find(const struct jit_catalog *catalog, const struct stat *status);

@@ -64,16 +64,18 @@ void space_destroy(struct space *space)
 	free(space);
 }
 
+void process_forget_functions(struct process *process)
+{
+	range_map_deinit(&process->functions);
+	interpreters_deinit(&process->interpreters);
+	invalidate(process, LOOKUP_IN_FUNCTION);
+}
+
 void space_forget_functions(struct space *space)
 {
 	for (size_t i = 0; i < space->processes.capacity; i++) {
-		struct process *process = space->processes.slots[i].value;
-
-		if (!process)
-			continue;
-		range_map_deinit(&process->functions);
-		interpreters_deinit(&process->interpreters);
-		invalidate(process, LOOKUP_IN_FUNCTION);
+		if (space->processes.slots[i].value)
+			process_forget_functions(space->processes.slots[i].value);
 	}
 }
 
@@ -165,8 +167,11 @@ void space_fork(struct space *space, const struct thread *parent, uint32_t pid, 
 
 	if (parent->named)
 		space_rename(space, thread, parent->kernel_comm);
+	if (pid != tid)
+		space_process(space, pid)->more_threads++;
 	if (pid == parent->pid || pid != tid)
 		return;
+	parent->process->has_forked = true;
 	struct process *child = start_process(space, pid);
 
 	if (inherit_memory) {

@@ -22,6 +22,11 @@ struct process {
 	uint32_t pid;
 	uint32_t runtimes; /* those whose files it maps; see runtime_bit() */
 	bool ended;
+	bool has_forked;
+	/* Whether its first thread has exited, and how many others run. Only exits.c notes exits.
+	 */
+	bool has_exited;
+	int32_t more_threads;
 	bool has_code_memory;	/* it has executable memory with no file behind it */
 	bool has_jit_files;	/* it maps DSOs that inject wrote */
 	bool reports_code_late; /* its runtime does; see catalog/late_loads.h */
@@ -58,7 +63,8 @@ struct space;
 
 struct space *space_create(void);
 void space_destroy(struct space *space);
-/* Removes the JIT code and the interpreters from every process. */
+/* These remove the JIT code and the interpreters, from one process or from all. */
+void process_forget_functions(struct process *process);
 void space_forget_functions(struct space *space);
 
 struct process *space_kernel(struct space *space);

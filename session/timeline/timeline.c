@@ -55,7 +55,7 @@ static uint64_t time_of(const struct jit_timeline *timeline, const struct jit_so
 
 static void schedule(struct jit_timeline *timeline, struct dump_cursor *cursor)
 {
-	cursor->idle = cursor->next == cursor->source->codes.count;
+	cursor->idle = cursor->next >= cursor->source->codes.count;
 	if (cursor->idle)
 		return;
 	cursor->timed = !cursor->source->untimed;
@@ -216,6 +216,18 @@ struct dump_cursor *jit_timeline_cursor_of(const struct jit_timeline *timeline,
 					   const struct process *process)
 {
 	return table_get(&timeline->cursors, (uintptr_t)process, LATEST_CURSOR);
+}
+
+struct jit_source *jit_timeline_used_up(const struct jit_timeline *timeline,
+					const struct process *process)
+{
+	const struct dump_cursor *own = jit_timeline_cursor_of(timeline, process);
+
+	return own && own->idle && !own->earlier &&
+			       own == table_get(&timeline->cursors, (uintptr_t)own->source,
+						LATEST_CURSOR)
+		       ? own->source
+		       : NULL;
 }
 
 bool jit_timeline_expects(const struct dump_cursor *cursor, uint64_t time)

@@ -55,6 +55,9 @@ struct dump_cursor;
 /* The cursor of the dump that the process itself mapped last, or NULL. */
 struct dump_cursor *jit_timeline_cursor_of(const struct jit_timeline *timeline,
 					   const struct process *process);
+/* That dump, if the process has loaded all of it and no other has mapped it; or NULL. */
+struct jit_source *jit_timeline_used_up(const struct jit_timeline *timeline,
+					const struct process *process);
 /* Whether the cursor's next function is due by `time`, or is its first. */
 bool jit_timeline_expects(const struct dump_cursor *cursor, uint64_t time);
 /* The process ran code at `address`, where no function is at the time `now`. If a function is
