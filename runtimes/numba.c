@@ -3,6 +3,7 @@
 #include "agent/gdb/agent.h"
 #include "runtimes/descriptor/runtime.h"
 
+#include <ctype.h>
 #include <errno.h>
 
 #define LIBRARY "libllvmlite*.so"
@@ -86,6 +87,44 @@ static bool parse_numba(struct slice text, struct name_builder *to)
 	return tags && parse_plain_name((struct slice){text.start, tags}, to);
 }
 
+/* Removes a mangled identifier, which is its length and then its text. */
+static bool take_identifier(struct slice *text, struct slice *identifier)
+{
+	const char *at = text->start;
+	ptrdiff_t length = 0;
+
+	while (at < text->end && isdigit((uint8_t)*at) && length < text->end - at)
+		length = length * 10 + (*at++ - '0');
+	if (!length || length > text->end - at)
+		return false;
+	*identifier = (struct slice){at, at + length};
+	text->start = identifier->end;
+	return true;
+}
+
+/* "3app1fB2v1...": the loop of a ufunc, into which its function is inlined. The body of a parallel
+ * loop has no name but its tag, which counts definitions. */
+static bool parse_ufunc(struct slice text, struct name_builder *to)
+{
+	struct slice rest = text, part, tag;
+
+	while (take_identifier(&rest, &part))
+		continue;
+	if (rest.start == text.start || !slice_take_prefix(&rest, "B") ||
+	    !take_identifier(&rest, &tag))
+		return false;
+	if (slice_find(text, "__numba_parfor_gufunc_")) {
+		buffer_printf(to->out, "(parallel loop %.*s)", (int)(tag.end - tag.start),
+			      tag.start);
+	} else {
+		for (const char *separator = ""; take_identifier(&text, &part); separator = "::")
+			buffer_printf(to->out, "%s%.*s", separator, (int)(part.end - part.start),
+				      part.start);
+	}
+	to->bare_end = to->out->size;
+	return true;
+}
+
 static bool is_wrapper(struct slice text, struct name_builder *to)
 {
 	(void)to;
@@ -96,8 +135,8 @@ static bool is_wrapper(struct slice text, struct name_builder *to)
 static const struct name_form forms[] = {
 	{"cpython::", "", is_wrapper, STUB},
 	{"cfunc._Z", "", NULL, STUB},
-	{"__gufunc__.", "", NULL, STUB},
-	{"__ufunc__.", "", NULL, STUB},
+	{"__gufunc__._ZN", "", parse_ufunc, UNTIERED},
+	{"__ufunc__._ZN", "", parse_ufunc, UNTIERED},
 	{"NRT_", "", NULL, STUB},
 	{"", "", parse_numba, UNTIERED},
 	{0},

@@ -22,7 +22,7 @@ const struct runtime qemu_runtime = {
 	/* qemu-ARCH, but not qemu-system-ARCH, nor tools such as qemu-img. */
 	.files = {"qemu-[achlmorx]*", "qemu-i386*", "qemu-p[op]*", "qemu-s[3hp]*", "qemu-execve-*"},
 	.block_finder = &qemu_block_finder,
-	.names.own = forms,
+	.names.generated = forms,
 	.folding = &folding,
 	.fixes[CAUSE_NO_DUMP] = "run QEMU 8 or later with -jitdump",
 	.block_prefix = QEMU_GUEST_PREFIX,

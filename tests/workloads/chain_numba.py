@@ -1,5 +1,5 @@
-"""Known chain: main -> level1 -> level2 -> hot_leaf. Numba inlines whatever it can, so each function
-is called through a pointer."""
+"""Known chain: main -> level1 -> level2 -> hot_leaf. The first two are interpreted. Numba inlines
+whatever it can, so hot_leaf is called through a pointer."""
 
 import sys
 from typing import Any

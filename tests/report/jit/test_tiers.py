@@ -55,7 +55,9 @@ NAMES = [
     ("zjit::ZJIT entry trampoline", "", "stub"), ("(wrapper alloc) object:Alloc (int)", "", "stub"),
     ("(wrapper dynamic-method) object:g (int)", "object:g(int)", "jit"),
     ("julia_sum_all!_12", "sum_all!", "jit"), ("japi1_g_3", "g", "jit"), ("julia_set", "", "jit"),
-    ("JSC-FTL: g#Dw8RD6", "g#Dw8RD6", "optimised"),
+    ("__ufunc__._ZN3app1gB2v1B2c8Ed", "app::g", "jit"), ("__ufunc__._ZN99g", "", "jit"),
+    ("__gufunc__._ZN1a24__numba_parfor_gufunc_0xB2v6E", "(parallel loop v6)", "jit"),
+    ("guest:main", "main", "jit"), ("JSC-FTL: g#Dw8RD6", "g#Dw8RD6", "optimised"),
     ("app::g[abi:v2][abi:c8tJ]", "app::g", "jit"), ("cpython::app::g[abi:v2]", "", "stub"),
     ("sum_array", "", "jit"), ("JS:", "(anonymous)", "interpreted"), ("(", "", "jit"),
 ]

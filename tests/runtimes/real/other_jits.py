@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Callable, Dict, List, Optional, Tuple
+from typing import Callable, Dict, List, Tuple
 
 from runtimes.harmless.compare import Comparison, Program, two_levels_down
 from runtimes.harmless.programs import AS_NOBODY
@@ -23,7 +23,8 @@ LOOKS = """
 import {execSync} from "node:child_process";
 import process from "node:process";
 console.log(process.env.DENO_V8_FLAGS, process.env.JSC_useJITDump, process.execArgv,
-            Object.keys(process.env).sort().join(), `${execSync("env | sort; ls -A /proc/self/fd .")}`);
+            Object.keys(process.env).sort().join(),
+            `${execSync("env | sort; ls -A /proc/self/fd .")}`);
 await import("./chain.ts");
 process.exit(3);
 """
@@ -45,7 +46,7 @@ rm -r data
 class Row:
     prepare: Callable[[Path], Program]  # may build in the folder
     hot: str = "hot_leaf"
-    caller: Optional[str] = None  # a frame that each whole stack has
+    caller: str = ""  # a frame that each whole stack has
     loop: range = range(0)  # the lines of the loop in chain.ts, if they have a target
 
 
@@ -111,7 +112,7 @@ ROWS: Dict[str, Row] = {
 
 
 def is_nameless_code(sample: Sample) -> bool:
-    return sample.leaf == "[unknown]" and bool(re.search(r"\.map$|anon", sample.frames[0].dso or ""))
+    return sample.leaf == "[unknown]" and bool(re.search(r"\.map$|anon", file_of(sample.frames[0])))
 
 
 def share_on_loop(row: Row, recording: Path) -> float:
@@ -134,7 +135,7 @@ def judge_other_jit(name: str, folder: Path) -> Tuple[str, List[str]]:
     if len(hot) < LEAST_SAMPLES:
         return f"{len(hot):8}", [*faults, f"only {len(hot)} samples are named {row.hot}"]
     whole = sum(not sample.truncated and not sample.has_gap
-                and any((row.caller or "") in symbol for symbol in sample.symbols) for sample in hot)
+                and any(row.caller in symbol for symbol in sample.symbols) for sample in hot)
     shares = [("named", len(hot) / (len(hot) + sum(map(is_nameless_code, samples))), TARGET),
               ("whole", whole / len(hot), TARGET)]
     if row.loop:
