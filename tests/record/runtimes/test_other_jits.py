@@ -55,7 +55,7 @@ int main(void)
 
 @pytest.fixture(scope="module")
 def built(module_scratch: Path) -> Path:
-    compiler = ["gcc", "-D_GNU_SOURCE", f"-I{ROOT}/include", SOURCE, "-o"]
+    compiler = ["gcc", "-D_GNU_SOURCE", f"-I{ROOT}/include", str(SOURCE), "-o"]
     run(*compiler, module_scratch / "deno")
     run(*compiler, module_scratch / "libllvmlite.so", "-DLIBRARY", "-shared", "-fPIC")
     shutil.copy(module_scratch / "deno", module_scratch / "other")
