@@ -23,8 +23,8 @@
 /* How long to wait for runtimes that are probably exiting, so that their dumps are complete. */
 #define FOLLOW_NS NS_PER_S
 #define POLL_MS 10
-/* A text map's code can be read only while its process lives, and a new program often ends soon. So
- * for this long after an exec, a round ends early if there is new code. */
+/* A text map's code can be read only while its process lives, so a round ends early when a map
+ * grows. For this long after an exec, new code memory ends it too: the map may not be known yet. */
 #define YOUNG_NS (300 * NS_PER_MS)
 #define NEW_CODE_NS (50 * NS_PER_MS)
 
@@ -370,11 +370,12 @@ static void peek_at_rings(struct capture *capture)
 		capture->new_code_at = now;
 }
 
-static bool has_young_code(const struct capture *capture)
+static bool has_code_to_read(const struct capture *capture)
 {
 	uint64_t now = clock_now(CLOCK_MONOTONIC);
 
-	return now - capture->exec_at < YOUNG_NS && now - capture->new_code_at < NEW_CODE_NS;
+	return (now - capture->exec_at < YOUNG_NS && now - capture->new_code_at < NEW_CODE_NS) ||
+	       runtimes_have_unread_code(capture->runtimes);
 }
 
 void capture_wait(struct capture *capture, int timeout_ms, int other_fd)
@@ -393,7 +394,7 @@ void capture_wait(struct capture *capture, int timeout_ms, int other_fd)
 			peek_at_rings(capture);
 		is_over = poll_once(capture, step < timeout_ms ? step : timeout_ms, signals_fd,
 				    ring_reader_descriptor(capture->reader), other_fd) ||
-			  clock_now(CLOCK_MONOTONIC) >= end || has_young_code(capture);
+			  clock_now(CLOCK_MONOTONIC) >= end || has_code_to_read(capture);
 		if (capture->state == SAMPLING && !is_before_deadline(capture))
 			capture_stop(capture, true);
 	}

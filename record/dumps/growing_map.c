@@ -157,6 +157,13 @@ static bool copy_step(struct growing_map *map, struct period period, bool is_las
 	return size && !is_all;
 }
 
+bool growing_map_has_grown(const struct growing_map *map)
+{
+	struct stat status;
+
+	return map->is_open && !fstat(map->fd, &status) && status.st_size != map->status.st_size;
+}
+
 void growing_map_follow(struct growing_map *map, bool is_last, const struct map_output *out)
 {
 	struct period period = {map->seen_at, 0};

@@ -32,6 +32,8 @@ struct map_output {
  * appended to its lines. */
 void growing_map_open(struct growing_map *map, int fd);
 void growing_map_deinit(struct growing_map *map);
+/* Whether the file has changed its size since it was last followed. */
+bool growing_map_has_grown(const struct growing_map *map);
 /* Call it in every round, even while the map is not open. With `is_last`, an unfinished line is
  * copied too. */
 void growing_map_follow(struct growing_map *map, bool is_last, const struct map_output *out);

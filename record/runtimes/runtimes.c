@@ -463,6 +463,17 @@ bool runtimes_follow(struct runtimes *runtimes, const struct recording *recordin
 	return has_new_code;
 }
 
+bool runtimes_have_unread_code(const struct runtimes *runtimes)
+{
+	for (size_t i = 0; i < runtimes->tracker.processes.count; i++) {
+		const struct tracked_process *process = runtimes->tracker.processes.items[i];
+
+		if (process->code && !process->dumps.count && growing_map_has_grown(&process->map))
+			return true;
+	}
+	return false;
+}
+
 bool runtimes_are_writing(const struct runtimes *runtimes)
 {
 	const struct dump_tracker *tracker = &runtimes->tracker;

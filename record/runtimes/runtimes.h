@@ -53,6 +53,8 @@ bool runtimes_follow(struct runtimes *runtimes, const struct recording *recordin
 /* The paths of the set-user-ID programs that were started, as far as set-up has seen. Gives their
  * number. */
 size_t runtimes_privileged(struct runtimes *runtimes, const char *const **paths);
+/* Whether a text map names code that the next round should read. */
+bool runtimes_have_unread_code(const struct runtimes *runtimes);
 /* Whether a process still runs whose dump is about to be removed. */
 bool runtimes_are_writing(const struct runtimes *runtimes);
 /* When recording has ended: copies the rest of the processes' files, stops and

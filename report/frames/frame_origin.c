@@ -116,10 +116,19 @@ static struct frame_origin origin_of_native(const struct code_name *name, const 
 	return found;
 }
 
+/* The map of a compiler of blocks has all of the program's code, but not the stubs between. */
+static bool is_stub_between_blocks(const struct frame *frame)
+{
+	const struct runtime *runtime = frame_producer(frame).runtime;
+
+	return runtime && runtime->block_prefix && image_has_text_map(frame->image);
+}
+
 const struct frame_origin *frame_origin_of(struct origin_cache *cache, struct source_frame *frame)
 {
 	static const struct frame_origin kernel = {.origin = ORIGIN_KERNEL};
 	static const struct frame_origin mark = {.origin = ORIGIN_MARK};
+	static const struct frame_origin stub = {ORIGIN_LIBRARY, .runtimes = UINT32_MAX};
 	const struct frame *physical = frame->physical;
 	static const struct frame_origin wait = {.origin = ORIGIN_WAIT};
 
@@ -131,6 +140,8 @@ const struct frame_origin *frame_origin_of(struct origin_cache *cache, struct so
 		return &wait;
 	if (physical->is_mark || (name && name->kind.tier == TIER_UNSAMPLED))
 		return &mark;
+	if (!name && is_stub_between_blocks(physical))
+		return &stub;
 	struct image *file = frame_is_generated(physical) ? NULL : physical->image;
 	struct frame_origin *known = table_get(&cache->known, (uintptr_t)name, (uintptr_t)file);
 

@@ -19,6 +19,11 @@ static const struct map_file *text_map_of(struct image *image)
 	return image->ops->text_map ? image->ops->text_map(image) : NULL;
 }
 
+bool image_has_text_map(struct image *image)
+{
+	return text_map_of(image);
+}
+
 const char *image_path(struct image *image)
 {
 	const struct map_file *file = text_map_of(image);

@@ -94,6 +94,7 @@ uint32_t image_last_process(const struct image *image);
 const struct runtime *image_runtime(const struct image *image);
 /* Whether it is memory that no file or dump describes; a text map may name it. */
 bool image_is_memory(const struct image *image);
+bool image_has_text_map(struct image *image);
 bool image_is_bytecode(const struct image *image);
 /* Whether it is a JIT function: one from a dump, or the DSO that inject wrote for one. */
 bool image_is_jit(const struct image *image);
