@@ -71,7 +71,8 @@ void ring_drain(struct ring *ring, struct buffer *scratch,
 	}
 }
 
-/* Such memory is "//anon", or "/dev/zero (deleted)" if it is shared. */
+/* Such memory is "//anon", or "/dev/zero (deleted)" if it is shared. Only the path's first word is
+ * sure not to wrap around. */
 static bool maps_code_memory(const struct ring *ring, uint64_t at,
 			     const struct perf_event_header *header)
 {
@@ -79,7 +80,7 @@ static bool maps_code_memory(const struct ring *ring, uint64_t at,
 	const char *path = (const char *)ring->data + ((at + path_offset) & (ring->size - 1));
 
 	return header->type == PERF_RECORD_MMAP2 && !(header->misc & PERF_RECORD_MISC_MMAP_DATA) &&
-	       (!strncmp(path, "//anon", 8) || !strncmp(path, "/dev/zer", 8));
+	       (!memcmp(path, "//anon", sizeof("//anon")) || !memcmp(path, "/dev/zer", 8));
 }
 
 void ring_peek(struct ring *ring, struct ring_activity *activity)

@@ -1,6 +1,5 @@
 /* A JIT that has only a text map. Its code is copied from functions that keep no frame pointer.
  * Each argument is a way to write the map, and runs in a process of its own. */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -39,6 +38,7 @@ TEMPLATE(large_leaf)(void *callee, long count)
 {
 	volatile long sum[64];
 
+	sum[0] = 0;
 	for (long i = 0; i < count; i++)
 		sum[i & 63] = (i * 0x5678) ^ (long)callee;
 	return sum[0];
