@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "session/dump/internal.h"
 
+#define AHEAD 2048 /* how many bytes of the dump are prefetched */
+
 /* The tables here hold offsets and indexes plus one, so that 0 can be stored. */
 static void store_number(struct table *table, uint64_t a, uint64_t b, size_t number)
 {
@@ -197,16 +199,29 @@ static enum jit_read next_record(struct jit_dump *dump, struct jit_record *recor
 	}
 }
 
+/* Each header gives the place of the next, so their cache misses could not overlap otherwise.
+ * Returns how far the dump has been prefetched. */
+static size_t prefetch_records(const struct jit_dump *dump, size_t done)
+{
+	size_t next = dump->reader.in.offset, end = min_u64(next + AHEAD, dump->file.bytes.size);
+
+	for (done = max_u64(done, next); done < end; done += CACHE_LINE)
+		__builtin_prefetch(dump->file.bytes.data + done);
+	return done;
+}
+
 void jit_index_functions(struct jit_dump *dump, bool is_last)
 {
 	struct jit_record record;
 	enum jit_read outcome;
+	size_t prefetched = 0;
 
 	dump->indexer.dump = dump;
 
 	while ((outcome = next_record(dump, &record)) < JIT_READ_BROKEN) {
 		const char *fault = add_record(&dump->indexer, &record);
 
+		prefetched = prefetch_records(dump, prefetched);
 		jit_dump_touch(dump, record.offset);
 		if (fault)
 			jit_dump_warn(dump, DAMAGE_RECORD,

@@ -154,6 +154,13 @@ void batch_walk(struct batch *batch, struct stack_walker *walker)
 	}
 }
 
+/* Another core has written the stack, and its reader may begin at either end. */
+static void prefetch_stack(const struct batch *batch, const struct batch_result *result)
+{
+	for (size_t i = 0; i < result->depth; i += CACHE_LINE / sizeof(struct code_position))
+		__builtin_prefetch(&batch->positions.items[result->first + i]);
+}
+
 bool batch_get(const struct batch *batch, size_t index, struct walked *walked)
 {
 	const struct batch_entry *entry = &batch->entries.items[index];
@@ -167,6 +174,8 @@ bool batch_get(const struct batch *batch, size_t index, struct walked *walked)
 		return false;
 	const struct batch_result *result = &batch->results.items[index];
 
+	if (index + 1 < batch->results.count)
+		prefetch_stack(batch, result + 1);
 	walked->leaf = result->leaf;
 	walked->stack =
 		(struct raw_stack){result->depth ? batch->positions.items + result->first : NULL,
