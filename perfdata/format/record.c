@@ -123,11 +123,10 @@ struct span records_cut(struct buffer *bytes, bool swap, bool *is_stuck)
 	*is_stuck = !next || next > MAX_RECORD_SIZE;
 	if (!size)
 		return (struct span){0};
-	struct buffer whole = *bytes;
+	struct span records = {memcpy(reallocate(NULL, size, 1), bytes->data, size), size};
 
-	*bytes = (struct buffer){.swap = whole.swap};
-	buffer_bytes(bytes, whole.data + size, whole.size - size);
-	return (struct span){reallocate(whole.data, size, 1), size};
+	buffer_drop_front(bytes, size);
+	return records;
 }
 
 bool record_read(const struct recording *recording, struct span bytes, struct record *record)

@@ -3,7 +3,7 @@
 #include "report/histogram/graph_queue.h"
 
 /* Each slot has its own paths, so this bounds memory. */
-#define MAX_SLOTS 6
+#define MAX_SLOTS 4
 
 struct slot {
 	struct call_graph graph;

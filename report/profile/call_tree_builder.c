@@ -11,8 +11,9 @@
 /* What a position of a tree stands for. */
 struct named_position {
 	const struct frame *frame;
-	struct source_frame_list list; /* its calls, or a leaf's one frame */
-	bool is_leaf;
+	bool is_call, is_leaf; /* what its nodes are */
+	struct source_frame_list list;
+	struct source_frame *leaf;
 };
 
 struct call_tree_builder {
@@ -86,12 +87,24 @@ static void intern_frames(struct profile *profile, const struct position_tree *t
 	bool wants_inlines = owner->inlines && (!leaves || owner->inlined_leaves);
 
 	for (size_t i = 0; i < tree->positions.count; i++) {
-		if (tree->positions.items[i].is_leaf != leaves)
+		if (!(leaves ? named[i].is_leaf : named[i].is_call))
 			continue;
-		named[i].is_leaf = leaves;
-		named[i].frame = stack_frame(owner->walker, &tree->positions.items[i].code);
+		if (!named[i].frame)
+			named[i].frame = stack_frame(owner->walker, &tree->positions.items[i]);
 		if (profile->needs & NEED_NAMES)
 			naming_add(&owner->naming, named[i].frame, wants_inlines);
+	}
+}
+
+static void note_uses(const struct position_tree *tree, struct named_position *named)
+{
+	for (size_t i = 0; i < tree->nodes.count; i++) {
+		struct position_node node = tree->nodes.items[i];
+
+		if (node.is_leaf)
+			named[node.position].is_leaf = true;
+		else if (node.parent != NO_NODE)
+			named[node.position].is_call = true;
 	}
 }
 
@@ -105,6 +118,7 @@ static void name_frames(struct call_tree_builder *builder)
 
 		position_tree_finish(tree);
 		builder->named[i] = allocate(tree->positions.count, sizeof(**builder->named));
+		note_uses(tree, builder->named[i]);
 		intern_frames(profile, tree, builder->named[i], false);
 		intern_frames(profile, tree, builder->named[i], true);
 		position_tree_forget_positions(tree);
@@ -128,13 +142,12 @@ static void attach_stack(struct profile_stack *stack, struct call *call)
 static void expand_frames(struct source_frames *frames, struct named_position *named, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (!named[i].is_leaf)
+		if (named[i].is_call)
 			named[i].list = *source_frames_of_call(frames, named[i].frame);
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (named[i].is_leaf)
-			named[i].list = (struct source_frame_list){
-				source_frame_of_sample(frames, named[i].frame), 1};
+			named[i].leaf = source_frame_of_sample(frames, named[i].frame);
 	}
 }
 
@@ -217,7 +230,7 @@ static void finish_event(struct event_profile *event, const struct position_tree
 		struct profile_stack *stack = event->stacks.items[nodes[i].link];
 
 		attach_stack(stack, &plan.calls[planned[nodes[i].parent].innermost]);
-		stack->leaf = named[nodes[i].position].list.items;
+		stack->leaf = named[nodes[i].position].leaf;
 		weight_add(&event->total, stack->weight);
 	}
 	call_tree_add_up(event);

@@ -9,7 +9,7 @@ enum {
 	/* A batch is handed out when it reaches either limit. */
 	BATCH_ENTRIES = 256,
 	BATCH_BYTES = 1 << 20,
-	BATCHES_PER_JOB = 4,
+	BATCHES_PER_JOB = 3,
 	/* It bounds memory. One thread cannot fill and receive batches for more workers anyway. */
 	MAX_BATCHES = 24,
 	/* A change to a map that a snapshot shares copies some nodes. With more changes than this

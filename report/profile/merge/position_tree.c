@@ -54,28 +54,27 @@ static void add_index(struct index_table *table, uint32_t hash, uint32_t index)
 	fill_slot(table, (struct index_slot){hash, index + 1});
 }
 
-static uint32_t hash_position(const struct tree_position *position)
+static uint32_t hash_position(const struct code_position *position)
 {
-	return hash_pair(position->code.key + position->is_leaf, position->code.position);
+	return hash_pair(position->key, position->position);
 }
 
-void position_tree_prefetch(const struct position_tree *tree, const struct tree_position *position)
+void position_tree_prefetch(const struct position_tree *tree, const struct code_position *position)
 {
 	if (tree->by_position.slots)
 		__builtin_prefetch(slot_at(&tree->by_position, hash_position(position)));
 }
 
-uint32_t position_tree_intern(struct position_tree *tree, const struct tree_position *position)
+uint32_t position_tree_intern(struct position_tree *tree, const struct code_position *position)
 {
 	const struct index_table *table = &tree->by_position;
 	uint32_t hash = hash_position(position);
 
 	for (size_t i = hash; table->slots && slot_at(table, i)->number; i++) {
 		uint32_t index = slot_at(table, i)->number - 1;
-		const struct tree_position *known = &tree->positions.items[index];
+		const struct code_position *known = &tree->positions.items[index];
 
-		if (slot_at(table, i)->hash == hash && known->is_leaf == position->is_leaf &&
-		    code_position_equal(&known->code, &position->code))
+		if (slot_at(table, i)->hash == hash && code_position_equal(known, position))
 			return index;
 	}
 	add_index(&tree->by_position, hash, tree->positions.count);
@@ -98,25 +97,31 @@ uint32_t position_tree_add_root(struct position_tree *tree)
 	return add_node(tree, (struct position_node){.parent = NO_NODE});
 }
 
+/* Tells a node from the other children of its parent. */
+static uint32_t key_of(const struct position_node *node)
+{
+	return node->position << 1 | node->is_leaf;
+}
+
 static void index_node(struct position_tree *tree, uint32_t index)
 {
 	const struct position_node *node = &tree->nodes.items[index];
 
-	add_index(&tree->by_parent, hash_pair(node->parent, node->position), index);
+	add_index(&tree->by_parent, hash_pair(node->parent, key_of(node)), index);
 }
 
 /* Returns 0 if the hash table lacks it. */
-static uint32_t find_node(const struct position_tree *tree, uint32_t parent, uint32_t position)
+static uint32_t find_node(const struct position_tree *tree, uint32_t parent, uint32_t key)
 {
 	const struct index_table *table = &tree->by_parent;
-	uint32_t hash = hash_pair(parent, position);
+	uint32_t hash = hash_pair(parent, key);
 
 	for (size_t i = hash; slot_at(table, i)->number; i++) {
 		uint32_t index = slot_at(table, i)->number - 1;
 		const struct position_node *node = &tree->nodes.items[index];
 
 		if (slot_at(table, i)->hash == hash && node->parent == parent &&
-		    node->position == position)
+		    key_of(node) == key)
 			return index;
 	}
 	return 0;
@@ -125,12 +130,13 @@ static uint32_t find_node(const struct position_tree *tree, uint32_t parent, uin
 uint32_t position_tree_child(struct position_tree *tree, uint32_t parent, uint32_t position,
 			     bool is_leaf)
 {
+	struct position_node wanted = {position, parent, .is_leaf = is_leaf};
 	uint32_t link = tree->nodes.items[parent].link;
-	uint32_t child = link == MANY_CHILDREN ? find_node(tree, parent, position) : link;
+	uint32_t child = link == MANY_CHILDREN ? find_node(tree, parent, key_of(&wanted)) : link;
 
-	if (child && tree->nodes.items[child].position == position)
+	if (child && key_of(&tree->nodes.items[child]) == key_of(&wanted))
 		return child;
-	child = add_node(tree, (struct position_node){position, parent, .is_leaf = is_leaf});
+	child = add_node(tree, wanted);
 	tree->nodes.items[parent].link = link ? MANY_CHILDREN : child;
 	if (link && link != MANY_CHILDREN)
 		index_node(tree, link);

@@ -7,19 +7,13 @@
 
 #define NO_NODE UINT32_MAX
 
-/* A position counts twice if it occurs both as a call and as a sampled instruction. */
-struct tree_position {
-	struct code_position code;
-	bool is_leaf; /* it is a sampled instruction, and its nodes get no children */
-};
-
 struct position_node {
 	uint32_t position; /* the index in position_tree.positions; unused in a root */
 	uint32_t parent;   /* NO_NODE in a root */
 	/* In a leaf, its number among the leaves. Otherwise 0 without children, the index of the
 	 * only child, or a mark that the children are in the hash table. */
 	uint32_t link : 31;
-	uint32_t is_leaf : 1;
+	uint32_t is_leaf : 1; /* it is a sampled instruction, and gets no children */
 };
 
 /* A hash table of indexes into an array. */
@@ -33,7 +27,7 @@ struct index_table {
 /* All zeros is an empty tree. Both arrays are in the order of first sight, so parents come first.
  */
 struct position_tree {
-	ARRAY(struct tree_position) positions;
+	ARRAY(struct code_position) positions;
 	ARRAY(struct position_node) nodes;
 	uint32_t leaf_count;
 	struct index_table by_position, by_parent;
@@ -46,11 +40,11 @@ void position_tree_finish(struct position_tree *tree);
 void position_tree_forget_positions(struct position_tree *tree);
 
 /* These return an index. What is missing is added. */
-uint32_t position_tree_intern(struct position_tree *tree, const struct tree_position *position);
+uint32_t position_tree_intern(struct position_tree *tree, const struct code_position *position);
 uint32_t position_tree_add_root(struct position_tree *tree);
 uint32_t position_tree_child(struct position_tree *tree, uint32_t parent, uint32_t position,
 			     bool is_leaf);
 /* Call it a little before position_tree_intern(). */
-void position_tree_prefetch(const struct position_tree *tree, const struct tree_position *position);
+void position_tree_prefetch(const struct position_tree *tree, const struct code_position *position);
 
 #endif

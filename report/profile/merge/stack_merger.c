@@ -37,7 +37,7 @@ struct waiting_sample {
 
 struct chunk {
 	ARRAY(struct waiting_sample) samples;
-	ARRAY(struct tree_position) positions;
+	ARRAY(struct code_position) positions;
 };
 
 /* What belongs to the job while it runs. */
@@ -71,7 +71,7 @@ struct stack_merger *stack_merger_create(struct profile *profile, struct positio
 static void intern_positions(struct merging *merging)
 {
 	const struct chunk *chunk = &merging->chunk;
-	const struct tree_position *positions = chunk->positions.items;
+	const struct code_position *positions = chunk->positions.items;
 
 	merging->indexes.count = 0;
 	for (size_t i = 0, at = 0; i < chunk->samples.count; i++) {
@@ -222,9 +222,8 @@ void stack_merger_add(struct stack_merger *merger, const struct sample *sample,
 	size_t shared = replace_last(last, stack);
 
 	for (size_t i = shared; i < stack.depth; i++)
-		array_push(&chunk->positions,
-			   (struct tree_position){last->positions.items[i], false});
-	array_push(&chunk->positions, (struct tree_position){leaf, true});
+		array_push(&chunk->positions, last->positions.items[i]);
+	array_push(&chunk->positions, leaf);
 	array_push(&chunk->samples, (struct waiting_sample){
 					    .task = last->interned_task,
 					    .time = sample->time,
