@@ -101,6 +101,7 @@ static struct error *read_samples(struct profile *profile, struct session *sessi
 		if (!options->on_sample)
 			session_forget_functions(session);
 		call_tree_builder_finish(run.builder);
+		image_store_release(session_images(session));
 	}
 	call_tree_builder_destroy(run.builder);
 	return err;
