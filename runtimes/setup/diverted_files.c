@@ -136,17 +136,30 @@ static int divert_unlink(const char *path)
 	return kind_of(path) ? 0 : unlink(path);
 }
 
+/* The runtime may have closed the dump, and the program may have got its number since. */
+static bool is_dump(int fd)
+{
+	return fd >= 0 && fd == dump_fd && jd_is_output(fd);
+}
+
 /* The first write is of the dump's header, which a side file needs at once. */
 static size_t divert_fwrite(const void *items, size_t size, size_t count, FILE *stream)
 {
 	size_t written = fwrite(items, size, count, stream);
 
-	if (dump_fd < 0 || fileno(stream) != dump_fd)
+	if (dump_fd < 0 || (has_header && written == count) || !is_dump(fileno(stream)))
 		return written;
 	if (!has_header)
 		fflush(stream);
 	has_header = true;
 	return count;
+}
+
+static ssize_t divert_write(int fd, const void *bytes, size_t size)
+{
+	ssize_t written = write(fd, bytes, size);
+
+	return written != (ssize_t)size && is_dump(fd) ? (ssize_t)size : written;
 }
 
 void setup_divert_files(const void *runtime)
@@ -159,6 +172,7 @@ void setup_divert_files(const void *runtime)
 		{"fopen", divert_fopen},       {"fopen64", divert_fopen},
 		{"mkostemp", divert_mkostemp}, {"mkostemp64", divert_mkostemp},
 		{"unlink", divert_unlink},     {"fwrite", divert_fwrite},
+		{"write", divert_write},
 	};
 
 	for (size_t i = 0; i < sizeof(calls) / sizeof(*calls); i++)

@@ -11,7 +11,7 @@
  * no number from the program, and is closed by exec. A text map's stream is line-buffered.
  *
  * Some runtimes abort if they cannot create, map or write their dump. So the runtime gets a file in
- * memory if the folder is gone, and an fwrite() to a dump is never reported to have failed.
+ * memory if the folder is gone, and a write to a dump is never reported to have failed.
  */
 void setup_divert_files(const void *runtime);
 

@@ -67,6 +67,18 @@ def unwritable(runtime: str) -> Program:
                                      "sh", *program.command])
 
 
+def on_full_disk(program: Program) -> Program:
+    """The recorder's folder fills up after the hot function has run. Bun aborts if it sees that."""
+    text = """
+    await import("./chain.ts");
+    try { require("fs").writeFileSync(`${process.env.TMPDIR}/fill`, Buffer.alloc(9e6)) } catch {}
+    for (let k = 0; k < 200; k++) new Function(`for (let i = 0; i < 1e5; i++); return ${k}`)();"""
+    return replace(program, command=[*program.command[:-1], "fills.js"],
+                   files={**program.files, "fills.js": text},
+                   prefix=["unshare", "-m", "sh", "-c",
+                           'mount -t tmpfs -o size=8m none "$TMPDIR" && "$@"', "sh"])
+
+
 def on_terminal(program: Program) -> Program:
     """Deno asks for a missing permission only there, and would wait for the answer."""
     return replace(program, timeout=60, command=[
@@ -103,6 +115,7 @@ ROWS: Dict[str, Row] = {
     "bun": Row(lambda _: javascript("bun", "chain.ts")),
     "bun-script": Row(lambda _: looking("bun", BUN_JSC_useConcurrentJIT="0")),
     "bun-unwritable": Row(lambda _: unwritable("bun")),
+    "bun-full-disk": Row(lambda _: on_full_disk(javascript("bun", "chain.ts"))),
     "postgresql": Row(postgresql, r"^(evalexpr|deform)_\d", "PostgresMain"),
     "qemu-debian": Row(lambda folder: qemu("qemu-aarch64", folder)),
     "qemu-newest": Row(lambda folder: qemu("qemu", folder)),
