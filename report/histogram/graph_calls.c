@@ -39,7 +39,7 @@ void graph_calls_init(struct graph_calls *calls, const struct profile *profile,
 		.event = event,
 		.count = event->calls.count,
 		.frame_count = profile->frames.count,
-		.labels = {key, sort_order_has(&rows->order, &function_key)},
+		.labels = {.key = key, .merges_tiers = sort_order_has(&rows->order, &function_key)},
 	};
 	job_start(&calls->job, copy_calls, calls);
 }

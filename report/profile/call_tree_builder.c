@@ -4,7 +4,7 @@
 #include "report/profile/call_tree_builder.h"
 
 #include "os/job.h"
-#include "report/profile/merge/stack_merger.h"
+#include "report/profile/stack_merger.h"
 
 #define NODES_PER_JOB 65536
 

@@ -1,4 +1,4 @@
-#include "report/profile/merge/position_tree.h"
+#include "report/profile/positions/position_tree.h"
 
 #define MANY_CHILDREN INT32_MAX
 #define FIRST_SLOTS 1024

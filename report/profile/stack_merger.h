@@ -1,10 +1,10 @@
 /* Merges samples into trees of code positions, in jobs. The caller's thread only notes how each
  * stack differs from the last one of its task. The jobs run one after another, so the result does
  * not depend on timing. */
-#ifndef REPORT_PROFILE_MERGE_STACK_MERGER_H
-#define REPORT_PROFILE_MERGE_STACK_MERGER_H
+#ifndef REPORT_PROFILE_STACK_MERGER_H
+#define REPORT_PROFILE_STACK_MERGER_H
 
-#include "report/profile/merge/position_tree.h"
+#include "report/profile/positions/position_tree.h"
 #include "report/profile/profile.h"
 
 /* `trees` has one for each event. The merger also fills each event's `stacks`, one for each leaf,

@@ -1,4 +1,4 @@
-#include "report/profile/merge/stack_merger.h"
+#include "report/profile/stack_merger.h"
 
 #include "os/job.h"
 

@@ -1,7 +1,7 @@
 /* A tree of code positions, in which stacks are merged before anything is named. Each sample walks
  * down it, and waits mostly for memory, so it is kept small and dense. */
-#ifndef REPORT_PROFILE_MERGE_POSITION_TREE_H
-#define REPORT_PROFILE_MERGE_POSITION_TREE_H
+#ifndef REPORT_PROFILE_POSITIONS_POSITION_TREE_H
+#define REPORT_PROFILE_POSITIONS_POSITION_TREE_H
 
 #include "session/stack/frame.h"
 
