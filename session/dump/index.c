@@ -93,7 +93,7 @@ static const char *add_load(struct indexer *indexer, const struct jit_record *re
 
 /* Finds the function by its index and old address. Some producers get one of the two wrong, so
  * either is enough. */
-static const struct jit_function *find_moved(struct indexer *indexer, const struct jit_move *move)
+static struct jit_function *find_moved(struct indexer *indexer, const struct jit_move *move)
 {
 	size_t i;
 
@@ -114,10 +114,13 @@ static const struct jit_function *find_moved(struct indexer *indexer, const stru
 
 static const char *add_move(struct indexer *indexer, const struct jit_record *record)
 {
-	const struct jit_function *moved = find_moved(indexer, &record->move);
+	struct jit_function *moved = find_moved(indexer, &record->move);
 
 	if (!moved)
 		return "a code move names no earlier load";
+	if (record->move.patch.size && moved->record_offset >= indexer->pass_offset &&
+	    moved->address == record->move.new_address && jit_patch_joins(moved, record->time))
+		return jit_function_add_patch(moved, &record->move);
 	struct jit_function function = *moved;
 
 	function.address = record->move.new_address;
@@ -217,6 +220,7 @@ void jit_index_functions(struct jit_dump *dump, bool is_last)
 	size_t prefetched = 0;
 
 	dump->indexer.dump = dump;
+	dump->indexer.pass_offset = dump->reader.in.offset;
 
 	while ((outcome = next_record(dump, &record)) < JIT_READ_BROKEN) {
 		const char *fault = add_record(&dump->indexer, &record);

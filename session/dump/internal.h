@@ -35,6 +35,7 @@ struct indexer {
 	size_t placed_count;
 	uint64_t highest_index;
 	size_t last_offset; /* of the last record that was read whole */
+	size_t pass_offset; /* functions with records from here on are not yet in use */
 };
 
 struct listed_function {
@@ -129,6 +130,8 @@ const uint8_t *jit_omitted_code(struct jit_dump *dump, uint64_t size);
 /* Makes `function`, a copy of the one that the record patches, the version after the patch. Returns
  * what is wrong, or NULL. */
 const char *jit_function_add_patch(struct jit_function *function, const struct jit_move *move);
+/* Whether a patch at `time` is to join the version `function`, rather than make another. */
+bool jit_patch_joins(const struct jit_function *function, uint64_t time);
 /* The function must have a patch. */
 struct span jit_patched_code(const struct jit_function *function);
 /* Returns a patch that gives the same code without pointing into the file or at older patches.

@@ -1,7 +1,20 @@
 /* The bytes of patched functions. Few versions are ever sampled, so a patch is only noted, and the
  * whole code is put together when it is first asked for. */
+#include "os/clock.h"
 #include "os/speculation.h"
 #include "session/dump/internal.h"
+
+/* Each version costs some hundred bytes, and a copy of the code if it is sampled. So a function
+ * that has had this many patches gets at most one version in a millisecond for each BYTES_PER_MS of
+ * its code. */
+#define EXACT_PATCHES 256
+#define BYTES_PER_MS 4096
+
+bool jit_patch_joins(const struct jit_function *function, uint64_t time)
+{
+	return function->is_patch && function->patch->number > EXACT_PATCHES &&
+	       time - function->time < (1 + function->code.size / BYTES_PER_MS) * NS_PER_MS;
+}
 
 /* Call it under speculation_lock(). */
 static struct jit_patch *keep_patch(struct jit_dump *dump, struct jit_patch patch)
