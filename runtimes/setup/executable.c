@@ -11,6 +11,8 @@
 #include "jitdump_format.h"
 #include "runtimes/setup/file_bytes.h"
 
+#define LIBJITDUMP "libjitdump.so"
+
 /* These two limits are the kernel's. */
 #define FIRST_LINE_SIZE 256
 #define MOST_INTERPRETERS 5
@@ -48,20 +50,33 @@ static const ElfW(Dyn) * find_tag(struct file_bytes dynamic, ElfW(Sxword) tag)
 	return NULL;
 }
 
-static bool needs_asan_first(struct file_bytes file, struct file_bytes table,
-			     struct file_bytes dynamic)
+/* Whether `word` is in the first `size` bytes of the name that a DT_NEEDED entry gives. */
+static bool needed_has(struct file_bytes file, struct file_bytes table, struct file_bytes dynamic,
+		       const ElfW(Dyn) * needed, size_t size, const char *word)
 {
 	const ElfW(Phdr) *segments = (const void *)table.bytes;
-	const ElfW(Dyn) *strings = find_tag(dynamic, DT_STRTAB),
-			*first = find_tag(dynamic, DT_NEEDED);
+	const ElfW(Dyn) *strings = find_tag(dynamic, DT_STRTAB);
 
-	for (size_t i = 0; strings && first && i < table.size / sizeof(*segments); i++) {
-		uint64_t offset = strings->d_un.d_ptr + first->d_un.d_val - segments[i].p_vaddr;
+	for (size_t i = 0; strings && needed && i < table.size / sizeof(*segments); i++) {
+		uint64_t offset = strings->d_un.d_ptr + needed->d_un.d_val - segments[i].p_vaddr;
 
 		if (segments[i].p_type == PT_LOAD && offset < segments[i].p_filesz)
-			return file_bytes_contain(part_of(file, segments[i].p_offset + offset,
-							  sizeof("libclang_rt.asan"), 1),
-						  "asan", strlen("asan"));
+			return file_bytes_contain(
+				part_of(file, segments[i].p_offset + offset, size, 1), word,
+				strlen(word));
+	}
+	return false;
+}
+
+static bool needs_libjitdump(struct file_bytes file, struct file_bytes table,
+			     struct file_bytes dynamic)
+{
+	const ElfW(Dyn) *entries = (const void *)dynamic.bytes;
+
+	for (size_t i = 0; i < dynamic.size / sizeof(*entries) && entries[i].d_tag; i++) {
+		if (entries[i].d_tag == DT_NEEDED &&
+		    needed_has(file, table, dynamic, &entries[i], strlen(LIBJITDUMP), LIBJITDUMP))
+			return true;
 	}
 	return false;
 }
@@ -94,7 +109,10 @@ static bool read_program(struct file_bytes file, struct program *program)
 			file_bytes_contain(part, JITDUMP_NOTE_OWNER, sizeof(JITDUMP_NOTE_OWNER));
 		if (segment->p_type == PT_DYNAMIC) {
 			program->defines_versions = find_tag(part, DT_VERDEF);
-			program->needs_asan = needs_asan_first(file, table, part);
+			program->needs_asan =
+				needed_has(file, table, part, find_tag(part, DT_NEEDED),
+					   sizeof("libclang_rt.asan"), "asan");
+			program->has_libjitdump |= needs_libjitdump(file, table, part);
 		}
 	}
 	return table.size;

@@ -19,7 +19,7 @@ enum executable_kind {
 
 struct executable {
 	enum executable_kind kind;
-	bool has_libjitdump; /* is linked into the file itself */
+	bool has_libjitdump; /* is linked into the file itself, or is a library that it needs */
 };
 
 /* For a script, these tell of its interpreter. */
