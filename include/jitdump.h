@@ -86,8 +86,8 @@ JITDUMP_API int jitdump_get_path(struct jitdump_writer *writer, char *path, size
 
 /* A constant sentence, without a full stop, for what a call returned. */
 JITDUMP_API const char *jitdump_strerror(int error);
-/* The same for what this thread's last call returned, but for -EINVAL and -E2BIG it says which
- * argument or field is wrong, and how. The text lasts until the thread's next call fails. */
+/* The same for what this thread's last call returned, but for -EINVAL, -E2BIG and -ENOENT it says
+ * which argument or field is wrong, and how. The text lasts until the thread's next call fails. */
 JITDUMP_API const char *jitdump_explain(int error);
 
 /* ---- Functions ---- */
@@ -167,7 +167,8 @@ struct jitdump_code {
  * writing a function again is harmless. Its records reach the kernel in one system call: once this
  * returns they survive SIGKILL. After a failure the dump is as it was, and the writer still works.
  *   -EINVAL   the description contradicts itself
- *   -ENOENT   the dump lacks `part_of`; see jitdump_move_code()
+ *   -ENOENT   the dump lacks `part_of` (see jitdump_move_code()); this one failure does write the
+ *             code, as a function of its own
  *   -EFAULT   the code cannot be read
  *   -EFBIG    `max_bytes` or RLIMIT_FSIZE is reached
  *   -ENOSPC   the disk is full

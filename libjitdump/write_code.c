@@ -14,6 +14,13 @@ static const struct jd_function *find_written(const struct jitdump_writer *write
 		       : NULL;
 }
 
+static int not_written(const char *argument, uintptr_t start)
+{
+	return JD_MISSING("%s is 0x%llx, where no function was written since the last fork or "
+			  "turning on; write it first",
+			  argument, (unsigned long long)start);
+}
+
 /* `function` gets a line in the perf map, unless it is NULL. */
 static int commit_addition(struct jitdump_writer *writer, struct jd_dump *dump,
 			   const struct jd_function *function, struct span code)
@@ -42,7 +49,7 @@ static int write_load(struct jitdump_writer *writer, struct jd_dump *dump,
 			     code->length};
 	const struct jd_function *owner =
 		code->part_of ? find_written(writer, dump, (uintptr_t)code->part_of) : NULL;
-	int error = code->part_of && !owner ? -ENOENT : jd_dump_prepare(dump);
+	int error = jd_dump_prepare(dump);
 
 	if (error)
 		return error;
@@ -60,9 +67,13 @@ static int write_load(struct jitdump_writer *writer, struct jd_dump *dump,
 	if (code->inlined_call_count)
 		jd_put_inlined_calls(&writer->inlines, code, stamp.index);
 	error = commit_addition(writer, dump, function, bytes);
-	if (!error)
-		function->index = stamp.index;
-	return error;
+	if (error)
+		return error;
+	function->index = stamp.index;
+	/* A part without its function, as in a forked child, has at least been given its name. */
+	return code->part_of && !owner
+		       ? not_written("jitdump_code.part_of", (uintptr_t)code->part_of)
+		       : 0;
 }
 
 static int add_function(struct jitdump_writer *writer, struct jd_dump *dump,
@@ -114,7 +125,7 @@ static int move_function(struct jitdump_writer *writer, struct jd_dump *dump, ui
 	const struct jd_function *function = find_written(writer, dump, to);
 
 	if (!function)
-		return -ENOENT;
+		return not_written("from", from);
 	/* The function is in this dump, which is therefore open. */
 	struct jd_stamp stamp = jd_begin_addition(writer, dump, function->index);
 	jd_put_move(&writer->records, from, to, function->length, &stamp);
@@ -141,7 +152,7 @@ static int patch_function(struct jitdump_writer *writer, struct jd_dump *dump, u
 	const struct jd_function *function = find_written(writer, dump, start);
 
 	if (!function)
-		return -ENOENT;
+		return not_written("start", start);
 	if (offset > function->length || bytes.size > function->length - offset)
 		return JD_INVALID("offset + length, %zu + %zu, is beyond the function's %u bytes",
 				  offset, bytes.size, function->length);

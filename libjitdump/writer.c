@@ -13,7 +13,7 @@
 
 static int join_dump(struct jitdump_writer *writer, struct jd_dump *dump, const char *dir)
 {
-	int error = jd_dump_join(dump, dir, writer->writes_map);
+	int error = jd_system_error(jd_dump_join(dump, dir, writer->writes_map));
 
 	writer->has_joined = !error;
 	__atomic_store_n(&writer->counts_cycles, dump->counts_cycles, __ATOMIC_RELAXED);
@@ -133,10 +133,11 @@ int jitdump_get_path(struct jitdump_writer *writer, char *path, size_t capacity)
 	if (!writer || !path)
 		return JD_INVALID("%s is NULL", writer ? "path" : "writer");
 	const struct jd_dump *dump = jd_process_lock();
-	int error = -ENOENT;
+	int error =
+		writer->has_joined ? 0 : JD_MISSING("writer has no dump, as none was asked for");
 
-	if (writer->has_joined)
-		error = jd_dump_path(dump, JITDUMP_FILE_SUFFIX, path, capacity) ? -ERANGE : 0;
+	if (!error && jd_dump_path(dump, JITDUMP_FILE_SUFFIX, path, capacity))
+		error = -ERANGE;
 	jd_process_unlock();
 	return error;
 }

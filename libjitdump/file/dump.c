@@ -1,5 +1,6 @@
 #include "libjitdump/file/dump.h"
 #include "libjitdump/support/clock.h"
+#include "libjitdump/support/fault.h"
 #include "libjitdump/support/proc.h"
 
 #include <stdio.h>
@@ -143,7 +144,7 @@ static int open_dump(struct jd_dump *dump, bool may_create)
  * failing until a new writer is opened. */
 int jd_dump_prepare(struct jd_dump *dump)
 {
-	return open_dump(dump, !dump->records.is_open);
+	return jd_system_error(open_dump(dump, !dump->records.is_open));
 }
 
 /* If another file took the path while ours was open, it is not a stale file and must stay. */
@@ -302,7 +303,7 @@ int jd_dump_add(struct jd_dump *dump, const struct jd_addition *addition, uint64
 		int error = try_add(dump, addition, max_bytes ? max_bytes : UINT64_MAX);
 
 		if (error != -EBADF || attempt == JD_ADD_ATTEMPTS)
-			return error;
+			return jd_system_error(error);
 		reopen_lost_files(dump);
 	}
 }

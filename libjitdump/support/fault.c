@@ -18,6 +18,13 @@ void jd_note_fault(int error, const char *format, ...)
 	jd_thread_fault.error = error;
 }
 
+int jd_system_error(int error)
+{
+	if (error)
+		jd_thread_fault.error = 0;
+	return error;
+}
+
 const char *jd_last_fault(int error)
 {
 	return error && jd_thread_fault.error == error ? jd_thread_fault.text : NULL;

@@ -14,8 +14,8 @@ struct jd_request jd_read_request(void)
 	const char *choice = secure_getenv("JITDUMP_ENABLE");
 	struct jd_request request = {false, NULL};
 
-	if (choice && *choice) {
-		request.is_made = strcmp(choice, "0") != 0;
+	if (choice && (!strcmp(choice, "0") || !strcmp(choice, "1"))) {
+		request.is_made = *choice == '1';
 	} else if (!getauxval(AT_SECURE)) {
 		/* The recorder answers getenv(), but not secure_getenv(). */
 		request.recorder_dir = getenv(JITDUMP_RECORDER_VARIABLE);

@@ -8,6 +8,7 @@ from typing import List, Sequence, Tuple
 import pytest
 
 from libjitdump.toolchain import build_against_library
+from record.runtimes.recorder import need
 from report.export.readers import export, load_firefox, query
 from support.dumps import MOVE, PATCH_MAGIC, Dump
 from support.perf import inject, jitperf, perf, sampling_is_forbidden
@@ -36,7 +37,8 @@ def build_program(module_scratch: Path) -> Path:
 
 
 @pytest.mark.parametrize("variable, output, dumps", [
-    ("", "not profiled\n", 0), ("0", "not profiled\n", 0), ("1", "profiled\n", 1)])
+    ("", "not profiled\n", 0), ("0", "not profiled\n", 0), ("1", "profiled\n", 1),
+    ("false", "not profiled\n", 0)])
 def test_a_dump_only_when_asked(program: Path, scratch: Path, variable: str, output: str,
                                 dumps: int) -> None:
     env = {"JITDUMP_ENABLE": variable, "JITDUMPDIR": "."}
@@ -61,6 +63,15 @@ def test_a_static_program_learns_that_it_is_recorded(scratch: Path) -> None:
     run("gcc", "-static", "-Wl,--gc-sections", "-I", ROOT / "include", SOURCE, library, "-o",
         scratch / "static")
     assert "work" in {sample.leaf for sample in jitperf_script(record(scratch / "static", 10))}
+
+
+def test_a_musl_program_with_the_shared_library_learns_it_too(scratch: Path) -> None:
+    compiler, library = need("musl-gcc"), scratch / "libjitdump.so.1"
+    run(compiler, "-shared", "-fPIC", BUILD / "amalgamation/jitdump.c", "-o", library,
+        f"-Wl,-soname,{library.name}")
+    run(compiler, "-I", ROOT / "include", SOURCE, library, f"-Wl,-rpath,{scratch}", "-o",
+        scratch / "musl")
+    assert "work" in {sample.leaf for sample in jitperf_script(record(scratch / "musl", 10))}
 
 
 def call(source: int, target: int) -> bytes:
@@ -175,6 +186,19 @@ def test_a_patch_after_a_move_and_many_patches(scratch: Path) -> None:
                       [(10 * number + 5, slot(2)) for number in range(3, 43)])
     assert instructions(view(recording, "annotate", "--stdio", "-n", "f")) == [
         *(f"1 call <g{number}> [patched]" for number in range(3, 43)), "0 ret"]
+
+
+def test_rapid_patches_share_versions(scratch: Path) -> None:
+    """Patch N makes `mov $N, %eax`. There are four in each millisecond, and a sample after each."""
+    dump = Dump()
+    index = dump.load(10, "f", slot(1), code=b"\xb8\0\0\0\0\xc3")
+    for number in range(1, 267):
+        dump.patch(number * 250_000, index, 1, struct.pack("<I", number))
+    recording = write(dump, SideFile(dump), scratch,
+                      [(number * 250_000 + 5, slot(1)) for number in range(255, 267)])
+    assert instructions(view(recording, "annotate", "--stdio", "-n", "f")) == [
+        *(f"{samples} mov ${number:#x},%eax [patched]"
+          for samples, number in [(1, 255), (1, 256), (4, 260), (4, 264), (2, 266)]), "0 ret"]
 
 
 @pytest.mark.parametrize("arch", [X86_64, S390X])

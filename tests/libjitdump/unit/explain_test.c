@@ -107,6 +107,19 @@ static void fields_of_other_calls(void **state)
 	assert_string_equal(jitdump_explain(0), "success");
 }
 
+static void a_missing_function_is_no_missing_folder(void **state)
+{
+	struct jitdump_options options = {.size = sizeof(options), .dir = "absent"};
+
+	(void)state;
+	assert_code(-ENOENT, code.part_of = (void *)0x10, "jitdump_code.part_of is 0x10, where no");
+	assert_explained(jitdump_move_code(writer, (void *)0x20, arena), -ENOENT, "from is 0x20");
+	assert_explained(jitdump_patch_code(writer, (void *)0x30, 0, 1, "x"), -ENOENT,
+			 "start is 0x30");
+	assert_ok(jitdump_close(writer));
+	assert_explained(jitdump_open(&options, &writer), -ENOENT, "the folder does not exist");
+}
+
 static void *fail_otherwise(void *unused)
 {
 	jitdump_name_thread(writer, 0, "");
@@ -132,6 +145,7 @@ int main(int argc, char **argv)
 		WITH_WRITER(fields_of_code),
 		WITH_WRITER(the_first_impossible_step),
 		WITH_WRITER(fields_of_other_calls),
+		WITH_WRITER(a_missing_function_is_no_missing_folder),
 		WITH_WRITER(each_thread_has_its_own),
 	};
 

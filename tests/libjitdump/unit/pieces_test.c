@@ -60,7 +60,6 @@ static void a_part_names_its_function(void **state)
 	hot.tier_name = "trace";
 	cold.part_of = hot.start;
 	colder.part_of = cold.start;
-	assert_int_equal(jitdump_write_code(writer, &cold), -ENOENT);
 	assert_ok(jitdump_write_code(writer, &hot));
 	assert_ok(jitdump_write_code(writer, &cold));
 	assert_ok(jitdump_write_code(writer, &colder));
@@ -71,6 +70,20 @@ static void a_part_names_its_function(void **state)
 		assert_int_equal(kind.code_index, index_of(own_dump(), i));
 		assert_int_equal(kind.part_of, index_of(own_dump(), 0));
 	}
+	assert_ok(jitdump_close(writer));
+}
+
+static void a_part_without_its_function_is_still_named(void **state)
+{
+	struct jitdump_writer *writer = open_writer(0);
+	struct jitdump_code cold = plain_code("f", 1);
+
+	(void)state;
+	cold.part_of = arena;
+	assert_int_equal(jitdump_write_code(writer, &cold), -ENOENT);
+	assert_ok(jitdump_patch_code(writer, cold.start, 0, 1, NULL));
+	assert_string_equal(own_dump()->kinds, "LM");
+	assert_int_equal(access(own_path(JITDUMP_INLINES_SUFFIX), F_OK), -1);
 	assert_ok(jitdump_close(writer));
 }
 
@@ -153,6 +166,8 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(a_patch_is_a_move_with_bytes, enter_new_folder),
 		cmocka_unit_test_setup(a_part_names_its_function, enter_new_folder),
+		cmocka_unit_test_setup(a_part_without_its_function_is_still_named,
+				       enter_new_folder),
 		cmocka_unit_test_setup(a_struct_without_a_tier_makes_no_side_file,
 				       enter_new_folder),
 		cmocka_unit_test_setup(marks_and_spans, enter_new_folder),
