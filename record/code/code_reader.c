@@ -161,11 +161,12 @@ static void dump_load(struct code_reader *reader, const struct line *line, struc
 {
 	dumped->time = max_u64(dumped->time, time);
 	/* While it is in doubt which code had the address, no rule may be derived from either. */
-	dumped->index = code_dump_add(
-		&reader->dump,
-		&(struct code_load){line->name, line->start, line->end - line->start, dumped->time,
-				    is_ambiguous ? (struct span){0} : buffer_span(&dumped->code),
-				    is_ambiguous, line->is_block});
+	struct span code = {dumped->code.data, is_ambiguous ? 0 : dumped->code.size};
+
+	dumped->index = code_dump_add(&reader->dump,
+				      &(struct code_load){line->name, line->start,
+							  line->end - line->start, dumped->time,
+							  code, is_ambiguous, line->is_block});
 }
 
 /* Takes over `code`. The line's name is in doubt from `valid_from` until `certain_from`. */

@@ -246,7 +246,8 @@ def test_lines_for_one_address_are_right_or_ambiguous(recorder: Recorder,
         "right" if int(turn) == sum(start <= float(time) for start in starts) - 1 else "wrong"
         for time, turn, mark in re.findall(r"([\d.]+): +\w+ turn(\d)( \[ambiguous\])?", lines))
     assert not verdicts["wrong"]
-    assert verdicts["right" if arguments else "ambiguous"] > 0.9 * sum(verdicts.values()) > 100
+    # A line in the program's buffer has no file time, so a whole round before it is in doubt.
+    assert verdicts["right"] > (0.9 if arguments else 0.3) * sum(verdicts.values()) > 100
 
 
 OWNED = WAITING + """
