@@ -1,5 +1,6 @@
 #include "session/image/load/find_binary.h"
 
+#include <fnmatch.h>
 #include <link.h>
 #include <sys/auxv.h>
 
@@ -167,6 +168,17 @@ static struct elf_file *open_in_dump_dir(const struct image_context *context, co
 	return file;
 }
 
+/* inject writes its DSOs where it runs, which need not be the recorded machine. */
+static struct elf_file *open_outside_root(const struct image_context *context, const char *path,
+					  const struct mapped_identity *recorded)
+{
+	struct elf_file *file = NULL;
+
+	if (*context->root && recorded->id.size && !fnmatch("jitted-*.so", path_base(path), 0))
+		error_destroy(elf_file_open(path, &file));
+	return file;
+}
+
 static struct found_file find_at_path(struct image_context *context, const char *path,
 				      const struct mapped_identity *recorded)
 {
@@ -178,7 +190,9 @@ static struct found_file find_at_path(struct image_context *context, const char 
 	bool is_deleted = found.path != path;
 	int original = context->machine.is_this_one && !context->search.symfs ? fd : -1;
 
-	if (found.error && !vdso && (found.file = open_in_dump_dir(context, found.path))) {
+	if (found.error && !vdso &&
+	    ((found.file = open_in_dump_dir(context, found.path)) ||
+	     (found.file = open_outside_root(context, found.path, recorded)))) {
 		error_destroy(found.error);
 		is_deleted = false;
 		original = -1;
@@ -340,7 +354,9 @@ struct binary *open_vmlinux(struct image_context *context, const struct build_id
 struct build_id find_build_id(struct image_context *context, const char *path,
 			      const struct mapped_identity *recorded)
 {
-	struct found_file found = find_at_path(context, path, recorded);
+	struct elf_file *vdso = strcmp(path, "[vdso]") ? NULL : attached_vdso(context);
+	struct found_file found =
+		vdso ? (struct found_file){.file = vdso} : find_at_path(context, path, recorded);
 	struct build_id id = id_of(found.file);
 
 	error_destroy(found.error);

@@ -18,7 +18,8 @@ struct binary *open_recorded(struct image_context *context, const char *path,
 struct binary *open_vmlinux(struct image_context *context, const struct build_id *id,
 			    const char *reference, uint64_t address, uint64_t *shift);
 /* The build id of the file at the recorded path. Its size is 0 if the file is missing, is not the
- * recorded one or has no id. It never warns. */
+ * recorded one or has no id. For the vDSO, the recording's copy comes first. Only damage to that
+ * copy gives a warning. */
 struct build_id find_build_id(struct image_context *context, const char *path,
 			      const struct mapped_identity *recorded);
 

@@ -229,6 +229,8 @@ def test_kernel_and_vdso_have_names_on_another_kernel(scratch: Path) -> None:
     elsewhere = jitperf_on({"/proc/kallsyms": scratch / "empty"}, {}, "script", "-F", "ip,sym,dso",
                            cwd=scratch)
     assert (elsewhere.stdout, elsewhere.stderr) == (ours, "")
+    jitperf("export", "--format", "sqlite", "-o", "perf.db", cwd=scratch)
+    assert re.search(rb"\[vdso\]\[vdso\][0-9a-f]{40}", (scratch / "perf.db").read_bytes())
 
 
 @IDS
