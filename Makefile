@@ -9,6 +9,7 @@
 # make test       every test; TESTS="-k name" picks some, SANITIZE=1 adds ASan and UBSan
 # make test-threads     parallel reading under ThreadSanitizer
 # make test-runtimes    stacks and lines in Node, CPython, Julia and others; see mk/runtimes.mk
+# make test-aarch64     real programs in an emulated arm64 machine; see mk/aarch64.mk
 # make test-readers     inject's output in other releases of perf, and in hotspot
 # make compare-cfi      derived unwinding rules beside the compiler's
 # make compare-builds   the output of every view beside another build's; see mk/compare.mk

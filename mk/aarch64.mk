@@ -1,6 +1,6 @@
 # make test-aarch64    records programs in an emulated arm64 machine; see docs/internals/aarch64.md
 #   AARCH64_DIR    where Debian's arm64 packages and kernels are, or get unpacked
-#   ONLY           parts of the rows' names: ONLY="4k/node views"
+#   ONLY           beginnings of the rows' or cases' names: ONLY="4k/node views"
 #   KEEP           a folder that keeps the recordings; those already there are only judged again
 # make cross-aarch64   jitperf, the library, the agents and the example for AArch64, in AARCH64_BUILD
 #   GOALS          other goals of the cross build

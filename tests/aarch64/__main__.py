@@ -56,7 +56,7 @@ def is_named(row: str, name: str) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="make test-aarch64", description=__doc__)
     parser.add_argument("--keep", type=Path, help="keep recordings here, and reuse those that are")
-    parser.add_argument("names", nargs="*", help="parts of the rows' names")
+    parser.add_argument("names", nargs="*", help="beginnings of the rows' or cases' names")
     options = parser.parse_args()
     for name in options.names:
         if not any(is_named(row, name) for row in ROWS):

@@ -34,7 +34,7 @@ def gather_programs(folder: Path) -> None:
     folder.mkdir()
     for file in (*(file for pattern in BUILT for file in CROSS_BUILD.glob(pattern)),
                  ROOT / "examples/chain.mini", WORKLOADS / "chain.js", WORKLOADS / "chain.py",
-                 WAITS / "waiting.js", WAITS / "waiting.py", Path(__file__).with_name("filtered.py")):
+                 WAITS / "waiting.js", WAITS / "waiting.py", ROOT / "tests/aarch64/filtered.py"):
         shutil.copy(file, folder, follow_symlinks=False)
     # Its DWARF has the host's paths.
     run("aarch64-linux-gnu-strip", "--strip-debug", folder / "minijit")
@@ -49,6 +49,8 @@ def record_missing(pages: str, names: Sequence[str], folder: Path) -> None:
     for name in names:
         (folder / name).mkdir(parents=True, exist_ok=True)
         (folder / name / "script").write_text(SCRIPTS[name])
+    if pages == "64k":
+        run(ROOT / "tests/aarch64/build-kernel", ARM_ROOT.parent, timeout=7200)
     shutil.rmtree(folder / "opt", ignore_errors=True)
     gather_programs(folder / "opt")
     run(ROOT / "tests/aarch64/guest", "-p", pages, "-t", 3600,

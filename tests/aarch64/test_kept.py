@@ -19,13 +19,15 @@ def test_every_runtime_is_kept() -> None:
     assert {path.stem.split("-")[0] for path in KEPT} == {"signed", "node", "java", "python"}
 
 
-@pytest.mark.parametrize("kept", KEPT, ids=lambda path: path.stem)
+@pytest.mark.parametrize("kept", KEPT, ids=[path.name for path in KEPT])
 def test_each_sample_has_the_known_chain(scratch: Path, kept: Path) -> None:
     name = kept.stem.split("-")[0]
     recording = scratch / "perf.data"
     run("zstd", "-d", kept, "-o", recording)
-    for path in recording, inject(recording):
-        samples = jitperf_script(path)
+    root = scratch / "root"  # inject's DSOs lie outside it
+    root.mkdir()
+    for path in recording, inject(recording, "--symfs", root):
+        samples = jitperf_script(path, "--symfs", root)
         assert list(map(PROGRAMS[name].names, samples)) == [
             list(PROGRAMS[name].chain)] * SAMPLE_COUNT
     if name != "python":
