@@ -61,7 +61,8 @@ def compare(path: Path, stride: int = 1) -> Dict[str, Tally]:
 def main() -> int:
     print(f"{'':26}{'functions':>10}{'instructions':>14}{'right':>10}{'declined':>10}{'wrong':>10}")
     missed = False
-    binaries = {name: find(name) if name in NAMES else Path(name) for name in sys.argv[1:] or NAMES}
+    binaries = {name: find(name) if name in NAMES and not Path(name).is_file() else Path(name)
+                for name in sys.argv[1:] or NAMES}
     if not sys.argv[1:]:
         binaries.update({f"arm64 {name}": find_aarch64(name) for name in AARCH64_NAMES})
     for name, path in binaries.items():
@@ -69,6 +70,8 @@ def main() -> int:
             print(f"{name:26}not installed")
             continue
         tallies = compare(path)
+        if not tallies["compiled"].total:
+            sys.exit(f"{path}: no function has an FDE in .eh_frame, so there is nothing to compare")
         print(f"{Path(name).name:26}{tallies['compiled']}")
         if tallies["assembly"].total:
             print(f"{'  its assembly':26}{tallies['assembly']}")

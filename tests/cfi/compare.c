@@ -160,6 +160,8 @@ struct outline {
 	size_t length;
 	bool is_valid, is_padding, leaves;
 	uint32_t popped;
+	bool saves_x29, sets_x29; /* at an offset from sp */
+	int32_t x29_offset;
 };
 
 static struct outline outline_x86(struct span code)
@@ -170,10 +172,13 @@ static struct outline outline_x86(struct span code)
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.size, &is)))
 		return (struct outline){.length = 1};
-	return (struct outline){is.length, true, is.mnemonic == ZYDIS_MNEMONIC_NOP,
-				is.mnemonic == ZYDIS_MNEMONIC_RET ||
-					is.mnemonic == ZYDIS_MNEMONIC_JMP,
-				popped_by(&is)};
+	return (struct outline){
+		.length = is.length,
+		.is_valid = true,
+		.is_padding = is.mnemonic == ZYDIS_MNEMONIC_NOP,
+		.leaves = is.mnemonic == ZYDIS_MNEMONIC_RET || is.mnemonic == ZYDIS_MNEMONIC_JMP,
+		.popped = popped_by(&is),
+	};
 }
 
 static struct outline outline_aarch64(struct span code)
@@ -181,12 +186,19 @@ static struct outline outline_aarch64(struct span code)
 	struct cursor in = cursor_over(code, HOST_IS_BIG_ENDIAN);
 	uint32_t word = cursor_u32(&in), first = 1u << (word & 31),
 		 second = 1u << (word >> 10 & 31);
-	bool leaves = word >> 26 == 5 || (word & 0xffbffc1f) == 0xd61f0000; /* b; br, ret */
 
-	return (struct outline){4, code.size >= 4, word == 0xd503201f, leaves,
-				(word & 0xfe4003e0) == 0xa84003e0 ? first | second /* ldp from sp */
-				: (word & 0xfec003e0) == 0xf84003e0 ? first	   /* ldr from sp */
-								    : 0};
+	return (struct outline){
+		.length = 4,
+		.is_valid = code.size >= 4,
+		.is_padding = word == 0xd503201f,
+		.leaves = word >> 26 == 5 || (word & 0xffbffc1f) == 0xd61f0000, /* b; br, ret */
+		.popped = (word & 0xfe4003e0) == 0xa84003e0   ? first | second	/* ldp from sp */
+			  : (word & 0xfec003e0) == 0xf84003e0 ? first		/* ldr from sp */
+							      : 0,
+		.saves_x29 = (word & 0xfe4003ff) == 0xa80003fd, /* stp */
+		.sets_x29 = (word & 0xffc003ff) == 0x910003fd,	/* add */
+		.x29_offset = word >> 10 & 0xfff,
+	};
 }
 
 static void list(const char *side, const struct derived_rule *rule)
@@ -196,19 +208,18 @@ static void list(const char *side, const struct derived_rule *rule)
 		printf(" %d:%d", rule->columns[i].kind, rule->columns[i].offset);
 }
 
-/* On AArch64, GCC counts the CFA from sp although there is a frame record. Rules that count from
- * x29 must then put it at the saved x29, and must be right too if they are told to prefer sp. */
+/* On AArch64, GCC counts the CFA from sp although there is a frame record. A rule that counts from
+ * x29 must then have the distance that the prologue gave it, which is `x29_depth`. And it must be
+ * right too if the analysis is told to prefer sp. */
 static struct derived_rule as_compiler_counts(const struct comparison *all,
 					      const struct derived_rule *real,
 					      const struct derived_rule *derived,
-					      const struct derived_rule *from_sp)
+					      const struct derived_rule *from_sp, int32_t x29_depth)
 {
-	struct register_location record = derived->columns[all->column_count - 1];
 	struct derived_rule rule = *derived;
 
 	if (real->cfa.base == all->arch->stack_pointer && rule.cfa.kind == LOCATION_REGISTER &&
-	    rule.cfa.base == all->arch->frame_pointer && record.kind == LOCATION_AT_CFA &&
-	    record.offset == -rule.cfa.offset)
+	    rule.cfa.base == all->arch->frame_pointer && x29_depth && rule.cfa.offset == x29_depth)
 		rule.cfa = from_sp->cfa;
 	return rule;
 }
@@ -220,6 +231,7 @@ static void compare_rows(struct comparison *all, uint64_t start, struct span cod
 {
 	struct outline is;
 	uint32_t popped = 0;
+	int32_t x29_depth = 0; /* below the CFA; 0 until a prologue has set it */
 	bool has_left = false;
 
 	for (size_t at = 0; at < code.size; at += is.length) {
@@ -235,7 +247,8 @@ static void compare_rows(struct comparison *all, uint64_t start, struct span cod
 			popped = has_left = false;
 		if (from_sp->count)
 			derived = as_compiler_counts(all, real, &derived,
-						     derived_rule_at(from_sp, at));
+						     derived_rule_at(from_sp, at),
+						     popped >> AARCH64_FP & 1 ? 0 : x29_depth);
 		enum verdict verdict = judge(all, truth, &derived, at, popped);
 
 		all->tally->counts[verdict]++;
@@ -246,6 +259,8 @@ static void compare_rows(struct comparison *all, uint64_t start, struct span cod
 			list("derived", &derived);
 			putchar('\n');
 		}
+		if (is.saves_x29 || is.sets_x29)
+			x29_depth = is.sets_x29 ? real->cfa.offset - is.x29_offset : 0;
 		popped |= is.popped;
 		has_left |= is.leaves;
 	}

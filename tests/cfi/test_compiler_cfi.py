@@ -1,11 +1,12 @@
 """The analysis against an independent truth. `make compare-cfi` takes all of node."""
 
+import sys
 from pathlib import Path
 
 import pytest
 
 from cfi.binaries import AARCH64_NAMES, NAMES, Tally, compare, find, find_aarch64
-from support.tools import run
+from support.tools import ROOT, run
 
 
 def check(tally: Tally) -> None:
@@ -34,3 +35,11 @@ def test_every_rule_of_the_aarch64_idioms_is_right(scratch: Path) -> None:
     tally = compare(scratch / "idioms.so")["compiled"]
     assert tally.functions == source.read_text().count("\nfunction ")
     assert (tally.declined, tally.wrong) == (1, 0), "only the literal has no rule"
+
+
+def test_a_file_is_compared_even_if_it_has_the_name_of_the_hosts(scratch: Path) -> None:
+    (scratch / "empty.s").write_text("ret\n")
+    run("aarch64-linux-gnu-gcc", "-shared", "-nostdlib", "-o", "libc.so.6", "empty.s", cwd=scratch)
+    result = run(sys.executable, "-B", "-m", "cfi.binaries", "libc.so.6", cwd=scratch, status=1,
+                 env={"PYTHONPATH": str(ROOT / "tests")})
+    assert result.stderr.startswith("libc.so.6: no function has an FDE")
