@@ -69,12 +69,20 @@ static bool is_confirmed(const struct evidence *evidence)
 }
 
 /* Threaded code runs in its interpreter's frame, with that interpreter's state in callee-saved
- * registers. If it leaves the link register alone, as V8's handlers do, that leads to the
- * interpreter. */
+ * registers. */
 static bool is_threaded_code(const struct flow *flow, const struct evidence *evidence)
 {
 	return evidence->loses_register && evidence->branches_before_call &&
 	       (!flow->convention.arch->link_register || evidence->loses_return_address);
+}
+
+/* Threaded code that makes no call finds the link register as the last call of other such code has
+ * left it. That address follows a call, so no later check could refuse it. */
+static bool may_have_stale_link(const struct flow *flow, const struct evidence *evidence,
+				const struct derive_input *input)
+{
+	return flow->convention.arch->link_register && evidence->loses_register &&
+	       !input->is_entered_with_link;
 }
 
 /* Most code is called. Some is jumped to with a frame in location, and some has it built by a call.
@@ -107,7 +115,8 @@ static struct evidence find_entry(struct analysis *analysis, bool is_native)
 	return evidence;
 }
 
-static enum trust judge(const struct flow *flow, const struct evidence *evidence, bool is_native)
+static enum trust judge(const struct flow *flow, const struct evidence *evidence,
+			const struct derive_input *input)
 {
 	if (evidence->meets_data || evidence->returns_wrongly)
 		return evidence->has_record ? TRUST_RECORD : TRUST_NOTHING;
@@ -116,7 +125,8 @@ static enum trust judge(const struct flow *flow, const struct evidence *evidence
 	/* With no return to confirm the entry, code that breaks the calling convention is taken
 	 * for a fragment. */
 	if (!evidence->transfers_control || is_threaded_code(flow, evidence) ||
-	    (is_native && (evidence->calls_misaligned || evidence->loses_register)))
+	    may_have_stale_link(flow, evidence, input) ||
+	    (input->is_native && (evidence->calls_misaligned || evidence->loses_register)))
 		return TRUST_NOTHING;
 	return TRUST_ALL;
 }
@@ -151,13 +161,31 @@ static bool is_believed(const struct analysis *analysis, const struct node *node
 	return analysis->trust == TRUST_ALL || !state->has_called;
 }
 
+/* With a link register, a call's rule also serves while the callee runs. By then that register is
+ * overwritten, so a copy in a callee-saved one is better. */
+static struct derived_rule rule_in_state(const struct flow *flow, const struct node *node)
+{
+	const struct convention *convention = &flow->convention;
+	struct derived_rule rule = state_rule(convention, flow_state(flow, node));
+
+	if (node->instruction.control != CONTROL_CALL ||
+	    rule.columns[RETURN_COLUMN].kind != LOCATION_SAME)
+		return rule;
+	struct state called = *flow_state(flow, node);
+
+	state_apply(convention, &node->instruction, &called);
+	struct derived_rule in_callee = state_rule(convention, &called);
+
+	return derived_rule_declines(&in_callee) ? rule : in_callee;
+}
+
 static struct derived_rule rule_of(const struct analysis *analysis, const struct node *node)
 {
 	const struct convention *convention = &analysis->flow.convention;
 	struct derived_rule rule = declined;
 
 	if (is_believed(analysis, node))
-		rule = state_rule(convention, flow_state(&analysis->flow, node));
+		rule = rule_in_state(&analysis->flow, node);
 	if (node->instruction.control == CONTROL_RETURN && derived_rule_declines(&rule))
 		return rule_at_entry(convention);
 	return rule;
@@ -235,7 +263,7 @@ static void walk_function(struct analysis *analysis, const struct derive_input *
 	bool is_native = input->is_native;
 	struct evidence evidence = find_entry(analysis, is_native);
 
-	analysis->trust = judge(&analysis->flow, &evidence, is_native);
+	analysis->trust = judge(&analysis->flow, &evidence, input);
 	if (analysis->trust == TRUST_NOTHING || !analysis->flow.steps_left)
 		return;
 	/* Patched code is believed only if the jump can be reached: its entry may be gone. */

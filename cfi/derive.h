@@ -32,16 +32,18 @@ struct derive_input {
 	 * symbol may name only a fragment of one. A JIT has conventions of its own. */
 	bool is_native;
 	bool prefers_stack_pointer; /* count from it even where there is a frame record */
+	/* The link register holds the return address on entry, even if the code is jumped to. */
+	bool is_entered_with_link;
 	/* A JIT has said that other code runs in this function's frame, or that this code runs in
 	 * the frame of `owner`. */
 	bool has_parts;
 	struct derive_owner owner;
 };
 
-/* If not, a JIT function's rules depend on its own bytes alone. */
-static inline bool derive_is_split(const struct derive_input *input)
+/* Whether a JIT function's rules depend on its own bytes alone. */
+static inline bool derive_needs_only_code(const struct derive_input *input)
 {
-	return input->has_parts || input->owner.code.size;
+	return !input->has_parts && !input->owner.code.size && !input->is_entered_with_link;
 }
 
 /* Whether there is a decoder for the architecture. */

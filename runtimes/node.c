@@ -167,6 +167,7 @@ const struct runtime node_runtime = {
 	.name = "Node",
 	.files = {"node", "nodejs", "libnode.so*", AGENT},
 	.frames = FRAMES_KEPT,
+	.entered_with_link = PATTERNS("BytecodeHandler:*", "Builtin:*"),
 	.agent = AGENT,
 	.setup = &node_setup,
 	.attach = inspector_load_agent,

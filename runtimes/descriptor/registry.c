@@ -38,6 +38,18 @@ bool runtime_has_pe_file(const char *name)
 	return false;
 }
 
+bool runtime_enters_with_link(const char *name)
+{
+	for (size_t i = 0; i < runtime_count; i++) {
+		for (const char *const *each = known_runtimes[i]->entered_with_link; each && *each;
+		     each++) {
+			if (!fnmatch(*each, name, 0))
+				return true;
+		}
+	}
+	return false;
+}
+
 void runtimes_describe_pe_fixes(struct buffer *out)
 {
 	const char *separator = "";

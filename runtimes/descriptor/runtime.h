@@ -93,6 +93,9 @@ struct runtime {
 	const char *block_prefix;
 	/* The interpreter's function that jumps to generated code, which then runs in its frame. */
 	const char *shares_frame_of;
+	/* Patterns for the names of generated code that is jumped to, but always with its return
+	 * address in the link register. Ends with NULL. */
+	const char *const *entered_with_link;
 };
 
 /* In the order of their files' names. There are at most 32, so that a set fits in a word. */
@@ -103,6 +106,8 @@ extern const size_t runtime_count;
 const struct runtime *runtime_of_file(const char *path);
 /* Whether any runtime has precompiled code in a file of this base name. */
 bool runtime_has_pe_file(const char *name);
+/* Whether any runtime has this name among `entered_with_link`. */
+bool runtime_enters_with_link(const char *name);
 /* Appends "for RUNTIME, FIX" for each runtime that has PE files. */
 void runtimes_describe_pe_fixes(struct buffer *out);
 /* The serial prefix that `text` begins with, if a digit follows it; otherwise NULL. */

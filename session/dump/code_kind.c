@@ -1,5 +1,6 @@
 /* What the side file says of a function's tier, and of the function whose part it is. */
 #include "cfi/derive.h"
+#include "runtimes/descriptor/runtime.h"
 #include "session/dump/internal.h"
 
 struct code_kind_record {
@@ -131,6 +132,8 @@ struct derive_input jit_function_derive_input(const struct jit_function *functio
 	};
 
 	jit_dump_touch(function->dump, function->load_offset);
+	input.is_entered_with_link =
+		input.arch && input.arch->link_register && runtime_enters_with_link(function->name);
 	if (owner)
 		input.owner = (struct derive_owner){
 			owner->code,

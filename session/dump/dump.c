@@ -245,7 +245,8 @@ void jit_function_derive_rules(struct jit_function *function)
 	struct derive_input input = jit_function_derive_input(function);
 
 	function->details->has_derived_rules = true;
-	if (eh_frame->size || input.code.size > JIT_COPIED_STUB_SIZE || derive_is_split(&input)) {
+	if (eh_frame->size || input.code.size > JIT_COPIED_STUB_SIZE ||
+	    !derive_needs_only_code(&input)) {
 		*eh_frame = with_derived_rules(dump, &input, *eh_frame);
 		return;
 	}

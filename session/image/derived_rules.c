@@ -1,5 +1,6 @@
 /* Unwinding rules for JIT functions and native functions that have no CFI. */
 #include "os/speculation.h"
+#include "runtimes/descriptor/runtime.h"
 #include "session/dump/dump.h"
 #include "session/image/internal.h"
 
@@ -25,9 +26,15 @@ static struct derive_input input_for(struct image *image, const struct symbol *f
 	    !image_read_at(image, function->start, buffer_extend(bytes, function->size),
 			   function->size))
 		bytes->size = 0;
-	return (struct derive_input){.arch = image->store->context.machine.target.arch,
-				     .code = buffer_span(bytes),
-				     .is_native = !image_is_jit(image)};
+	const struct arch *arch = image->store->context.machine.target.arch;
+
+	return (struct derive_input){
+		.arch = arch,
+		.code = buffer_span(bytes),
+		.is_native = !image_is_jit(image),
+		.is_entered_with_link = arch && arch->link_register && function->name &&
+					runtime_enters_with_link(function->name),
+	};
 }
 
 static void analyse(struct image *image, const struct symbol *function,
@@ -89,7 +96,7 @@ const struct function_rules *image_load_derived_rules(struct image *image,
 	derived_rows rows = {0};
 
 	if (jit && input.code.size && input.code.size <= JIT_COPIED_STUB_SIZE &&
-	    !derive_is_split(&input)) {
+	    derive_needs_only_code(&input)) {
 		speculation_lock();
 		copy = intern(&store->rules_by_code, input.code.data, input.code.size);
 		rules = copy->value;

@@ -140,6 +140,26 @@ bool chain_skips_callers(struct rule_cache *cache, const struct address_lookup *
 			   function_of(step));
 }
 
+static bool returns_by_link(const struct arch *arch, const struct rule *rule)
+{
+	return rule->return_address.kind == RECOVER_REGISTER &&
+	       rule->return_address.source == arch->return_address;
+}
+
+/* Whether the code around an address begins as a function does. A part that was split off from one
+ * begins with the return address saved. */
+static bool is_in_main_part(struct rule_cache *cache, const struct mapping *mapping,
+			    uint64_t address)
+{
+	struct extent part =
+		function_of(&(struct pointer_step){.mapping = mapping, .address = address});
+
+	return !part.size || mapping->kind == MAPPING_MEMORY ||
+	       returns_by_link(cache->store.arch,
+			       rule_cache_get(cache, mapping->image,
+					      mapping_position(mapping, part.start), true));
+}
+
 bool link_is_skipped_caller(struct rule_cache *cache, const struct address_lookup *lookup,
 			    const struct pointer_step *step)
 {
@@ -155,12 +175,14 @@ bool link_is_skipped_caller(struct rule_cache *cache, const struct address_looku
 	    !rule_cache_lacks_record(cache, mapping->image, position, true))
 		return false;
 	if (rule->return_address.kind == RECOVER_REGISTER)
-		return rule->return_address.source == arch->return_address &&
-		       lookup_code(lookup, step->link - 1);
+		return returns_by_link(arch, rule) && lookup_code(lookup, step->link - 1);
 	/* The return address is saved. The register still has it, unless the function has made a
-	 * call since, which leaves an address in the function itself. */
+	 * call since, which leaves an address in the function itself, or in another part of it. */
 	struct extent function = function_of(step);
+	struct call_site site = call_site_before(arch, lookup, step->link);
 
-	return function.size && step->link - function.start > function.size &&
-	       call_site_before(arch, lookup, step->link).kind;
+	if (!site.kind || !function.size || step->link - function.start <= function.size)
+		return false;
+	return calls_into(site, function) || (is_in_main_part(cache, mapping, step->address) &&
+					      is_in_main_part(cache, site.mapping, step->link - 1));
 }

@@ -10,12 +10,14 @@ from support.dumps import Dump
 from support.perf import inject
 from support.readback import Contents
 from support.script import jitperf_script
+from support.side_files import SideFile
 from support.synth import AARCH64, Event, Recording
 from support.tools import run
 from support.views import our_stacks, recording_of, slot, stacks
 
 SP, LR, FP = 0x7f_0000_0000, 30, 29
 PERF_RECORD_SAMPLE = 9
+HANDLER = "BytecodeHandler:Add"
 # A bar marks the address that the samples use: where they fall, or where a call returns.
 CODE = {
     "leaf": "sub sp, sp, 16; | add sp, sp, 16; ret",
@@ -28,7 +30,14 @@ CODE = {
     "pops": "str x30, [sp, -16]!; blr x0; | ldr x30, [sp], 16; add sp, sp, 32; ret",
     "pool": "str x30, [sp, -16]!; blr x0; | cbz x0, 1f; ldr x30, [sp], 16; ret; 1: blr x1;"
             "ldr xzr, .+16; blr xzr; .quad 0xffff02345678",
-    "handler": "add x19, x19, 2; cbz x0, 1f; | ldr x17, [x21, x3]; 1: br x17",
+    HANDLER: "add x19, x19, 2; cbz x0, 1f; | ldr x17, [x21, x3]; 1: br x17",
+    "block": "add x19, x19, 2; cbz x0, 1f; | ldr x17, [x21, x3]; 1: br x17",
+    "straight": "add x19, x19, 2; | ldr x17, [x21, x3]; br x17",
+    "in_x19": "mov x19, x30; blr x0; | ret x19",
+    "in_x20": "mov x20, x30; blr x0; | ret x20",
+    "hot": "str x30, [sp, -32]!; cbz x0, .+0x1000-4; blr x0; | cbz x0, .+0x1000-12;"
+           "ldr x30, [sp], 32; ret",
+    "cold": "mov x0, 1; blr x1; | b .-0x1000+8",
     "threaded": "add x27, x27, 32; cbz x0, 1f; blr x1; | 1: br x17",
     "zeroed": ".zero 16; | .zero 16",
     "uncalled": "str x30, [sp, -16]!; mov x0, 1; mov x1, 1; | ldr x30, [sp], 16; ret",
@@ -53,9 +62,17 @@ def code(tmp_path_factory: pytest.TempPathFactory) -> Dict[str, bytes]:
 
 def begin(folder: Path, code: Dict[str, bytes], sample_type: int = synth.DWARF) -> Recording:
     dump = Dump(AARCH64)
-    for name, data in code.items():
-        dump.load(5, name, PLACES[name], code=data)
-    return recording_of(dump, folder, [Event(sample_type=sample_type)])
+    side = SideFile(dump)
+    indexes = {name: dump.load(5, name, PLACES[name], code=data) for name, data in code.items()}
+    side.kind(indexes["cold"], part_of=indexes["hot"])
+    recording = recording_of(dump, folder, [Event(sample_type=sample_type)])
+    side.write(folder)
+    return recording
+
+
+def shown(name: str) -> str:
+    """A part has its function's name."""
+    return name.replace("cold", "hot")
 
 
 def sample(recording: Recording, ip: int, words: Sequence[int], link: int = DECOY,
@@ -73,7 +90,12 @@ CASES: List[Tuple[str, int, int, List[int], str]] = [
     ("framed", DECOY, SP + 16, [DECOY, DECOY, SP + 64, AT["pops"], DECOY, DECOY, ROOT, DECOY],
      "pops root"),
     ("pool", DECOY, SP + 16, [ROOT, DECOY], "root"),
-    ("handler", AT["framed"], SP, [SP + 32, ROOT], "framed root"),
+    (HANDLER, AT["framed"], SP, [SP + 32, ROOT], "framed root"),
+    # Other threaded code does not restore x30 after a call.
+    ("block", AT["threaded"], SP, [SP + 32, ROOT], "root"),
+    ("straight", AT["threaded"], SP, [SP + 32, ROOT], "root"),
+    ("cold", AT["hot"], SP + 32, [ROOT, DECOY, DECOY, DECOY], "root"),
+    ("leaf", AT["cold"], SP + 48, [DECOY, DECOY, ROOT, DECOY, DECOY, DECOY], "hot root"),
     ("threaded", AT["threaded"], SP, [SP + 32, ROOT], "root"),
     ("leaf", AT["zeroed"], SP + 16, [0, 0, SP + 32, ROOT], "zeroed root"),
 ]
@@ -84,7 +106,7 @@ def test_stacks_are_the_same_before_and_after_inject(scratch: Path, code: Dict[s
     for name, link, fp, words, _ in CASES:
         sample(recording, AT[name], words, link, fp)
     assert our_stacks(recording.write(scratch / "perf.data")) == [
-        f"{case[0]} {case[-1]}" for case in CASES]
+        f"{shown(case[0])} {case[-1]}" for case in CASES]
 
 
 def test_an_address_that_follows_no_call_is_no_caller(scratch: Path,
@@ -92,6 +114,16 @@ def test_an_address_that_follows_no_call_is_no_caller(scratch: Path,
     recording = begin(scratch, code)
     sample(recording, AT["leaf"], [], link=AT["uncalled"])
     assert our_stacks(recording.write(scratch / "perf.data")) == ["leaf"]
+
+
+def test_a_spare_register_gives_one_caller(scratch: Path, code: Dict[str, bytes]) -> None:
+    """In the second sample each of two functions seems to be the other's caller."""
+    recording = begin(scratch, code)
+    for time, x20 in (10, ROOT), (11, AT["in_x19"]):
+        recording.sample(time, AT["leaf"], stack=AARCH64.words(*[0] * 8), registers={
+            AARCH64.sp: SP, LR: AT["in_x19"], FP: SP + 16, 19: AT["in_x20"], 20: x20})
+    whole, circular = our_stacks(recording.write(scratch / "perf.data"))
+    assert (whole, circular) == ("leaf in_x19 in_x20 root", "leaf in_x19 in_x20 in_x19")
 
 
 def test_a_saved_frame_pointer_is_no_frame_record(scratch: Path, code: Dict[str, bytes]) -> None:
@@ -155,6 +187,9 @@ def test_undumped_code_gets_the_frame_pointers_rule(scratch: Path, code: Dict[st
     ("prologue", AT["framed"], "prologue framed root"),
     ("called", AT["called"] - 4, "called [gap] root"),
     ("framed", DECOY, "framed root"),
+    ("hot", AT["framed"], "hot framed root"),
+    ("hot", AT["cold"], "hot [gap] root"),
+    ("cold", AT["hot"], "hot [gap] root"),
 ])
 def test_the_link_register_completes_the_kernels_chain(scratch: Path, code: Dict[str, bytes],
                                                        name: str, link: Optional[int],

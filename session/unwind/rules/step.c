@@ -171,6 +171,11 @@ enum step step_general(const struct rule *rule, struct frame_state *state)
 	for (uint32_t left = recovered; left; left &= left - 1)
 		state->registers[__builtin_ctz(left)] = values[__builtin_ctz(left)];
 	state->known = (state->known & rule->kept) | recovered;
+	/* The spare register no longer has the caller's value. Since each step that uses no stack
+	 * takes one away, such steps cannot go round in a circle. */
+	if (sp == frame_state_sp(state) && rule->return_address.kind == RECOVER_REGISTER &&
+	    !state->interrupted)
+		state->known &= ~register_bit(rule->return_address.source);
 	step_enter_caller(rule, state, sp, pc);
 	return STEP_DONE;
 }
