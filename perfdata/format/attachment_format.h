@@ -8,7 +8,7 @@
  * With ATTACHMENT_IS_DIFFERENCE, the name is followed by the u32 number of a base and a u32 offset.
  * The frame then holds the chunk's bytes XORed with those of the base from that offset. With
  * ATTACHMENT_CHECKS_BASE too, the number and the offset follow those bytes again, so that the
- *frame's checksum covers them. */
+ * frame's checksum covers them. */
 #ifndef PERFDATA_FORMAT_ATTACHMENT_FORMAT_H
 #define PERFDATA_FORMAT_ATTACHMENT_FORMAT_H
 
@@ -34,7 +34,7 @@ enum {
 	ATTACHMENT_MAX_EXPANSION = 256,
 	/* The recorder and the readers keep the bases in memory. */
 	ATTACHMENT_MAX_BASE = 8 << 20,
-	ATTACHMENT_MAX_ALL_BASES = 32 << 20,
+	ATTACHMENT_MAX_ALL_BASES = 33 << 20,
 };
 
 /* Makes a difference, or undoes one. */

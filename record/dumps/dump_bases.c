@@ -5,10 +5,15 @@
 
 enum {
 	MAX_KINDS = 256,
+	/* No base grows once all have this size. But each kind may still add its head. */
+	FULL_SIZE = 32 << 20,
 	/* Each piece of this size is compared with the base on its own, in about so many places. */
 	PIECE_SIZE = 256 << 10,
 	PROBES = 1024,
 };
+
+_Static_assert(FULL_SIZE + MAX_KINDS * DUMP_KIND_SIZE <= ATTACHMENT_MAX_ALL_BASES,
+	       "readers must accept all the bases that are written");
 
 struct dump_base {
 	struct dump_bases *owner;
@@ -54,7 +59,7 @@ struct dump_base *dump_bases_find(struct dump_bases *bases, struct span head)
 	array_push(&bases->all, base);
 	/* Where one kind has come twice, the others probably will. Making their bases at once saves
 	 * storing their first files apart. */
-	return bases->size && bases->size < ATTACHMENT_MAX_ALL_BASES / 2 ? base : NULL;
+	return bases->size && bases->size < FULL_SIZE / 2 ? base : NULL;
 }
 
 static void add_bytes(struct dump_base *base, struct attachment_writer *out, struct span bytes)
@@ -73,7 +78,7 @@ static void extend(struct dump_base *base, struct attachment_writer *out, uint64
 	if (!base->bytes.size && offset && offset <= DUMP_KIND_SIZE)
 		add_bytes(base, out, (struct span){base->head, offset});
 	if (offset == base->bytes.size && offset + bytes.size <= ATTACHMENT_MAX_BASE &&
-	    base->owner->size + bytes.size <= ATTACHMENT_MAX_ALL_BASES)
+	    base->owner->size + bytes.size <= FULL_SIZE)
 		add_bytes(base, out, bytes);
 }
 

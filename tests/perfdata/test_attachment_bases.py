@@ -84,9 +84,13 @@ def test_a_base_of_tiny_chunks_is_unpacked_once(scratch: Path) -> None:
 
 
 def test_bases_beyond_their_limit_are_damaged(scratch: Path) -> None:
+    """`record` fills bases up to 32 MiB, and may then add the first bytes of further ones."""
     recording = with_base()
     attach(recording, "base/8", bytes(1 << 20), times=32)
-    for offset in 0, 31 << 20:
+    attach(recording, "base/9", bytes(512 << 10))
+    attach(recording, DUMP, b"late ", misc=IS_DIFFERENCE, base=recording.pack("II", 9, 0))
+    attach(recording, "base/8", bytes(1 << 20))
+    for offset in 0, 32 << 20:
         attach(recording, DUMP, b"tail", misc=IS_DIFFERENCE, base=recording.pack("II", 8, offset))
     data, messages = extracted(recording, scratch)
-    assert data == b"head tail" and "is damaged" in messages
+    assert data == b"head late tail" and "is damaged" in messages
