@@ -11,7 +11,7 @@ void session_free_exited_code(struct session *session)
 	session->exits.frees_code = true;
 }
 
-/* Its threads can be counted only if the recording has all their forks. */
+/* A thread whose fork is not in the recording is counted only once a record mentions it. */
 static bool is_gone(const struct exits *exits, const struct process *process)
 {
 	return process->born > exits->latest_loss && process->has_exited &&
@@ -59,10 +59,14 @@ void session_apply_exit(struct session *session, struct cursor in, uint64_t time
 	if (!exits->frees_code || session->catalog.live || session->intel_pt || session->waits ||
 	    session->restored.catalog || !process || in.overran)
 		return;
-	if (pid == tid)
+	if (pid == tid) {
 		process->has_exited = true;
-	else
-		process->more_threads--;
+	} else {
+		struct thread *thread = space_thread(session->space, pid, tid);
+
+		process->more_threads -= !thread->has_exited;
+		thread->has_exited = true;
+	}
 	if (is_gone(exits, process) && (process->functions.root || process->interpreters.code.root))
 		heap_push(&exits->waiting, (struct heap_item){time, pid, process});
 	free_due_code(session, time);

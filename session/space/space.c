@@ -124,8 +124,11 @@ struct thread *space_thread(struct space *space, uint32_t pid, uint32_t tid)
 
 	if (!thread)
 		thread = start_thread(space, pid, tid);
-	if (!thread->process || thread->process->ended)
+	if (!thread->process || thread->process->ended) {
 		thread->process = space_process(space, pid);
+		/* The kernel gives -1 for a thread that has just exited. */
+		thread->process->more_threads += tid != pid && tid != UINT32_MAX;
+	}
 	return thread;
 }
 
@@ -168,7 +171,7 @@ void space_fork(struct space *space, const struct thread *parent, uint32_t pid, 
 	if (parent->named)
 		space_rename(space, thread, parent->kernel_comm);
 	if (pid != tid)
-		space_process(space, pid)->more_threads++;
+		space_thread(space, pid, tid); /* counts it */
 	if (pid == parent->pid || pid != tid)
 		return;
 	parent->process->has_forked = true;

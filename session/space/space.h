@@ -23,8 +23,8 @@ struct process {
 	uint32_t runtimes; /* those whose files it maps; see runtime_bit() */
 	bool ended;
 	bool has_forked;
-	/* Whether its first thread has exited, and how many others run. Only exits.c notes exits.
-	 */
+	/* Whether its first thread has exited, and how many others the recording has mentioned and
+	 * not shown to exit. Only exits.c notes exits. */
 	bool has_exited;
 	int32_t more_threads;
 	bool has_code_memory;	/* it has executable memory with no file behind it */
@@ -55,7 +55,7 @@ struct thread {
 	/* `comm` without the thread's number; NULL unless its runtime names threads. */
 	const char *pool;
 	bool named;	 /* the name comes from the recording */
-	bool has_exited; /* known only in a live session */
+	bool has_exited; /* known only in a live session, or to exits.c */
 	struct process *process;
 };
 

@@ -9,7 +9,7 @@ from support import synth
 from support.dumps import Dump
 
 CODE, SECOND, SHELL = 0x1000_0000, 10**9, 50
-GONE, CHILD, FORKS, THREADS, LOSES, REUSED = range(200, 206)
+GONE, CHILD, FORKS, THREADS, LOSES, REUSED, UNFORKED, MISCOUNTED = range(200, 208)
 
 
 def start(recording: synth.Recording, time: int, pid: int, name: str) -> None:
@@ -35,14 +35,22 @@ def test_code_stays_while_a_process_may_still_run(scratch: Path) -> None:
         start(recording, 200, pid, name)
     recording.fork(300, CHILD, FORKS)
     recording.fork(300, THREADS, THREADS, tid=999)
-    for pid in GONE, FORKS, THREADS, LOSES, REUSED:
+    # A recording of some CPUs lacks the forks on the others, and a loss is reported late.
+    start(recording, 310, UNFORKED, "unforked")
+    recording.sample(350, CODE, pid=UNFORKED, tid=998, chain=[CODE])
+    start(recording, 360, MISCOUNTED, "miscounted")
+    recording.fork(370, MISCOUNTED, MISCOUNTED, tid=997)
+    recording.exit(380, MISCOUNTED, tid=996)
+    recording.fork(385, GONE, GONE, tid=995)
+    recording.exit(390, GONE, tid=995)
+    for pid in GONE, FORKS, THREADS, LOSES, REUSED, UNFORKED, MISCOUNTED:
         recording.exit(400, pid)
     for pid in GONE, REUSED:
         recording.sample(500, CODE, pid=pid, chain=[CODE])
     recording.fork(SECOND, SHELL + 2, SHELL)
     recording.exit(SECOND + 1, SHELL + 2)
     start(recording, 2 * SECOND, REUSED, "second")
-    for pid in GONE, CHILD, THREADS, LOSES, REUSED:
+    for pid in GONE, CHILD, THREADS, LOSES, REUSED, UNFORKED, MISCOUNTED:
         recording.sample(3 * SECOND, CODE, pid=pid, chain=[CODE])
     text = same_at_any_jobs(recording.write(scratch / "perf.data"),
                             ["script", "-F", "pid,ip,sym,dso"])[0].decode()
@@ -55,4 +63,6 @@ def test_code_stays_while_a_process_may_still_run(scratch: Path) -> None:
         CHILD: f" forks jitted-{FORKS}-1.so",
         THREADS: f" threads jitted-{THREADS}-1.so",
         LOSES: f" loses jitted-{LOSES}-1.so",
+        UNFORKED: f" unforked jitted-{UNFORKED}-1.so" * 2,
+        MISCOUNTED: f" miscounted jitted-{MISCOUNTED}-1.so",
         REUSED: f" first jitted-{REUSED}-1.so second jitted-{REUSED}-1-1.so"}
