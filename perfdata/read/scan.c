@@ -61,6 +61,14 @@ static uint64_t first_waiting(const struct scan *scan)
 	return max_u64(back_from(scan->settled, IN_USE), back_from(scan->furthest, MAX_WAITING));
 }
 
+/* How far to go over pages that were released before. Workers that lag bring some back, and a page
+ * fault also maps its neighbours. Every second window goes twice as far, every fourth four times,
+ * and so on, so no page stays for long, and the cost hardly grows with the file. */
+static uint64_t sweep(const struct scan *scan)
+{
+	return (scan->windows & -scan->windows) * 2 * WINDOW_SIZE;
+}
+
 /* Releases the pages behind the reader. Mapping pages ahead helps only if another thread does it,
  * and only when a single file is read. */
 static void move_window(struct scan *scan, struct segment *part)
@@ -71,9 +79,7 @@ static void move_window(struct scan *scan, struct segment *part)
 	if (job_abandon(&paging->job))
 		release_pages(paging);
 	paging->file = part->file;
-	/* A page fault also maps neighbouring pages, so some pages that were released earlier are
-	 * back. */
-	paging->released = (struct file_part){back_from(part->touched.start, WINDOW_SIZE), end};
+	paging->released = (struct file_part){back_from(part->touched.start, sweep(scan)), end};
 	if (scan->recording->parts.count == 1 && jobs_count() > 1)
 		paging->expected = (struct file_part){max_u64(paging->expected.end, scan->furthest),
 						      scan->furthest + WINDOW_SIZE};
@@ -93,6 +99,7 @@ static void touch(struct scan *scan, struct segment *segment, const struct recor
 	scan->touched += record->bytes.size;
 	if (scan->touched < WINDOW_SIZE)
 		return;
+	scan->windows++;
 	for (size_t i = 0; i < scan->recording->parts.count; i++)
 		move_window(scan, &scan->parts[i]);
 	scan->touched = 0;

@@ -23,6 +23,7 @@ struct scan {
 		struct job job;
 	} paging;
 	uint64_t touched; /* how many bytes were read since pages were last released */
+	uint64_t windows; /* how often they have been */
 	/* Offsets in a single mapped file: how far it has been read, the end of its last round, and
 	 * the end of the round before, up to which all records have been passed on. */
 	uint64_t furthest, last_round, settled;
