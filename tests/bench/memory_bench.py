@@ -20,8 +20,8 @@ def benchmark(bench: Bench) -> None:
     for rounds in True, False:
         enlarge(recording, large, SIZE / recording.stat().st_size, rounds)
         print(f"  {large.stat().st_size / 1e9:.1f} GB, {'with' if rounds else 'without'} rounds")
-        for command in ["report"], ["script"], ["inject", "--jit", "-o", "/dev/null"]:
+        for command in "report", "report --jobs 16", "script", "inject --jit -o /dev/null":
             start = time.perf_counter()
-            peak = bench.peak([JITPERF, *command, "-q", "-i", large])
-            print(f"  {command[0]:44}{peak:6.0f} MiB{time.perf_counter() - start:7.1f} s"
+            peak = bench.peak([JITPERF, *command.split(), "-q", "-i", large])
+            print(f"  {command:44}{peak:6.0f} MiB{time.perf_counter() - start:7.1f} s"
                   f"   target {TARGET_MIB} MiB: {'met' if peak < TARGET_MIB else 'MISSED'}")
