@@ -16,7 +16,7 @@ static const char *answer(const char *variable, const char *value, const void *c
 	if (value || getenv("BUN_" SWITCH) || !setup_file_holds(SETUP_PROGRAM_FILE, "BUN_JSC_") ||
 	    !setup_begin())
 		return value;
-	setup_divert_files(caller);
+	setup_divert_files(caller, SETUP_DUMP);
 	return "1";
 }
 
@@ -62,6 +62,7 @@ const struct runtime bun_runtime = {
 	.files = {"bun"},
 	.setup = &bun_setup,
 	.frames = FRAMES_KEPT,
+	.starts_deep = true,
 	.code_memory = "//anon",
 	.names.generated = forms,
 	.folding = &folding,

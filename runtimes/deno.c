@@ -60,7 +60,7 @@ static const char *answer(const char *variable, const char *value, const void *c
 	if (!setup_program_is("deno*") || user_has_chosen(own) || is_in_env_file() ||
 	    !setup_begin() || asprintf(&flags, FLAGS "," NO_LOG "%s%s", *own ? "," : "", own) < 0)
 		return value;
-	setup_divert_files(caller);
+	setup_divert_files(caller, SETUP_DUMP);
 	deno_copy_source_maps(caller);
 	return flags;
 }

@@ -100,7 +100,7 @@ static int after_startup(void)
 
 	value.length =
 		snprintf(value.text, sizeof(value.text), "%ld", (long)flags | DEBUG_TEXT_MAP);
-	setup_divert_files(definition);
+	setup_divert_files(definition, SETUP_TEXT_MAP);
 	definition->on_modify(&(struct zend_ini_entry){.name = &name}, &value,
 			      definition->arguments[0], definition->arguments[1],
 			      definition->arguments[2], STAGE_STARTUP);

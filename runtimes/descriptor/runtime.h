@@ -51,7 +51,8 @@ struct runtime {
 	 * file runs this runtime. */
 	const char *files[6];
 
-	const char *agent; /* the name of our agent for this runtime, or NULL */
+	const char *agent;     /* the name of our agent for this runtime, or NULL */
+	bool loads_agent_late; /* set-up loads it only when the JIT first compiles */
 	const struct runtime_setup *setup;
 	/* For an interpreter that needs no dump, because the recorder reads its frames. */
 	const struct frame_reader *frame_reader;
@@ -77,6 +78,8 @@ struct runtime {
 	 * generated code does: a pattern for their base names, and how to make it compile that
 	 * code. */
 	const char *pe_files, *pe_fix;
+	/* It runs all programs further down its stack than a stack copy reaches. */
+	bool starts_deep;
 	bool reports_code_late; /* code runs for a while before the time in its record */
 
 	/* For `check`, if the interpreter's frames appear both with and without frames for the

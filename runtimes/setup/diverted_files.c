@@ -11,12 +11,8 @@
 #include "libjitdump/support/descriptor.h"
 #include "runtimes/setup/setup.h"
 
-enum writer_file {
-	OTHER_FILE,
-	DUMP,
-	TEXT_MAP
-};
-
+static enum writer_file diverted_kind;
+static pid_t created_by;
 static int dump_fd = -1;
 static bool has_header;
 static void (*on_read)(const char *path);
@@ -30,31 +26,33 @@ static bool is_named(const char *name, const char *prefix, const char *suffix)
 	return !fnmatch(pattern, name, 0);
 }
 
-static enum writer_file kind_of(const char *path)
+/* The runtime creates its file once, before it runs the program. The program's own calls pass
+ * through here too, so a later file of the same name is the program's. */
+static bool is_writers(const char *path)
 {
 	const char *name = path ? basename(path) : "";
 
-	if (!strncmp(name, "perf-", strlen("perf-")))
-		return is_named(path, "/tmp/perf-", ".map") ? TEXT_MAP : OTHER_FILE;
-	if (strncmp(name, JITDUMP_FILE_PREFIX, strlen(JITDUMP_FILE_PREFIX)) != 0)
-		return OTHER_FILE;
+	if (diverted_kind == SETUP_TEXT_MAP)
+		return !strncmp(name, "perf-", strlen("perf-")) && created_by != getpid() &&
+		       is_named(path, "/tmp/perf-", ".map");
+	if (strncmp(name, JITDUMP_FILE_PREFIX, strlen(JITDUMP_FILE_PREFIX)) != 0 ||
+	    created_by == getpid())
+		return false;
 	/* The second is JavaScriptCore's template, which begins with a thread's id. */
 	return is_named(name, JITDUMP_FILE_PREFIX, JITDUMP_FILE_SUFFIX) ||
-			       is_named(name, JITDUMP_FILE_PREFIX "*-", "-XXXXXX")
-		       ? DUMP
-		       : OTHER_FILE;
+	       is_named(name, JITDUMP_FILE_PREFIX "*-", "-XXXXXX");
 }
 
-static int create_in_folder(enum writer_file kind, int flags)
+static int create_in_folder(int flags)
 {
 	setup_path room, path;
 	const char *folder = setup_folder();
 
 	if (!setup_folder_is_live(folder))
 		return -1;
-	if (kind == DUMP && !setup_can_map_dumps())
+	if (diverted_kind == SETUP_DUMP && !setup_can_map_dumps())
 		return -1;
-	int length = kind == TEXT_MAP
+	int length = diverted_kind == SETUP_TEXT_MAP
 			     ? snprintf(path, sizeof(path), "%s/perf-%d.map", folder, getpid())
 			     : snprintf(path, sizeof(path),
 					"%s/" JITDUMP_FILE_PREFIX "%d" JITDUMP_FILE_SUFFIX,
@@ -65,17 +63,18 @@ static int create_in_folder(enum writer_file kind, int flags)
 	return jd_open(path, JD_OUTPUT_FLAGS | O_CREAT | (flags & O_TRUNC));
 }
 
-static int create(enum writer_file kind, int flags)
+static int create(int flags)
 {
-	int fd = create_in_folder(kind, flags);
+	int fd = create_in_folder(flags);
 
+	created_by = getpid();
 	if (fd < 0)
 		fd = jd_memfd_create("jitperf");
 	if (fd < 0) {
 		errno = -fd;
 		return -1;
 	}
-	if (kind == DUMP) {
+	if (diverted_kind == SETUP_DUMP) {
 		dump_fd = fd;
 		has_header = false;
 	}
@@ -84,7 +83,6 @@ static int create(enum writer_file kind, int flags)
 
 static int divert_open(const char *path, int flags, ...)
 {
-	enum writer_file kind = flags & O_CREAT ? kind_of(path) : OTHER_FILE;
 	va_list rest;
 
 	va_start(rest, flags);
@@ -92,8 +90,8 @@ static int divert_open(const char *path, int flags, ...)
 		flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
 
 	va_end(rest);
-	if (kind)
-		return create(kind, flags);
+	if (flags & O_CREAT && is_writers(path))
+		return create(flags);
 	int fd = open(path, flags, mode);
 
 	if (fd >= 0 && on_read && (flags & O_ACCMODE) == O_RDONLY)
@@ -113,27 +111,25 @@ static FILE *divert_fopen(const char *path, const char *mode)
 {
 	if (path && !strcmp(path, SETUP_DISCARDED_FILE))
 		return open_discarded();
-	enum writer_file kind = *mode == 'r' ? OTHER_FILE : kind_of(path);
-
-	if (!kind)
+	if (*mode == 'r' || !is_writers(path))
 		return fopen(path, mode);
-	int fd = create(kind, *mode == 'a' ? 0 : O_TRUNC);
+	int fd = create(*mode == 'a' ? 0 : O_TRUNC);
 	FILE *stream = fd < 0 ? NULL : fdopen(fd, mode);
 
-	if (stream && kind == TEXT_MAP)
+	if (stream && diverted_kind == SETUP_TEXT_MAP)
 		setlinebuf(stream);
 	return stream;
 }
 
 static int divert_mkostemp(char *template, int flags)
 {
-	return kind_of(template) == DUMP ? create(DUMP, O_TRUNC) : mkostemp(template, flags);
+	return is_writers(template) ? create(O_TRUNC) : mkostemp(template, flags);
 }
 
 /* A runtime removes an old file before it creates its own. */
 static int divert_unlink(const char *path)
 {
-	return kind_of(path) ? 0 : unlink(path);
+	return is_writers(path) ? 0 : unlink(path);
 }
 
 /* The runtime may have closed the dump, and the program may have got its number since. */
@@ -162,7 +158,7 @@ static ssize_t divert_write(int fd, const void *bytes, size_t size)
 	return written != (ssize_t)size && is_dump(fd) ? (ssize_t)size : written;
 }
 
-void setup_divert_files(const void *runtime)
+void setup_divert_files(const void *runtime, enum writer_file kind)
 {
 	static const struct {
 		const char *name;
@@ -175,6 +171,7 @@ void setup_divert_files(const void *runtime)
 		{"write", divert_write},
 	};
 
+	diverted_kind = kind;
 	for (size_t i = 0; i < sizeof(calls) / sizeof(*calls); i++)
 		import_redirect(calls[i].name, calls[i].replacement, runtime);
 }

@@ -5,15 +5,20 @@
 /* After the call below, fopen() of this name gives a stream whose output goes nowhere. */
 #define SETUP_DISCARDED_FILE "/dev/null/jitperf"
 
+enum writer_file {
+	SETUP_DUMP,    /* in any folder */
+	SETUP_TEXT_MAP /* /tmp/perf-PID.map */
+};
+
 /*
- * From now on, when the binary that holds the address `runtime` creates this process's dump in any
- * folder, or /tmp/perf-PID.map, the file is created in the recorder's folder. Its descriptor takes
- * no number from the program, and is closed by exec. A text map's stream is line-buffered.
+ * The first time that the binary which holds the address `runtime` creates this process's file of
+ * that kind, the file is created in the recorder's folder. Its descriptor takes no number from the
+ * program, and is closed by exec. A text map's stream is line-buffered.
  *
  * Some runtimes abort if they cannot create, map or write their dump. So the runtime gets a file in
  * memory if the folder is gone, and a write to a dump is never reported to have failed.
  */
-void setup_divert_files(const void *runtime);
+void setup_divert_files(const void *runtime, enum writer_file kind);
 
 /* The descriptor of the last dump that was diverted, or -1. */
 int setup_diverted_dump(void);

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/common/imports.h"
 #include "runtimes/setup/exports.h"
 #include "runtimes/setup/file_bytes.h"
 
@@ -109,41 +108,6 @@ bool setup_program_is(const char *pattern)
 
 	path[length > 0 ? length : 0] = '\0';
 	return !fnmatch(pattern, basename(path), 0);
-}
-
-const void *setup_program(void)
-{
-	return _r_debug.r_map->l_ld;
-}
-
-extern int __libc_start_main(void *main, int count, char **arguments, void *init, void *fini,
-			     void *loader_fini, void *stack_end);
-
-static const char *const *added_words;
-
-static int start_with_added_words(void *main, int count, char **arguments, void *init, void *fini,
-				  void *loader_fini, void *stack_end)
-{
-	int added = 0;
-
-	while (added_words[added])
-		added++;
-	char **all = count ? calloc(count + added + 1, sizeof(*all)) : NULL;
-
-	if (all) {
-		all[0] = arguments[0];
-		memcpy(all + 1, added_words, added * sizeof(*all));
-		memcpy(all + 1 + added, arguments + 1, (count - 1) * sizeof(*all));
-		arguments = all;
-		count += added;
-	}
-	return __libc_start_main(main, count, arguments, init, fini, loader_fini, stack_end);
-}
-
-void setup_add_arguments(const char *const *words)
-{
-	added_words = words;
-	import_redirect("__libc_start_main", start_with_added_words, setup_program());
 }
 
 const void *setup_find_export(const char *symbol)

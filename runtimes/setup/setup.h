@@ -61,13 +61,8 @@ char *const *setup_arguments(void);
 /* Whether an argument matches the pattern, and the one after it matches `next` unless that is NULL.
  */
 bool setup_has_argument(const char *pattern, const char *next);
-/* Gives main() these words after the program's name. Call it from `start`, once. The list ends with
- * NULL. /proc/self/cmdline and setup_has_argument() keep the real arguments. */
-void setup_add_arguments(const char *const *words);
 /* Whether the base name of the executable matches, whatever link it was started through. */
 bool setup_program_is(const char *pattern);
-/* An address in the program's executable. */
-const void *setup_program(void);
 /* The address of a symbol that the program or a loaded library exports, or NULL. */
 const void *setup_find_export(const char *symbol);
 /* Whether the binary that contains `caller` has a base name that matches. */
