@@ -11,6 +11,7 @@
 #include "record/frames/probe.h"
 #include "record/metadata/describe.h"
 #include "record/metadata/synthesize.h"
+#include "record/runtimes/attach.h"
 #include "record/sampling/ring_reader.h"
 #include "record/unsampled/accounting.h"
 #include "record/waits/wait_sampler.h"
@@ -99,6 +100,30 @@ static enum frame_reading choose_frame_reading(const struct capture *capture)
 	return FRAMES_UNREAD;
 }
 
+static bool may_start_deep(const struct runtime *runtime)
+{
+	return !runtime || runtime->starts_deep;
+}
+
+/* The kernel's chain adds to the cost of every sample, by its number of frames. Most runtimes have
+ * many small frames, so their chains cost most and end before the copy does. */
+static bool wants_outer_chain(const struct capture_options *options)
+{
+	number_list pids = {0};
+	bool wants = false;
+
+	if (options->target.is_everything)
+		return true;
+	target_processes(&options->target, &pids);
+	if (!pids.count)
+		wants = !options->workload.command ||
+			may_start_deep(runtime_of_file(options->workload.command[0]));
+	for (size_t i = 0; i < pids.count && !wants; i++)
+		wants = may_start_deep(runtime_of_process(pids.items[i]));
+	free(pids.items);
+	return wants;
+}
+
 static struct error *open_events(struct capture *capture)
 {
 	struct capture_options *options = capture->options;
@@ -109,6 +134,7 @@ static struct error *open_events(struct capture *capture)
 		.settings = &options->settings,
 		.cpus = &capture->cpus,
 		.ring_size = options->ring_size,
+		.wants_outer_chain = wants_outer_chain(options),
 		.observer = options->observer,
 	};
 	return err ? err : target_open(&options->target, capture->workload.pid, &capture->events);

@@ -31,7 +31,7 @@ static bool note_runtime(const char *path, void *context)
 	return runtime && runtime->attach;
 }
 
-static const struct runtime *runtime_of_process(pid_t pid)
+const struct runtime *runtime_of_process(pid_t pid)
 {
 	const struct runtime *runtime = NULL;
 

@@ -5,6 +5,8 @@
 #include "record/dumps/dump_tracker.h"
 #include "record/runtimes/summary.h"
 
+/* By the files that the process maps. NULL if it is no known runtime. */
+const struct runtime *runtime_of_process(pid_t pid);
 /* Prints what it found or did. `pid` may be a thread's. */
 void attach_process(struct dump_tracker *tracker, struct runtime_summary *summary, pid_t pid);
 /* Turns off the built-in dump writers that the recorder turned on, in the processes that still

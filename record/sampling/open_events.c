@@ -63,7 +63,7 @@ static struct failure open_one(struct open_events *all, size_t index, pid_t tid,
 	 * flags. */
 	attr.build_id = attr.mmap2 && !all->settings->omits_build_ids;
 	/* stack_trim.c takes this chain out again, and keeps what lies beyond the copy. */
-	attr.exclude_callchain_user &= !event->has_default_copy;
+	attr.exclude_callchain_user &= !(all->wants_outer_chain && event->has_default_copy);
 	int fd = open_event(&attr, tid, all->cpus->items[place],
 			    event->leader == index ? -1 : *leader_fd);
 

@@ -17,7 +17,8 @@ struct open_events {
 	event_list *events;
 	const struct event_settings *settings;
 	const number_list *cpus;
-	size_t ring_size; /* 0: as the events need and the limits allow */
+	size_t ring_size;	/* 0: as the events need and the limits allow */
+	bool wants_outer_chain; /* see perfdata/fields/outer_chain.h */
 	const struct observer *observer;
 
 	size_t descriptor_count; /* assuming that no thread has exited */

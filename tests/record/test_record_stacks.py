@@ -6,7 +6,7 @@ import resource
 import shutil
 import stat
 from pathlib import Path
-from typing import List, Sequence
+from typing import List, Sequence, Set
 
 import pytest
 
@@ -180,3 +180,44 @@ def test_a_user_without_privileges(scratch: Path) -> None:
         assert "sysctl kernel.perf_event_paranoid=1" in attempt("-e", "cpu-clock:k", status=1)
         assert "sysctl kernel.perf_event_mlock_kb=" in attempt("-m", "256M", status=1)
         assert not (scratch / "perf.data.old").exists()
+
+
+BEYOND_THE_COPY = """
+#include <time.h>
+#define KEEPS __attribute__((noinline, optimize("no-omit-frame-pointer")))
+static volatile int count;
+KEEPS void leaf(void)
+{
+    for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 20;)
+        for (int i = 0; i < 1000000; i++) count++;
+}
+KEEPS void large(void)
+{
+    volatile char array[80000];
+    for (int i = 0; i < 80000; i += 512) array[i] = 1;
+    leaf();
+    count += array[0];
+}
+KEEPS void inner(void) { large(); count++; }
+__attribute__((noinline, optimize("omit-frame-pointer"))) void omits(void) { large(); count++; }
+KEEPS void hidden(void) { omits(); count++; }
+KEEPS int main(void) { inner(); hidden(); }
+"""
+
+
+def test_callers_beyond_the_copy_are_right_or_a_gap(scratch: Path) -> None:
+    (scratch / "bun.c").write_text(BEYOND_THE_COPY)
+    run("gcc", "-O1", "-o", "bun", "bun.c", cwd=scratch)
+    shutil.copy(scratch / "bun", scratch / "node")
+
+    def chains(samples: Sequence[Sample]) -> Set[str]:
+        return {" ".join(s.symbols[:5]).split(" main")[0] + " [gap]" * s.has_gap
+                for s in samples if s.symbols[:2] == ["leaf", "large"]}
+
+    record_plainly("-e", "cpu-clock:u", "./bun", cwd=scratch)
+    assert chains(jitperf_script(scratch / "perf.data")) == {"leaf large inner",
+                                                             "leaf large omits [gap]"}
+    assert chains(perf_script(scratch / "perf.data")) <= {"leaf large", "leaf large [unknown]"}
+    # Other runtimes do not pay for the kernel's chain.
+    record_plainly("-e", "cpu-clock:u", "./node", cwd=scratch)
+    assert all(s.truncated for s in jitperf_script(scratch / "perf.data") if s.leaf == "leaf")
