@@ -71,6 +71,8 @@ struct code_reader *code_reader_fork(struct code_reader *parent, pid_t pid, uint
 	reader->parent = parent;
 	parent->users++;
 	reader->mappings_end = parent->mappings_end;
+	reader->guest.has_offset = parent->guest.has_offset;
+	reader->guest.offset = parent->guest.offset;
 	reader->pages.regions = range_map_copy(&parent->pages.regions);
 	return reader;
 }

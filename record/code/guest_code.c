@@ -5,6 +5,7 @@
 
 #include "os/file.h"
 #include "procfs/maps.h"
+#include "procfs/process.h"
 #include "session/image/common/demangle.h"
 #include "session/image/elf/elf_file.h"
 #include "session/image/elf/symbols.h"
@@ -22,6 +23,7 @@ struct listing {
 	const struct block_finder *finder;
 	struct remote_memory memory;
 	ARRAY(struct proc_mapping) mappings;
+	bool has_searched; /* for the offset */
 };
 
 void guest_code_deinit(struct guest_code *guest)
@@ -71,10 +73,16 @@ static const struct guest_file *file_of(const struct listing *listing,
 	return file;
 }
 
-/* Where the mapping has its file's entry point, or 0. */
-static uint64_t entry_point_in(const struct listing *listing, const struct proc_mapping *mapping)
+/* Where the mapping has its file's entry point, or 0. `fixed` gets the guest's address of that, or
+ * 0 if the file can be loaded anywhere. The host's own files are executable, and the guest's are
+ * not.
+ */
+static uint64_t entry_point_in(const struct listing *listing, const struct proc_mapping *mapping,
+			       uint64_t *fixed)
 {
-	const struct elf_file *file = file_of(listing, mapping)->elf;
+	const struct elf_file *file = mapping->inode && !(mapping->protection & PROT_EXEC)
+					      ? file_of(listing, mapping)->elf
+					      : NULL;
 	GElf_Ehdr header;
 
 	if (!file || !gelf_getehdr(file->elf, &header))
@@ -82,7 +90,8 @@ static uint64_t entry_point_in(const struct listing *listing, const struct proc_
 	/* On 32-bit Arm, the lowest bit chooses the instruction set. */
 	uint64_t entry = header.e_entry & ~UINT64_C(1);
 
-	for (size_t i = 0; i < file->loads.count; i++) {
+	*fixed = header.e_type == ET_EXEC ? entry : 0;
+	for (size_t i = 0; entry && i < file->loads.count; i++) {
 		const struct elf_load *load = &file->loads.items[i];
 		uint64_t offset = entry - load->address + load->offset - mapping->offset;
 
@@ -92,39 +101,69 @@ static uint64_t entry_point_in(const struct listing *listing, const struct proc_
 	return 0;
 }
 
-/* The offset is usually 0. The first block is an entry point of the guest's, unless the emulator
- * has flushed its code since. The host's own files are executable, and the guest's are not. */
-static uint64_t find_offset(const struct listing *listing, uint64_t code_start)
+static bool user_has_moved_guest(const struct listing *listing)
 {
-	struct translated_block first;
-	uint64_t offset = 0;
+	AUTO(buffer_deinit) struct buffer words = proc_read_words(listing->memory.tid, "cmdline");
+	AUTO_FREE char *value =
+		proc_read_variable(listing->memory.tid, listing->finder->offset_variable);
 
-	if (!listing->finder->find_first(&listing->memory, code_start, &first) ||
-	    first.guest_address > UINT32_MAX)
-		return 0;
-	for (size_t i = 0; i < listing->mappings.count; i++) {
-		const struct proc_mapping *mapping = &listing->mappings.items[i];
-		uint64_t entry = mapping->inode && !(mapping->protection & PROT_EXEC)
-					 ? entry_point_in(listing, mapping)
-					 : 0;
-
-		if (entry == first.guest_address)
-			return 0;
-		if (entry && !((entry - first.guest_address) % SMALLEST_PAGE))
-			offset = entry - first.guest_address;
+	for (const char *word = NULL; (word = proc_next_word(&words, word));) {
+		if (!strcmp(word, listing->finder->offset_option))
+			return true;
 	}
-	return offset;
+	return value;
 }
 
-/* Allocated. Code without a symbol is named after its file, and code without a file by its page. */
+static bool is_in_file(const struct listing *listing, uint64_t address)
+{
+	const struct proc_mapping *mapping = mapping_at(listing, address);
+
+	return mapping && mapping->inode && file_of(listing, mapping)->elf;
+}
+
+/* The offset is usually 0. Otherwise a program with a fixed address shows it. So does the first
+ * block, which is an entry point until the emulator flushes its code, as at the first new thread.
+ */
+static bool find_offset(const struct listing *listing, struct memory_range code, uint64_t *offset)
+{
+	struct translated_block first;
+	bool is_found = false;
+
+	if (!listing->finder->find_first(&listing->memory, code, &first))
+		return false;
+	*offset = 0;
+	if (!first.is_moved && !user_has_moved_guest(listing) &&
+	    (first.guest_address > UINT32_MAX || is_in_file(listing, first.guest_address)))
+		return true;
+	for (size_t i = 0; i < listing->mappings.count; i++) {
+		uint64_t fixed = 0;
+		uint64_t entry = entry_point_in(listing, &listing->mappings.items[i], &fixed);
+
+		if (entry && fixed && is_in_file(listing, first.guest_address + entry - fixed)) {
+			*offset = entry - fixed;
+			return true;
+		}
+		if (entry && !((entry - first.guest_address) % SMALLEST_PAGE)) {
+			*offset = entry - first.guest_address;
+			is_found = true;
+		}
+	}
+	return is_found;
+}
+
+/* Allocated. Code without a symbol is named after its file, and code without a known file by its
+ * page. NULL if the guest has no memory there, since the block was then misread. */
 static char *name_of(const struct listing *listing, uint64_t guest_address)
 {
+	bool has_offset = listing->guest->has_offset;
 	uint64_t address = guest_address + listing->guest->offset;
-	const struct proc_mapping *mapping = mapping_at(listing, address);
+	const struct proc_mapping *mapping = has_offset ? mapping_at(listing, address) : NULL;
 	const struct guest_file *file =
 		mapping && mapping->inode ? file_of(listing, mapping) : NULL;
 	struct symbol symbol;
 
+	if (has_offset && (!mapping || !(mapping->protection & PROT_READ)))
+		return NULL;
 	if (!file || !file->elf)
 		return format_string("0x%" PRIx64, guest_address - guest_address % SMALLEST_PAGE);
 	if (!elf_address_of(file->elf, address - mapping->start + mapping->offset, &address) ||
@@ -135,21 +174,27 @@ static char *name_of(const struct listing *listing, uint64_t guest_address)
 	return plain ? plain : format_string("%s", symbol.name);
 }
 
-static void list_block(const struct listing *listing, uint64_t address, struct buffer *lines)
+static void list_block(struct listing *listing, uint64_t address, struct buffer *lines)
 {
-	const struct proc_mapping *code = mapping_at(listing, address);
+	const struct proc_mapping *mapping = mapping_at(listing, address);
 	struct guest_code *guest = listing->guest;
 	struct translated_block block;
 
-	if (!code || !listing->finder->find(&listing->memory, code->start, address, &block))
+	if (!mapping)
 		return;
-	if (!guest->has_offset)
-		guest->offset = find_offset(listing, code->start);
-	guest->has_offset = true;
+	struct memory_range code = {mapping->start, mapping->end - mapping->start};
+
+	if (!listing->finder->find(&listing->memory, code, address, &block))
+		return;
+	if (!guest->has_offset && !listing->has_searched)
+		guest->has_offset = find_offset(listing, code, &guest->offset);
+	listing->has_searched = true;
 	AUTO_FREE char *name = name_of(listing, block.guest_address);
 
-	buffer_printf(lines, "%" PRIx64 " %zx %s%.*s\n", block.code.address, block.code.size,
-		      listing->finder->prefix, (int)strcspn(name, "\r\n"), name);
+	if (name)
+		buffer_printf(lines, "%" PRIx64 " %zx %s%.*s\n", block.code.address,
+			      block.code.size, listing->finder->prefix, (int)strcspn(name, "\r\n"),
+			      name);
 }
 
 void guest_code_list(struct guest_code *guest, const struct block_finder *finder, pid_t tid,
