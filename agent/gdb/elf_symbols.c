@@ -7,6 +7,11 @@ static bool holds(const struct elf_symbols *symbols, uint64_t offset, uint64_t s
 	return offset <= symbols->file_size && size <= symbols->file_size - offset;
 }
 
+static bool holds_table(const struct elf_symbols *symbols, uint64_t offset, uint64_t size)
+{
+	return holds(symbols, offset, size) && !(offset % sizeof(ElfW(Addr)));
+}
+
 /* NULL unless the section lies in the file and ends with a NUL. */
 static const ElfW(Shdr) * string_table(const struct elf_symbols *symbols, size_t index)
 {
@@ -31,7 +36,7 @@ bool elf_symbols_init(struct elf_symbols *symbols, const void *file, size_t size
 	*symbols = (struct elf_symbols){.file = file, .file_size = size};
 	if (size < sizeof(*header) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
 	    header->e_shentsize != sizeof(ElfW(Shdr)) ||
-	    !holds(symbols, header->e_shoff, header->e_shnum * sizeof(ElfW(Shdr))))
+	    !holds_table(symbols, header->e_shoff, header->e_shnum * sizeof(ElfW(Shdr))))
 		return false;
 	symbols->sections = (const void *)(symbols->file + header->e_shoff);
 	symbols->section_count = header->e_shnum;
@@ -40,7 +45,7 @@ bool elf_symbols_init(struct elf_symbols *symbols, const void *file, size_t size
 		const ElfW(Shdr) *table = &symbols->sections[i];
 
 		if (table->sh_type == SHT_SYMTAB &&
-		    holds(symbols, table->sh_offset, table->sh_size)) {
+		    holds_table(symbols, table->sh_offset, table->sh_size)) {
 			symbols->items = (const void *)(symbols->file + table->sh_offset);
 			symbols->count = table->sh_size / sizeof(*symbols->items);
 			symbols->strings = string_table(symbols, table->sh_link);

@@ -6,32 +6,6 @@
 #define BASE 0x10000
 #define MAX_FIELDS 65400
 
-struct input_memory {
-	struct remote_memory memory;
-	struct span bytes;
-};
-
-/* As in a process, the last page is filled with zeros. */
-static bool read_input(const struct remote_memory *memory, const struct memory_range *ranges,
-		       size_t count, void *out)
-{
-	struct span bytes = ((const struct input_memory *)memory)->bytes;
-	uint64_t end = align_up(bytes.size, 4096);
-	uint8_t *to = out;
-
-	for (size_t i = 0; i < count; to += ranges[i++].size) {
-		uint64_t offset = ranges[i].address - BASE;
-
-		if (offset > end || ranges[i].size > end - offset)
-			return false;
-		memset(to, 0, ranges[i].size);
-		if (offset < bytes.size)
-			memcpy(to, bytes.data + offset,
-			       min_u64(ranges[i].size, bytes.size - offset));
-	}
-	return true;
-}
-
 static void check_function(void *context, const struct read_function *function)
 {
 	AUTO(buffer_deinit) struct buffer fields = {0};
@@ -56,7 +30,7 @@ static void check_stack(struct read_stack *stack)
 
 void fuzz(struct span input)
 {
-	struct input_memory process = {{read_input, 1}, input};
+	struct fuzz_memory process = fuzz_memory_of(input, BASE);
 	struct remote_program program = {&process.memory, .file_count = 1};
 	AUTO(read_stack_deinit) struct read_stack stack = {0};
 	void *reader = NULL;

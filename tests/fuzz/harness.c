@@ -166,3 +166,29 @@ struct output fuzz_output(void)
 {
 	return (struct output){.write = discard};
 }
+
+static bool read_input(const struct remote_memory *memory, const struct memory_range *ranges,
+		       size_t count, void *out)
+{
+	const struct fuzz_memory *process = (const struct fuzz_memory *)memory;
+	struct span bytes = process->bytes;
+	uint64_t end = align_up(bytes.size, 4096);
+	uint8_t *to = out;
+
+	for (size_t i = 0; i < count; to += ranges[i++].size) {
+		uint64_t offset = ranges[i].address - process->base;
+
+		if (offset > end || ranges[i].size > end - offset)
+			return false;
+		memset(to, 0, ranges[i].size);
+		if (offset < bytes.size)
+			memcpy(to, bytes.data + offset,
+			       min_u64(ranges[i].size, bytes.size - offset));
+	}
+	return true;
+}
+
+struct fuzz_memory fuzz_memory_of(struct span bytes, uint64_t base)
+{
+	return (struct fuzz_memory){{read_input, 1}, bytes, base};
+}

@@ -5,6 +5,7 @@
 
 #include <assert.h>
 
+#include "procfs/memory.h"
 #include "report/output/output.h"
 #include "session/dump/dump.h"
 
@@ -22,6 +23,15 @@ struct span fuzz_next_file(struct span *input);
 void fuzz_write_file(const char *name, struct span bytes);
 /* Text that goes nowhere. The caller releases it. */
 struct output fuzz_output(void);
+
+struct fuzz_memory {
+	struct remote_memory memory;
+	struct span bytes;
+	uint64_t base;
+};
+
+/* A process that has these bytes at `base`. Its last page is filled with zeros. */
+struct fuzz_memory fuzz_memory_of(struct span bytes, uint64_t base);
 
 /* Builds each function's DSO, and names and unwinds its code. */
 void fuzz_functions(struct jit_dump *dump, struct target target);

@@ -3,6 +3,7 @@
 import base64
 import dataclasses
 import json
+import struct
 import tarfile
 from pathlib import Path
 from typing import Callable, Dict, Iterator, Tuple
@@ -109,10 +110,23 @@ def tar() -> Iterator[bytes]:
         yield from (plain, forms.zstd(plain))
 
 
+def elf_symbols() -> Iterator[bytes]:
+    with scratch_folder() as folder:
+        (folder / "f.c").write_text("int f(int n) { return n + 1; }")
+        run("gcc", "-c", "f.c", cwd=folder)
+        yield (folder / "f.o").read_bytes()
+
+
+def qemu_blocks() -> Iterator[bytes]:
+    for form in "<Q24xQQ", "<I20xQQ":
+        yield b"".join(struct.pack(form, 0x400000 + at, 0x10000 + at + 192, 300).ljust(512, b"\0")
+                       for at in range(0, 5120, 512))
+
+
 TARGETS: Dict[str, Callable[[], Iterator[bytes]]] = {
     seeds.__name__: seeds
     for seeds in (jitdump, side_file, cfi, derive, text_map, source_map, perf_data, tar, cpython,
-                  v8_tables)}
+                  v8_tables, elf_symbols, qemu_blocks)}
 
 
 def write(target: str, folder: Path) -> None:
