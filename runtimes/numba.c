@@ -155,6 +155,7 @@ const struct runtime numba_runtime = {
 	.name = "Numba",
 	.files = {LIBRARY},
 	.agent = GDB_AGENT,
+	.loads_agent_late = true,
 	.setup = &numba_setup,
 	.names.generated = forms,
 	.folding = &folding,

@@ -148,9 +148,16 @@ const char *jitdump_gdb_update(const char *folder, const void *library)
 
 	if (failure)
 		return failure;
-	for (const struct code_entry *entry = list->first; entry && entry != newest_written;
-	     entry = entry->next)
-		write_object(entry);
+	const struct code_entry *written = list->first;
+
+	while (written && written != newest_written)
+		written = written->next;
+	/* If the JIT has removed that entry, it was freeing code, and those that remain are old. */
+	if (written == newest_written) {
+		for (const struct code_entry *entry = list->first; entry != written;
+		     entry = entry->next)
+			write_object(entry);
+	}
 	newest_written = list->first;
 	return NULL;
 }

@@ -221,7 +221,10 @@ void runtime_summary_count(struct runtime_summary *summary, struct running_progr
 		return;
 	/* An agent that wrote no dump and logged nothing has seen no code, as in `node
 	 * --version`. */
-	if (!program->has_dump && program->has_agent && !note)
+	bool is_set_up = program->has_agent || (program->has_setup && program->runtime &&
+						program->runtime->loads_agent_late);
+
+	if (!program->has_dump && is_set_up && !note)
 		return;
 	if (!program->has_dump && program->runtime && program->runtime->code_memory &&
 	    !program->has_jit_on && !note)

@@ -53,6 +53,22 @@ void LLVMPY_FinalizeObject(void *code)
 	__jit_debug_descriptor.first = entry;
 }
 
+void LLVMPY_GetFunctionAddress(void);
+void LLVMPY_DisposeExecutionEngine(void);
+
+/* Adds an object without functions, which the next call removes. */
+void LLVMPY_GetFunctionAddress(void)
+{
+	static const void *newer[] = {entry, NULL, NULL, NULL};
+
+	__jit_debug_descriptor.first = newer;
+}
+
+void LLVMPY_DisposeExecutionEngine(void)
+{
+	__jit_debug_descriptor.first = entry;
+}
+
 #else
 
 static uint64_t now(void)
@@ -120,6 +136,33 @@ static void be_bun(const void *code)
 	write_load(start_dump(mkostemp(path, O_CLOEXEC)), "JSC-FTL: hot_leaf#Dw8RD6", code);
 }
 
+static void be_llvmlite(void *code, const char *path, int compiles)
+{
+	static const char *const calls[] = {"LLVMPY_FinalizeObject", "LLVMPY_GetFunctionAddress",
+					    "LLVMPY_DisposeExecutionEngine"};
+	void *library = dlopen(path, RTLD_NOW);
+
+	/* As it is imported, llvmlite checks that it may map code. */
+	if (mmap(NULL, 1, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+		abort();
+	for (size_t i = 0; compiles && i < sizeof(calls) / sizeof(*calls); i++)
+		((void (*)(void *))dlsym(library, calls[i]))(code);
+}
+
+/* The program's own files have the names that a runtime's writer uses. */
+static void use_own_files(void)
+{
+	static const char *const names[] = {"jit-%d.dump", "/tmp/perf-%d.map"};
+	char path[256];
+
+	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
+		snprintf(path, sizeof(path), names[i], getpid());
+		close(open(path, O_CREAT | O_WRONLY, 0600));
+		if (access(path, F_OK) || unlink(path) || !access(path, F_OK))
+			abort();
+	}
+}
+
 int main(int count, char **words)
 {
 	char *code = mmap(NULL, sizeof(loop), PROT_READ | PROT_WRITE | PROT_EXEC,
@@ -137,8 +180,8 @@ int main(int count, char **words)
 	else if (!strcmp(words[1], "bun"))
 		be_bun(code);
 	else
-		((void (*)(void *))dlsym(dlopen(words[2], RTLD_NOW), "LLVMPY_FinalizeObject"))(
-			code);
+		be_llvmlite(code, words[2], !strcmp(words[1], "llvmlite"));
+	use_own_files();
 	while (clock() < CLOCKS_PER_SEC / 12)
 		((void (*)(int))code)(1000000);
 	const char *flags = getenv("DENO_V8_FLAGS");

@@ -39,13 +39,20 @@ void *LLVMCreatePerfJITEventListener(void)
 }
 void _PG_jit_provider_init(void *callbacks) { printf("%d in %s\n", jit_profiling_support, folder); }
 """
-# It sleeps before it ends, so that the recorder can read its code however busy the machine is.
+# It sleeps so that the recorder can read its code however busy the machine is. The first thread
+# makes QEMU flush its code, and the child then writes over the old headers.
 GUEST = """
+#include <pthread.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 void hot_leaf(void) { for (volatile int i = 0; i < 100000;) i++; }
-int main(void)
+void *idle(void *nothing) { return nothing; }
+int main(int count, char **words)
 {
+    pthread_t thread;
+    if (count > 1 && (pthread_create(&thread, 0, idle, 0) || pthread_join(thread, 0) || fork()))
+        return wait(0), 7;
     for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 6;) hot_leaf();
     sleep(1);
     return 7;
@@ -95,6 +102,9 @@ def test_numba_through_the_debuggers_list(recorder: Recorder, built: Path) -> No
     said = recorder.record(built / "other", "llvmlite", built / "libllvmlite.so").stderr
     assert "Numba: names for 1 process" in said
     assert leaves(recorder) == {"app::hot_leaf[abi:v1]"}
+    assert recorder.kept("*.dump")[0].read_bytes().count(b"hot_leaf") == 1
+    said = recorder.record(built / "other", "import", built / "libllvmlite.so").stderr
+    assert "Numba" not in said
     run("strip", "-o", recorder.own / "libllvmlite.so", built / "libllvmlite.so")
     said = recorder.record(built / "other", "llvmlite", recorder.own / "libllvmlite.so").stderr
     assert "Numba: no names" in said and "stripped" in said
@@ -111,17 +121,19 @@ def test_only_postgresqls_provider_sees_the_setting(recorder: Recorder) -> None:
     assert recorder.record(server, provider, env={"WITHOUT_PERF": "1"}).stdout.startswith("0 in")
 
 
-@pytest.mark.parametrize("flags, options", [([], []), (["-m32"], ["-B", "0x1000000"])])
+@pytest.mark.parametrize("flags, options, arguments", [
+    ([], [], ["fork"]), (["-m32"], ["-B", "0x1000000"], []),
+    (["-m32", "-no-pie"], ["-B", "0x1000000"], ["fork"])])
 def test_qemus_blocks_have_the_guests_names(recorder: Recorder, flags: list[str],
-                                            options: list[str]) -> None:
+                                            options: list[str], arguments: list[str]) -> None:
     if os.uname().machine != "x86_64":
         pytest.skip("the guests are for x86")
     guest = recorder.own / "guest"
     guest.with_suffix(".c").write_text(GUEST)
     run("gcc", *flags, "-o", guest, guest.with_suffix(".c"))
     said = recorder.record(need("qemu-i386" if flags else "qemu-x86_64"), *options, guest,
-                           status=7).stderr
-    assert "QEMU: names for 1 process" in said
+                           *arguments, status=7).stderr
+    assert "QEMU: names for " in said
     hot = [sample for sample in jitperf_script(recorder.recording)
            if sample.leaf == "guest:hot_leaf"]
     assert len(hot) > 10
