@@ -152,11 +152,11 @@ static void be_llvmlite(void *code, const char *path, int compiles)
 /* The program's own files have the names that a runtime's writer uses. */
 static void use_own_files(void)
 {
-	static const char *const names[] = {"jit-%d.dump", "/tmp/perf-%d.map"};
+	static const char *const names[][2] = {{"jit-", ".dump"}, {"/tmp/perf-", ".map"}};
 	char path[256];
 
 	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
-		snprintf(path, sizeof(path), names[i], getpid());
+		snprintf(path, sizeof(path), "%s%d%s", names[i][0], getpid(), names[i][1]);
 		close(open(path, O_CREAT | O_WRONLY, 0600));
 		if (access(path, F_OK) || unlink(path) || !access(path, F_OK))
 			abort();
