@@ -15,11 +15,14 @@ enum {
 	COLLECTORS
 };
 
+/* No entry's header, name or data is read beyond this size. */
+#define PART_SIZE GC_TEXT_SIZE
+
 #define NO_CAUSE "No GC"
 #define NAME_ENDING " pauses"
 
 struct counter_layout {
-	struct vm_field prologue, first_entry, entry_count;
+	struct vm_field prologue, capacity, first_entry, entry_count;
 	struct vm_field entry_size, name, data, data_length;
 };
 
@@ -27,6 +30,7 @@ struct counter_layout {
 
 static const struct wanted_field wanted_fields[] = {
 	FIELD(prologue, "PerfMemory", "_prologue"),
+	FIELD(capacity, "PerfMemory", "_capacity"),
 	FIELD(first_entry, "PerfDataPrologue", "entry_offset"),
 	FIELD(entry_count, "PerfDataPrologue", "num_entries"),
 	FIELD(entry_size, "PerfDataEntry", "entry_length"),
@@ -77,7 +81,33 @@ static void note_counter(const char *name, struct span data)
 		collectors[number].runs = (const void *)data.data;
 }
 
-/* The heap makes its counters before its first collection, but after an agent has started. */
+static void copy_text(char text[GC_TEXT_SIZE], struct span counter)
+{
+	snprintf(text, GC_TEXT_SIZE, "%.*s", (int)counter.size,
+		 counter.size ? (const char *)counter.data : "");
+}
+
+/* Empty unless the counters have that many bytes at the offset. */
+static struct span part_at(struct span counters, size_t offset)
+{
+	if (offset > counters.size || counters.size - offset < PART_SIZE)
+		return (struct span){0};
+	return (struct span){counters.data + offset, PART_SIZE};
+}
+
+static void read_entry(struct span counters, size_t offset)
+{
+	uintptr_t entry = (uintptr_t)counters.data + offset;
+	struct span data = part_at(counters, offset + vm_read(entry, layout.data));
+	char name[GC_TEXT_SIZE];
+
+	copy_text(name, part_at(counters, offset + vm_read(entry, layout.name)));
+	data.size = min_u64(data.size, vm_read(entry, layout.data_length));
+	note_counter(name, data);
+}
+
+/* The heap makes its counters before its first collection, but after an agent has started. They are
+ * in a shared file, which a JVM in another container may overwrite, so no offset is trusted. */
 static void find_counters(void)
 {
 	uintptr_t prologue = has_layout ? vm_read(0, layout.prologue) : 0;
@@ -85,15 +115,18 @@ static void find_counters(void)
 	has_searched = true;
 	if (!prologue)
 		return;
-	uintptr_t entry = prologue + vm_read(prologue, layout.first_entry);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	struct span counters = {(const uint8_t *)prologue, vm_read(0, layout.capacity)};
+	size_t offset = vm_read(prologue, layout.first_entry);
 
-	for (intptr_t left = vm_read(prologue, layout.entry_count); left > 0; left--) {
-		const char *bytes = (const char *)entry; /* NOLINT(performance-no-int-to-ptr) */
+	for (intptr_t left = vm_read(prologue, layout.entry_count);
+	     left > 0 && part_at(counters, offset).data; left--) {
+		intptr_t size = vm_read(prologue + offset, layout.entry_size);
 
-		note_counter(bytes + vm_read(entry, layout.name),
-			     (struct span){(const uint8_t *)bytes + vm_read(entry, layout.data),
-					   vm_read(entry, layout.data_length)});
-		entry += vm_read(entry, layout.entry_size);
+		if (size <= 0)
+			break;
+		read_entry(counters, offset);
+		offset += size;
 	}
 }
 
@@ -110,12 +143,6 @@ void gc_counters_begin_pause(void)
 		find_counters();
 	note_runs(&collectors[YOUNG]);
 	note_runs(&collectors[FULL]);
-}
-
-static void copy_text(char text[GC_TEXT_SIZE], struct span counter)
-{
-	snprintf(text, GC_TEXT_SIZE, "%.*s", (int)counter.size,
-		 counter.size ? (const char *)counter.data : "");
 }
 
 /* A young collection that fails goes on as a full one, in the same pause. */

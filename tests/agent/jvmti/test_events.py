@@ -35,6 +35,12 @@ def test_pauses_and_deoptimisations(jvm: Jvm, scratch: Path) -> None:
         ("Events.keptCaller(Events$Shape, boolean)", "invalidated", line_with("invalidated"))]
 
 
+def test_counters_that_were_overwritten(jvm: Jvm, scratch: Path) -> None:
+    """Two JVMs in containers that share /tmp may use one file for their counters."""
+    jvm.run("-XX:+UseSerialGC", "Overwrite", cwd=scratch)
+    assert re.search(r" kind=GC\n(?! +name=)", listing(checked_dump(scratch)))
+
+
 def test_unloaded_methods_and_no_counters(jvm: Jvm, scratch: Path) -> None:
     jvm.run("-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xbatch", "-XX:TieredStopAtLevel=1", "Unload",
             cwd=scratch)
