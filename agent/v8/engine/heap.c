@@ -86,6 +86,11 @@ void heap_load_layout(void)
 		v8_debug_constant(type_names[i].constant, &layout.instance_types[i]);
 }
 
+bool heap_has_layout(void)
+{
+	return layout.is_known;
+}
+
 static bool is_readable(struct heap *heap, uintptr_t page)
 {
 	uintptr_t *known = &heap->pages[page % HEAP_CACHED_PAGES];

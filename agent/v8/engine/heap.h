@@ -43,6 +43,7 @@ struct heap {
 /* Reads the constants that V8 publishes for debuggers. Call it once. If some are absent, or V8
  * compresses pointers, nothing can be read. */
 void heap_load_layout(void);
+bool heap_has_layout(void);
 
 /* The `size` bytes at any address of the process. */
 struct span heap_bytes(struct heap *heap, uintptr_t address, size_t size);

@@ -10,6 +10,8 @@
 #include <string.h>
 
 #define REASON_TO_STRING "_ZN2v88internal24DeoptimizeReasonToStringENS0_16DeoptimizeReasonE"
+#define REASON_TABLE \
+	"_ZZN2v88internal24DeoptimizeReasonToStringENS0_16DeoptimizeReasonEE24kDeoptimizeReasonStrings"
 #define NO_REASON "(unknown)"
 #define MAX_HEADER_SIZE 128 /* of the object that holds the instructions */
 
@@ -32,23 +34,37 @@ static bool find_note(struct heap *heap, tagged code, uintptr_t start, size_t di
 }
 
 static const char *(*reason_to_string)(uint8_t reason);
+static struct local_data reason_table;
 
-/* From Node 24 on, it is not exported. */
-static void find_reason_to_string(void)
+/* From Node 24 on, the function is not exported. Its table is then read, since nothing says how a
+ * local function must be called. */
+static void find_reasons(void)
 {
-	if (find_symbol(&reason_to_string, REASON_TO_STRING))
-		return;
-	void *function = find_local_function(v8.version(), REASON_TO_STRING);
+	if (!find_symbol(&reason_to_string, REASON_TO_STRING))
+		reason_table = find_local_data(v8.version(), REASON_TABLE);
+}
 
-	memcpy(&reason_to_string, &function, sizeof(function));
+/* The address of the text, or 0. Clang may replace the table's pointers with offsets. */
+static uintptr_t reason_text(struct heap *heap, uint8_t reason)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, find_reasons);
+	if (reason_to_string)
+		return (uintptr_t)reason_to_string(reason);
+	bool is_relative = !strcmp(reason_table.suffix, ".rel");
+	size_t width = is_relative ? sizeof(int32_t) : HEAP_WORD;
+
+	if (reason >= reason_table.size / width)
+		return 0;
+	uint64_t entry = heap_word(heap, reason_table.address + reason * width);
+
+	return is_relative && entry ? reason_table.address + (int32_t)entry : entry;
 }
 
 static void copy_reason(struct heap *heap, uint8_t reason, struct deopt_exit *exit)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, find_reason_to_string);
-	uintptr_t text = reason_to_string ? (uintptr_t)reason_to_string(reason) : 0;
+	uintptr_t text = reason_text(heap, reason);
 
 	for (size_t i = 0; text && i < sizeof(exit->reason) - 1; i++) {
 		struct span byte = heap_bytes(heap, text + i, 1);

@@ -5,7 +5,7 @@
 #include "agent/v8/engine/api.h"
 
 struct deoptimisations {
-	struct v8_code_event_handler handler; /* its `listener` is NULL unless it is enabled */
+	struct v8_code_event_handler handler; /* its `listener` is NULL unless it was made */
 	const void *own_methods;	      /* of the listener */
 };
 

@@ -1,6 +1,6 @@
 /* The file is read and not mapped, so that one which is cut short meanwhile raises no signal. */
 #include "agent/v8/vm_events/local_symbols.h"
-#include "agent/v8/engine/heap.h"
+#include "base/span.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,13 +10,13 @@
 #include <unistd.h>
 
 enum {
-	MAX_FUNCTION_SIZE = 1024,
 	CHUNK_SIZE = 2048 * sizeof(ElfW(Sym)),
 };
 
 struct object {
 	int fd;
 	uintptr_t bias;
+	struct span segments; /* the program headers in memory */
 	ElfW(Ehdr) header;
 	ElfW(Shdr) symbols, strings;
 	void *chunk;
@@ -34,10 +34,18 @@ static bool read_section(const struct object *object, size_t index, ElfW(Shdr) *
 			    object->header.e_shoff + index * sizeof(*section));
 }
 
+/* After an upgrade, the path leads to another file. */
+static bool is_loaded_file(const struct object *object)
+{
+	return object->segments.size <= CHUNK_SIZE &&
+	       read_exactly(object, object->chunk, object->segments.size, object->header.e_phoff) &&
+	       !memcmp(object->chunk, object->segments.data, object->segments.size);
+}
+
 static bool find_tables(struct object *object)
 {
 	if (!read_exactly(object, &object->header, sizeof(object->header), 0) ||
-	    memcmp(object->header.e_ident, ELFMAG, SELFMAG) != 0)
+	    memcmp(object->header.e_ident, ELFMAG, SELFMAG) != 0 || !is_loaded_file(object))
 		return false;
 	for (size_t i = 0; read_section(object, i, &object->symbols); i++) {
 		if (object->symbols.sh_type == SHT_SYMTAB)
@@ -55,14 +63,15 @@ static size_t read_chunk(const struct object *object, const ElfW(Shdr) * section
 	return read_exactly(object, object->chunk, size, section->sh_offset + at) ? size : 0;
 }
 
-/* The name's offset in the string table, or 0. Chunks overlap, so that it is whole in one. */
-static uint64_t find_name(const struct object *object, const char *name)
+/* The offset in the string table of the first name that starts so, or 0. Chunks overlap, so that
+ * the prefix is whole in one. */
+static uint64_t find_name(const struct object *object, const char *prefix)
 {
-	size_t size, name_size = strlen(name) + 1;
+	size_t size, length = strlen(prefix);
 
 	for (uint64_t at = 0; (size = read_chunk(object, &object->strings, at));
-	     at += CHUNK_SIZE - name_size) {
-		const char *found = memmem(object->chunk, size, name, name_size);
+	     at += CHUNK_SIZE - length) {
+		const char *found = memmem(object->chunk, size, prefix, length);
 
 		if (found)
 			return at + (found - (const char *)object->chunk);
@@ -70,24 +79,7 @@ static uint64_t find_name(const struct object *object, const char *name)
 	return 0;
 }
 
-/* NULL unless the file and the memory agree on the function's code. */
-static void *loaded_function(const struct object *object, const ElfW(Sym) * symbol)
-{
-	uint8_t bytes[MAX_FUNCTION_SIZE];
-	struct heap heap = {0};
-	ElfW(Shdr) section;
-
-	if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || !symbol->st_size ||
-	    symbol->st_size > sizeof(bytes) || !read_section(object, symbol->st_shndx, &section) ||
-	    !read_exactly(object, bytes, symbol->st_size,
-			  symbol->st_value - section.sh_addr + section.sh_offset))
-		return NULL;
-	struct span code = heap_bytes(&heap, object->bias + symbol->st_value, symbol->st_size);
-
-	return code.data && !memcmp(code.data, bytes, code.size) ? (void *)code.data : NULL;
-}
-
-static void *find_function(const struct object *object, uint64_t name)
+static bool find_data(const struct object *object, uint64_t name, struct local_data *data)
 {
 	const ElfW(Sym) *symbols = object->chunk;
 	size_t size;
@@ -95,11 +87,14 @@ static void *find_function(const struct object *object, uint64_t name)
 	for (uint64_t at = 0; name && (size = read_chunk(object, &object->symbols, at));
 	     at += size) {
 		for (size_t i = 0; i < size / sizeof(*symbols); i++) {
-			if (symbols[i].st_name == name)
-				return loaded_function(object, &symbols[i]);
+			if (symbols[i].st_name != name)
+				continue;
+			data->address = object->bias + symbols[i].st_value;
+			data->size = symbols[i].st_size;
+			return true;
 		}
 	}
-	return NULL;
+	return false;
 }
 
 struct search {
@@ -119,6 +114,8 @@ static int open_if_it_holds(struct dl_phdr_info *loaded, size_t size, void *cont
 		    search->address - loaded->dlpi_addr - segment->p_vaddr >= segment->p_memsz)
 			continue;
 		search->object->bias = loaded->dlpi_addr;
+		search->object->segments = (struct span){(const uint8_t *)loaded->dlpi_phdr,
+							 loaded->dlpi_phnum * sizeof(*segment)};
 		search->object->fd = open(*loaded->dlpi_name ? loaded->dlpi_name : "/proc/self/exe",
 					  O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 		return 1;
@@ -126,18 +123,29 @@ static int open_if_it_holds(struct dl_phdr_info *loaded, size_t size, void *cont
 	return 0;
 }
 
-void *find_local_function(const void *in_object, const char *name)
+static bool find_in_file(struct object *object, const char *prefix, struct local_data *data)
+{
+	if (!find_tables(object))
+		return false;
+	uint64_t name = find_name(object, prefix);
+
+	return find_data(object, name, data) &&
+	       read_exactly(object, data->suffix, sizeof(data->suffix) - 1,
+			    object->strings.sh_offset + name + strlen(prefix));
+}
+
+struct local_data find_local_data(const void *in_object, const char *prefix)
 {
 	struct object object = {.fd = -1};
-	void *function = NULL;
+	struct local_data data = {0};
 
 	dl_iterate_phdr(open_if_it_holds, &(struct search){(uintptr_t)in_object, &object});
 	if (object.fd < 0)
-		return NULL;
+		return data;
 	object.chunk = malloc(CHUNK_SIZE);
-	if (object.chunk && find_tables(&object))
-		function = find_function(&object, find_name(&object, name));
+	if (!object.chunk || !find_in_file(&object, prefix, &data))
+		data.size = 0;
 	free(object.chunk);
 	close(object.fd);
-	return function;
+	return data;
 }
