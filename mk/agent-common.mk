@@ -18,3 +18,6 @@ $(V8_FRAMES_TESTS): $(call objects,agent/v8/describe/frames.c agent/v8/engine/ma
 $(FRAMES_TESTS): $(call objects,tests/agent/rules.c $(FRAME_ANALYSIS_SOURCES)) $(BUILD)/libjitdump.a
 $(FRAMES_TESTS): CORE_LIBS += $(LIBJITDUMP_LIBS) \
 	-Wl,--wrap=describe_frame_rule,--wrap=calloc,--wrap=realloc,--wrap=malloc
+
+$(BUILD)/tests/agent/v8/listener_test: $(call objects,agent/v8/engine/heap.c \
+	agent/v8/vm_events/deoptimisations.c)

@@ -10,8 +10,9 @@
 #include <string.h>
 
 #define REASON_TO_STRING "_ZN2v88internal24DeoptimizeReasonToStringENS0_16DeoptimizeReasonE"
-#define REASON_TABLE \
-	"_ZZN2v88internal24DeoptimizeReasonToStringENS0_16DeoptimizeReasonEE24kDeoptimizeReasonStrings"
+#define REASON_TABLE                                                                               \
+	"_ZZN2v88internal24DeoptimizeReasonToStringENS0_"                                          \
+	"16DeoptimizeReasonEE24kDeoptimizeReasonStrings"
 #define NO_REASON "(unknown)"
 #define MAX_HEADER_SIZE 128 /* of the object that holds the instructions */
 

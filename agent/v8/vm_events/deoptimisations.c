@@ -20,7 +20,7 @@ enum {
 	DEOPT_METHOD = 17,
 	FIRST_V8_WITH_BYTECODE_MOVES = 11,
 	NEWEST_KNOWN_V8 = 14, /* Node 26's */
-	EAGER = 0, /* a DeoptimizeKind */
+	EAGER = 0,	      /* a DeoptimizeKind */
 };
 
 typedef void any_method(void);
