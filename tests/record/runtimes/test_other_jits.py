@@ -133,7 +133,8 @@ def test_qemus_blocks_have_the_guests_names(recorder: Recorder, flags: list[str]
     run("gcc", *flags, "-o", guest, guest.with_suffix(".c"))
     said = recorder.record(need("qemu-i386" if flags else "qemu-x86_64"), *options, guest,
                            *arguments, status=7).stderr
-    assert "QEMU: names for " in said
+    # A parent that only waits may have no sample in the guest's code.
+    assert arguments or "QEMU: names for 1 process" in said
     hot = [sample for sample in jitperf_script(recorder.recording)
            if sample.leaf == "guest:hot_leaf"]
     assert len(hot) > 10
