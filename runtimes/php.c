@@ -1,109 +1,97 @@
 /* PHP, with the JIT of its opcode cache. */
+#include "agent/common/imports.h"
 #include "runtimes/descriptor/runtime.h"
 
-#include <link.h>
-#include <stdio.h>
+#include <dlfcn.h>
 
 #include "runtimes/setup/diverted_files.h"
 
 #define SETTING "opcache.jit_debug"
+/* PHP looks this up when it has loaded an extension, and before it starts it. */
+#define EXTENSION_ENTRY "zend_extension_entry"
 
 enum {
 	DEBUG_TEXT_MAP = 16,
 	DEBUG_DUMP = 32,
-	STAGE_STARTUP = 1,
 };
 
-/* These layouts have been the same since PHP 7. */
-struct zend_string {
-	uint32_t references, type;
-	uintptr_t hash;
-	size_t length;
-	char text[24];
-};
+static int (*real_on_modify)(void *entry, void *value, size_t offset, void *globals, void *unused,
+			     int stage);
+static void (*real_get_configuration)(void *call, void *result);
 
-struct zend_ini_entry {
-	struct zend_string *name;
-	void *unused[15];
-};
+/* Where the JIT keeps the setting's number. PHP gives these to the setting's handler. */
+static size_t flags_offset;
+static void *flags_globals;
+static void *(*thread_globals)(int id, void *thread); /* only in a thread-safe build */
 
-struct zend_ini_entry_def {
-	const char *name;
-	int (*on_modify)(struct zend_ini_entry *entry, struct zend_string *value, void *first,
-			 void *second, void *third, int stage);
-	void *arguments[3];
-};
+static intptr_t added_flag;
 
-static bool is_in_segment(const struct dl_phdr_info *object, uintptr_t address, size_t size,
-			  uint32_t flag)
+static intptr_t *debug_flags(void)
 {
-	for (int i = 0; i < object->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+	char *globals =
+		thread_globals ? thread_globals(*(int *)flags_globals, NULL) : flags_globals;
 
-		if (segment->p_type == PT_LOAD && segment->p_flags & flag &&
-		    segment->p_memsz >= size &&
-		    address - object->dlpi_addr - segment->p_vaddr <= segment->p_memsz - size)
-			return true;
-	}
-	return false;
+	return (void *)(globals + flags_offset);
 }
 
-/* The cache is a library of its own, or a part of the program. No symbol leads to its table of
- * settings, so its data is searched for the setting's name and handler. */
-static int find_definition(struct dl_phdr_info *object, size_t size, void *result)
+/* The program can reach the number through these two only. Neither sees the added flag. */
+static int on_modify(void *entry, void *value, size_t offset, void *globals, void *unused,
+		     int stage)
 {
-	(void)size;
-	if (*object->dlpi_name && strcmp(basename(object->dlpi_name), "opcache.so") != 0)
-		return 0;
-	for (int i = 0; i < object->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-		uintptr_t start = object->dlpi_addr + segment->p_vaddr;
-
-		for (uintptr_t at = (start + sizeof(at) - 1) & -sizeof(at);
-		     segment->p_type == PT_LOAD && segment->p_flags & PF_W &&
-		     at + sizeof(struct zend_ini_entry_def) <= start + segment->p_filesz;
-		     at += sizeof(at)) {
-			/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-			const struct zend_ini_entry_def *found = (const void *)at;
-
-			if (found->name &&
-			    is_in_segment(object, (uintptr_t)found->name, sizeof(SETTING), PF_R) &&
-			    !memcmp(found->name, SETTING, sizeof(SETTING)) &&
-			    is_in_segment(object, (uintptr_t)found->on_modify, 1, PF_X)) {
-				*(const struct zend_ini_entry_def **)result = found;
-				return 1;
-			}
-		}
+	if (!added_flag) {
+		flags_offset = offset;
+		flags_globals = globals;
+		return real_on_modify(entry, value, offset, globals, unused, stage);
 	}
-	return 0;
+	*debug_flags() &= ~added_flag;
+	int result = real_on_modify(entry, value, offset, globals, unused, stage);
+
+	*debug_flags() |= added_flag;
+	return result;
 }
 
-/* The cache calls this when the settings have been read, before it starts its JIT. Only the
- * setting's handler gets the new value, so ini_get() still gives the old one. */
+static void get_configuration(void *call, void *result)
+{
+	if (added_flag)
+		*debug_flags() &= ~added_flag;
+	real_get_configuration(call, result);
+	if (added_flag)
+		*debug_flags() |= added_flag;
+}
+
+/* No symbol leads to the cache's tables of settings and functions. */
+static void wrap_cache(const void *in_cache)
+{
+	if (real_on_modify)
+		return;
+	real_on_modify = import_replace_in_table(SETTING, on_modify, in_cache);
+	if (real_on_modify)
+		real_get_configuration = import_replace_in_table("opcache_get_configuration",
+								 get_configuration, in_cache);
+}
+
+/* Before PHP 8.5, the cache is a library of its own. Other look-ups end in a tail call, because
+ * RTLD_NEXT depends on the return address. */
+static void *dlsym_for_php(void *handle, const char *name)
+{
+	if (strcmp(name, EXTENSION_ENTRY) != 0)
+		return dlsym(handle, name);
+	void *entry = dlsym(handle, name);
+
+	if (entry)
+		wrap_cache(entry);
+	return entry;
+}
+
+/* The cache calls this when the settings have been read, before it starts its JIT. */
 static int after_startup(void)
 {
-	intptr_t (*number_of)(const char *name, size_t length, int original) =
-		setup_find_export("zend_ini_long");
-	const char *(*text_of)(const char *name, size_t length, int original) =
-		setup_find_export("zend_ini_string");
-	const struct zend_ini_entry_def *definition = NULL;
-
-	if (!number_of || !text_of || !text_of(SETTING, strlen(SETTING), 0))
+	if (!flags_globals || !real_get_configuration ||
+	    *debug_flags() & (DEBUG_TEXT_MAP | DEBUG_DUMP) || !setup_begin())
 		return 0;
-	intptr_t flags = number_of(SETTING, strlen(SETTING), 0);
-
-	if (flags & (DEBUG_TEXT_MAP | DEBUG_DUMP) ||
-	    !dl_iterate_phdr(find_definition, &definition) || !setup_begin())
-		return 0;
-	struct zend_string name = {1, .length = strlen(SETTING), .text = SETTING},
-			   value = {.references = 1};
-
-	value.length =
-		snprintf(value.text, sizeof(value.text), "%ld", (long)flags | DEBUG_TEXT_MAP);
-	setup_divert_files(definition, SETUP_TEXT_MAP);
-	definition->on_modify(&(struct zend_ini_entry){.name = &name}, &value,
-			      definition->arguments[0], definition->arguments[1],
-			      definition->arguments[2], STAGE_STARTUP);
+	setup_divert_files(real_on_modify, SETUP_TEXT_MAP);
+	added_flag = DEBUG_TEXT_MAP;
+	*debug_flags() |= added_flag;
 	return 0;
 }
 
@@ -113,8 +101,11 @@ static void start(void)
 {
 	int (**callback)(void) = (void *)setup_find_export("zend_post_startup_cb");
 
-	if (callback && !*callback)
-		*callback = after_startup;
+	if (!callback || *callback || !import_redirect("dlsym", dlsym_for_php, callback))
+		return;
+	thread_globals = setup_find_export("ts_resource_ex");
+	wrap_cache(callback);
+	*callback = after_startup;
 }
 
 const struct runtime_setup php_setup = {

@@ -19,6 +19,7 @@ struct redirection {
 	void *replacement;
 	const void *only_in;
 	bool is_done;
+	void *original; /* of an entry in a table */
 };
 
 struct relocations {
@@ -145,8 +146,54 @@ static int redirect_in_object(struct dl_phdr_info *object, size_t size, void *co
 
 bool import_redirect(const char *name, void *replacement, const void *only_in)
 {
-	struct redirection redirection = {name, replacement, only_in, false};
+	struct redirection redirection = {name, replacement, only_in, false, NULL};
 
 	dl_iterate_phdr(redirect_in_object, &redirection);
 	return redirection.is_done;
+}
+
+static bool is_named_function(const struct dl_phdr_info *object, void *const *pair,
+			      const char *name)
+{
+	const ElfW(Phdr) *code = pair[0] ? segment_at(object, PT_LOAD, pair[1]) : NULL;
+	const ElfW(Phdr) *text =
+		code && code->p_flags & PF_X ? segment_at(object, PT_LOAD, pair[0]) : NULL;
+
+	return text && text->p_flags & PF_R &&
+	       text == segment_at(object, PT_LOAD, (char *)pair[0] + strlen(name)) &&
+	       !strcmp(pair[0], name);
+}
+
+static int replace_in_object(struct dl_phdr_info *object, size_t size, void *context)
+{
+	struct redirection *redirection = context;
+
+	(void)size;
+	if (!segment_at(object, PT_LOAD, redirection->only_in))
+		return 0;
+	for (int i = 0; i < object->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+		uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+		void **end = pointer_to((start + segment->p_filesz) & -sizeof(void *));
+
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
+			continue;
+		for (void **pair = pointer_to((start + sizeof(void *) - 1) & -sizeof(void *));
+		     pair + 1 < end; pair++) {
+			if (!is_named_function(object, pair, redirection->name))
+				continue;
+			redirection->original = pair[1];
+			redirection->is_done = store(object, &pair[1], redirection->replacement);
+			return 1;
+		}
+	}
+	return 1;
+}
+
+void *import_replace_in_table(const char *name, void *replacement, const void *only_in)
+{
+	struct redirection redirection = {name, replacement, only_in, false, NULL};
+
+	dl_iterate_phdr(replace_in_object, &redirection);
+	return redirection.is_done ? redirection.original : NULL;
 }

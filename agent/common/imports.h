@@ -14,4 +14,9 @@
  */
 bool import_redirect(const char *name, void *replacement, const void *only_in);
 
+/* For a function that no symbol leads to. Searches the data of the object that holds `only_in` for
+ * a pointer to the text `name` that is followed by a pointer to a function, and replaces the
+ * second. Returns that function, or NULL. */
+void *import_replace_in_table(const char *name, void *replacement, const void *only_in);
+
 #endif
