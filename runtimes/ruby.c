@@ -117,18 +117,40 @@ static bool first_line_has(const char *script, const char *text)
 	return !strncmp(line, "#!", 2) && strstr(line, text);
 }
 
+/* Whether the next word is this option's value, as in "-I lib" or "-wr json". */
+static bool takes_next_word(const char *option)
+{
+	static const char *const long_ones[] = {"--enable", "--disable", "--encoding",
+						"--external-encoding", "--internal-encoding"};
+
+	for (size_t i = 0; i < sizeof(long_ones) / sizeof(*long_ones); i++) {
+		if (!strcmp(option, long_ones[i]))
+			return true;
+	}
+	const char *letter = option[1] == '-' ? NULL : strpbrk(option, "CEIXer");
+
+	return letter && !letter[1];
+}
+
+/* The words after the script are its own. */
 static bool has_option(const char *text)
 {
 	const char *options = getenv("RUBYOPT");
-	const char *script = NULL;
+	char *const *word = setup_arguments();
 
-	for (char *const *word = setup_arguments(); *word && *++word;) {
+	if (options && strstr(options, text))
+		return true;
+	while (*word && *++word && **word == '-') {
 		if (!strncmp(*word, text, strlen(text)))
 			return true;
-		if (!script && **word != '-')
-			script = *word;
+		if (!strcmp(*word, "--")) {
+			word++;
+			break;
+		}
+		if (takes_next_word(*word))
+			word++;
 	}
-	return (options && strstr(options, text)) || (script && first_line_has(script, text));
+	return *word && first_line_has(*word, text);
 }
 
 /* The option is given to the JIT's own parser, and not on the command line, where any --yjit-
@@ -149,7 +171,7 @@ static void start(void)
 		return;
 	import_redirect("unlink", unlink_for_ruby, give_yjit);
 	give_yjit("perf");
-	if (give_zjit && (has_option("--zjit") || getenv("RUBY_ZJIT_ENABLE")))
+	if (give_zjit)
 		give_zjit("perf");
 }
 

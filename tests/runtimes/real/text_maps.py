@@ -42,7 +42,13 @@ def php_rows(runtime: str) -> Dict[str, Row]:
     workers = ("<?php function work() { include '%s'; }\n"
                "for ($i = 0; $i < 2; $i++) { if (!pcntl_fork()) { work(); exit; } pcntl_wait($s); }"
                "echo ini_get('opcache.jit_debug');" % CHAIN_PHP)
+    setting = ("<?php foreach (['0', '1024', '16'] as $value) {\n"
+               "  echo json_encode([ini_set('opcache.jit_debug', $value),\n"
+               "    opcache_get_configuration()['directives']['opcache.jit_debug']]); }\n"
+               "ini_restore('opcache.jit_debug'); include '%s';" % CHAIN_PHP)
     return {
+        f"{runtime}-setting": Row(runtime, [*PHP_JIT, "-dopcache.jit=tracing", "setting.php"],
+                                  files={"setting.php": setting}),
         f"{runtime}-tracing": Row(runtime, [*PHP_JIT, "-dopcache.jit=tracing", CHAIN_PHP]),
         f"{runtime}-function": Row(runtime, [*PHP_JIT, "-dopcache.jit=function", CHAIN_PHP]),
         f"{runtime}-workers": Row(runtime, [*PHP_JIT, "-dopcache.jit=tracing", "workers.php"],
@@ -60,14 +66,18 @@ ROWS: Dict[str, Row] = {
     "ruby-enables": Row("ruby34", [CHAIN_RB, "enable"]),
     "ruby-variable": Row("ruby40", [CHAIN_RB], env={"RUBY_YJIT_ENABLE": "1"}),
     "ruby-zjit": Row("ruby40", ["--zjit", CHAIN_RB], LEVELS),
+    "ruby-enables-zjit": Row("ruby40", ["-e", f"RubyVM::ZJIT.enable; {LOAD_RB}"], LEVELS),
+    "ruby-script-option": Row("ruby40", ["--yjit", CHAIN_RB, "--yjit-perf"]),
+    "ruby-first-line": Row("ruby33", ["--yjit", "-I", "lib", "main.rb"], own_map=MAP, has_jit=False,
+                           files={"main.rb": "#!ruby --yjit-perf\np 1\n"}),
     "ruby-own-map": Row("ruby40", ["--yjit-perf", CHAIN_RB], own_map=MAP),
     "ruby-forks": ruby(f"{LOAD_RB}; Process.wait(fork {{ def again = main; 40.times {{ "
                        "level1(1) }; puts again })", "--yjit"),
     # YJIT would abort if it could not open its map.
     "ruby-no-files": ruby(f"{LOAD_RB}; Process.setrlimit(:NOFILE, 0); def f = 1; "
                           "100.times { f }; puts f", "--yjit"),
-    "ruby-off": Row("ruby40", ["-e", "p RubyVM::YJIT.enabled?, RUBY_DESCRIPTION, ENV['RUBYOPT']"],
-                    has_jit=False),
+    "ruby-off": Row("ruby40", ["-e", "p RubyVM::YJIT.enabled?, RubyVM::ZJIT.enabled?, "
+                               "RUBY_DESCRIPTION, ENV['RUBYOPT']"], has_jit=False),
     **php_rows("php"),
     **php_rows("php85"),
     "mono": Row("mono", ["chain.exe", 20000], (*LEVELS, "Main")),
