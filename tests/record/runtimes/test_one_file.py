@@ -207,6 +207,9 @@ def test_bun_has_names(recorder: Recorder) -> None:
 
 
 TAKING_TURNS = WAITING + """
+static void run_for(void *code, clock_t ticks) {
+    for (clock_t end = clock() + ticks; clock() < end;) ((void (*)(long))code)(1000000);
+}
 int main(int count, char **words) {
     char path[99];
     sprintf(path, "/tmp/perf-%d.map", getpid());
@@ -223,8 +226,9 @@ int main(int count, char **words) {
         }
         fprintf(map, "%lx 6 turn%d\\n", (long)code, i);
         if (count > 1) fflush(map);
-        for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;)
-            ((void (*)(long))code)(1000000);
+        run_for(code, CLOCKS_PER_SEC / 200);
+        if (count == 1 && i == 2) let_rounds_pass();
+        run_for(code, CLOCKS_PER_SEC / 4);
     }
     fclose(map);
     let_rounds_pass();
@@ -241,13 +245,15 @@ def test_lines_for_one_address_are_right_or_ambiguous(recorder: Recorder,
     starts = [float(line) for line in recorder.record(
         "-e", "cpu-clock:u", compiled(recorder, TAKING_TURNS), *arguments).stdout.split()]
     lines = jitperf("script", "-F", "time,ip,sym", "-G", cwd=recorder.work).stdout
-    verdicts = Counter(
-        "ambiguous" if mark else
-        "right" if int(turn) == sum(start <= float(time) for start in starts) - 1 else "wrong"
-        for time, turn, mark in re.findall(r"([\d.]+): +\w+ turn(\d)( \[ambiguous\])?", lines))
-    assert not verdicts["wrong"]
-    # A line in the program's buffer has no file time, so a whole round before it is in doubt.
-    assert verdicts["right"] > (0.9 if arguments else 0.3) * sum(verdicts.values()) > 100
+    verdicts = [
+        (float(time), "ambiguous" if mark else
+         "right" if int(turn) == sum(start <= float(time) for start in starts) - 1 else "wrong")
+        for time, turn, mark in re.findall(r"([\d.]+): +\w+ turn(\d)( \[ambiguous\])?", lines)]
+    assert all(verdict != "wrong" for _, verdict in verdicts)
+    # A line in the program's buffer has no file time, so a round of any length is in doubt. In its
+    # last turn, the program waits for the end of that round.
+    judged = Counter(verdict for time, verdict in verdicts if arguments or time > starts[-1])
+    assert judged["right"] > 0.9 * sum(judged.values()) > 100
 
 
 OWNED = WAITING + """
