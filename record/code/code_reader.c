@@ -41,8 +41,8 @@ struct code_reader {
 	struct arena arena;
 	struct range_map lines;
 	struct line *last;
-	struct table dumped; /* by line */
-	uint64_t mappings_end;
+	struct table dumped;		       /* by line */
+	uint64_t mappings_start, mappings_end; /* all code memory lies between these */
 	struct code_pages pages;
 	struct code_dump dump;
 	struct guest_code guest;
@@ -59,6 +59,7 @@ struct code_reader *code_reader_create(struct code_readers *all, pid_t pid, uint
 
 	*reader = (struct code_reader){.all = all,
 				       .users = 1,
+				       .mappings_start = UINT64_MAX,
 				       .pages = {pid, .total_size = &all->kept_size},
 				       .dump = {all->target, pid, .born = born}};
 	return reader;
@@ -70,6 +71,7 @@ struct code_reader *code_reader_fork(struct code_reader *parent, pid_t pid, uint
 
 	reader->parent = parent;
 	parent->users++;
+	reader->mappings_start = parent->mappings_start;
 	reader->mappings_end = parent->mappings_end;
 	reader->guest.has_offset = parent->guest.has_offset;
 	reader->guest.offset = parent->guest.offset;
@@ -109,8 +111,10 @@ bool code_reader_has_children(const struct code_reader *reader)
 void code_reader_note_mapping(struct code_reader *reader, uint64_t start, uint64_t end,
 			      bool is_memory, bool is_shared)
 {
-	if (is_memory)
+	if (is_memory) {
+		reader->mappings_start = min_u64(reader->mappings_start, start);
 		reader->mappings_end = max_u64(reader->mappings_end, end);
+	}
 	code_pages_set_region(&reader->pages, start, end, is_memory, is_shared);
 }
 
@@ -118,7 +122,8 @@ void code_reader_note_mapping(struct code_reader *reader, uint64_t start, uint64
 
 static void note_address(struct code_reader *reader, uint64_t address)
 {
-	if (!code_pages_hold(&reader->pages, address))
+	if (address < reader->mappings_start || address >= reader->mappings_end ||
+	    !code_pages_hold(&reader->pages, address))
 		return;
 	table_put(&reader->addresses, address, 0, reader);
 	code_pages_note_sample(&reader->pages, address);
@@ -241,6 +246,28 @@ static void check_dumped(struct code_reader *reader, const struct line *line, st
 	dump_load(reader, line, dumped, reader->pages.now, false);
 }
 
+/* If other code has taken the line's place since its pages were read, that was perhaps after the
+ * sample. Returns whether the line was dumped for that reason. */
+static bool dump_overwritten(struct code_reader *reader, const struct line *line,
+			     struct buffer *code)
+{
+	AUTO(buffer_deinit) struct buffer copy = {0};
+
+	code_pages_get_copy(&reader->pages, line->start, line->end, &copy);
+	if (!copy.size || copy.size != code->size ||
+	    !is_other_code(copy.data, code->data, copy.size))
+		return false;
+	dump_line(reader, line, &(struct buffer){0}, certain_from(line));
+	if (!line->may_be_replaced) {
+		struct dumped *dumped = dumped_of(reader, line);
+
+		dumped->code = *code;
+		*code = (struct buffer){0};
+		dump_load(reader, line, dumped, reader->pages.now, false);
+	}
+	return true;
+}
+
 static void dump_sampled(struct code_reader *reader, const struct line *line, bool is_own)
 {
 	struct dumped *dumped = dumped_of(reader, line);
@@ -255,6 +282,9 @@ static void dump_sampled(struct code_reader *reader, const struct line *line, bo
 	struct code_history history = code_pages_history(&reader->pages, line->start, line->end);
 
 	code_pages_get_live(&reader->pages, line->start, line->end, &code);
+	if (is_own && line->has_copy && !history.replaced_at &&
+	    dump_overwritten(reader, line, &code))
+		return;
 	if (!code.size &&
 	    ((is_own && line->has_copy) || (history.was_read_after_sample && !line->replaces)))
 		code_pages_get_copy(&reader->pages, line->start, line->end, &code);

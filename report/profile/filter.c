@@ -5,6 +5,7 @@
 #include "report/frames/program_view.h"
 #include "report/frames/tier.h"
 #include "session/catalog/catalog.h"
+#include "session/search/dump_names.h"
 
 struct run {
 	const struct filter_options *options;
@@ -22,6 +23,17 @@ bool filters_by_code(const struct filter_options *options)
 	return options->dsos.count || options->symbols.count;
 }
 
+/* A text map's names also select those of its functions that have DSOs of their own. */
+static bool is_in_chosen_map(const struct names *dsos, const struct mapping *mapping)
+{
+	if (!mapping || mapping->kind != MAPPING_JIT || !jit_code_is_from_text_map(mapping->code))
+		return false;
+	AUTO_FREE char *short_name = text_map_short_name(mapping->code->source->pid);
+	AUTO_FREE char *path = text_map_usual_path(mapping->code->source->pid);
+
+	return names_allow(dsos, short_name) || names_allow(dsos, path);
+}
+
 static bool matches_dsos_and_symbols(struct source_frame *frame)
 {
 	const struct filter_options *options = frame->owner->filter;
@@ -30,7 +42,8 @@ static bool matches_dsos_and_symbols(struct source_frame *frame)
 	if (frame->machine && filter_accepts_frame(frame->machine))
 		return true;
 	if (!names_allow(&options->dsos, source_frame_dso(frame)) &&
-	    !(image && names_allow(&options->dsos, image_path(image))))
+	    !(image && names_allow(&options->dsos, image_path(image))) &&
+	    !is_in_chosen_map(&options->dsos, frame->physical->mapping))
 		return false;
 	if (!options->symbols.count || names_allow(&options->symbols, source_frame_symbol(frame)))
 		return true;

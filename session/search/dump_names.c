@@ -44,6 +44,16 @@ char *attached_marker_name(uint32_t pid, uint64_t time, uint64_t inode)
 	return format_string(ATTACHED_MARKERS "%" PRIu32 "-%" PRIu64 "-%" PRIu64, pid, time, inode);
 }
 
+char *text_map_short_name(uint32_t pid)
+{
+	return format_string("[JIT] tid %" PRIu32, pid);
+}
+
+char *text_map_usual_path(uint32_t pid)
+{
+	return format_string("/tmp/perf-%" PRIu32 ".map", pid);
+}
+
 char *attached_map_name(uint32_t pid)
 {
 	return format_string(ATTACHED_MAPS "perf-%" PRIu32 ".map", pid);

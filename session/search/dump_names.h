@@ -41,4 +41,8 @@ const struct attachment *attached_map_of(const struct attachments *attachments, 
 /* Whether the recorder began to follow a dump of the pid at `since` or later. */
 bool has_attached_dump(const struct attachments *attachments, uint32_t pid, uint64_t since);
 
+/* What perf calls a process's text map, in `report` and in `script`. Both are allocated. */
+char *text_map_short_name(uint32_t pid);
+char *text_map_usual_path(uint32_t pid);
+
 #endif

@@ -1,7 +1,5 @@
 #include "session/image/load/map_files.h"
 
-#include <inttypes.h>
-
 #include "os/speculation.h"
 #include "session/dump/dump.h"
 #include "session/dump/text_map.h"
@@ -21,7 +19,7 @@ void map_files_deinit(struct map_files *files)
 
 static void name_file(struct map_file *file, uint32_t pid, const char *path)
 {
-	AUTO_FREE char *short_name = format_string("[JIT] tid %" PRIu32, pid);
+	AUTO_FREE char *short_name = text_map_short_name(pid);
 
 	file->path = arena_string(&file->context->arena, path);
 	file->short_name = arena_string(&file->context->arena, short_name);
@@ -36,7 +34,7 @@ static void look_in_recording(struct map_file *file, uint32_t pid)
 	if (!attachments || attachments->count == file->attachments_seen || speculation_gives_up())
 		return;
 	AUTO_FREE char *name = attached_map_name(pid);
-	AUTO_FREE char *path = format_string("/tmp/%s", path_base(name));
+	AUTO_FREE char *path = text_map_usual_path(pid);
 
 	file->attachments_seen = attachments->count;
 	file->attachment = attachment_find(attachments, name);

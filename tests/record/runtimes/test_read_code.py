@@ -11,7 +11,8 @@ from support.script import Sample, jitperf_script
 from support.shares import assert_share
 from support.tools import run, scratch_folder
 
-WAYS = ("flushed", "buffered", "at-exit", "reused", "at-exit-reused", "rewritten", "forked")
+WAYS = ("flushed", "buffered", "at-exit", "reused", "at-exit-reused", "rewritten", "forked",
+        "soon-rewritten")
 # Each leaf has its own constant.
 CONSTANTS = {"first": "0x1234", "second": "0x5678"}
 Samples = Dict[str, List[Sample]]
@@ -69,6 +70,19 @@ def test_a_name_is_not_given_to_the_code_that_was_there_before(samples: Samples)
 def test_code_that_is_rewritten_without_a_new_line_is_read_again(recording: Path) -> None:
     listing = annotated(recording, "rewritten", "first")
     assert all(constant in listing for constant in CONSTANTS.values())
+
+
+def test_samples_never_get_the_code_that_replaced_theirs(recording: Path) -> None:
+    listing = annotated(recording, "soon-rewritten", "first")
+    assert CONSTANTS["first"] in listing or "Addresses only" in listing
+
+
+def test_the_maps_own_names_select_its_functions(recording: Path, samples: Samples) -> None:
+    pid = samples["flushed"][0].tid
+    for dso in f"[JIT] tid {pid}", f"/tmp/perf-{pid}.map":
+        chosen = in_generated_code(jitperf_script(recording, "--dsos", dso))
+        assert {way: len(each) for way, each in chosen.items() if each} == {
+            "flushed": len(samples["flushed"])}
 
 
 def test_inject_writes_only_the_sampled_functions(recording: Path, scratch: Path) -> None:

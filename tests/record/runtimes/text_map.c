@@ -132,6 +132,26 @@ static void run_in_child(void)
 	_exit(0);
 }
 
+/* The recorder has read the function, but has seen no sample of it when it is overwritten. */
+static void run_briefly(void)
+{
+	/* A child waits, since any sample counts whose stack holds the function's address. */
+	if (!fork()) {
+		for (int rounds = 0; rounds < 3; rounds++) {
+			for (uint64_t size = recorded_size(); recorded_size() == size;)
+				usleep(1000);
+		}
+		usleep(400000); /* rounds are short at first */
+		_exit(0);
+	}
+	wait(NULL);
+	for (long start = cpu_ms(); cpu_ms() < start + 5;)
+		((function *)slot_at(0))(slot_at(1), 200000);
+	prctl(PR_SET_NAME, "afterwards");
+	COPY(1, large_leaf);
+	run();
+}
+
 static void act(const char *way)
 {
 	int is_late = !strncmp(way, "at-exit", strlen("at-exit"));
@@ -153,6 +173,10 @@ static void act(const char *way)
 	COPY(1, small_leaf);
 	if (!is_late)
 		name(1, "first");
+	if (!strcmp(way, "soon-rewritten")) {
+		run_briefly();
+		return;
+	}
 	run();
 	if (strstr(way, "reused") || !strcmp(way, "rewritten")) {
 		COPY(1, large_leaf);
