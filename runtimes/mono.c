@@ -22,7 +22,7 @@ static const char *answer(const char *variable, const char *value, const void *c
 	    !setup_find_export("mono_main") || !setup_begin() ||
 	    asprintf(&options, FLAG " %s", value ? value : "") < 0)
 		return value;
-	setup_divert_files(caller, SETUP_TEXT_MAP);
+	setup_divert_files(caller, SETUP_FRESH_TEXT_MAP);
 	return options;
 }
 

@@ -163,17 +163,20 @@ void setup_divert_files(const void *runtime, enum writer_file kind)
 	static const struct {
 		const char *name;
 		void *replacement;
-	} calls[] = {
+	} dump_calls[] = {
 		{"open", divert_open},	       {"open64", divert_open},
-		{"fopen", divert_fopen},       {"fopen64", divert_fopen},
 		{"mkostemp", divert_mkostemp}, {"mkostemp64", divert_mkostemp},
-		{"unlink", divert_unlink},     {"fwrite", divert_fwrite},
-		{"write", divert_write},
+		{"fwrite", divert_fwrite},     {"write", divert_write},
 	};
 
-	diverted_kind = kind;
-	for (size_t i = 0; i < sizeof(calls) / sizeof(*calls); i++)
-		import_redirect(calls[i].name, calls[i].replacement, runtime);
+	diverted_kind = kind == SETUP_DUMP ? SETUP_DUMP : SETUP_TEXT_MAP;
+	import_redirect("fopen", divert_fopen, runtime);
+	import_redirect("fopen64", divert_fopen, runtime);
+	/* A JIT that is off creates no map, so any other call for that path is the program's. */
+	if (kind != SETUP_TEXT_MAP)
+		import_redirect("unlink", divert_unlink, runtime);
+	for (size_t i = 0; kind == SETUP_DUMP && i < sizeof(dump_calls) / sizeof(*dump_calls); i++)
+		import_redirect(dump_calls[i].name, dump_calls[i].replacement, runtime);
 }
 
 int setup_diverted_dump(void)

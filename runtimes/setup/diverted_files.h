@@ -6,8 +6,9 @@
 #define SETUP_DISCARDED_FILE "/dev/null/jitperf"
 
 enum writer_file {
-	SETUP_DUMP,    /* in any folder */
-	SETUP_TEXT_MAP /* /tmp/perf-PID.map */
+	SETUP_DUMP,	     /* in any folder */
+	SETUP_TEXT_MAP,	     /* /tmp/perf-PID.map, opened with fopen() */
+	SETUP_FRESH_TEXT_MAP /* the same, after unlink() of an old one */
 };
 
 /*

@@ -53,6 +53,9 @@ def php_rows(runtime: str) -> Dict[str, Row]:
         f"{runtime}-function": Row(runtime, [*PHP_JIT, "-dopcache.jit=function", CHAIN_PHP]),
         f"{runtime}-workers": Row(runtime, [*PHP_JIT, "-dopcache.jit=tracing", "workers.php"],
                                   files={"workers.php": workers}),
+        f"{runtime}-own-file": Row(runtime, [
+            "-r", "file_put_contents($f = '/tmp/perf-' . getmypid() . '.map', '1');"
+            "echo file_get_contents($f), unlink($f);"], has_jit=False),
         f"{runtime}-off": Row(runtime, [
             "-dopcache.enable_cli=1", "-r",
             "echo preg_match('/a+/', 'a'), (int)opcache_get_status()['jit']['on'];"],
