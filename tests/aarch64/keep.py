@@ -19,6 +19,7 @@ from support.forms import zstd
 from support.readback import Contents, Record
 
 SAMPLE_COUNT, CHUNK = 40, 32 << 10
+ADDRESS_BITS = (42, 47, 48)  # of the three kernels; a signature fills the rest
 LOAD, DEBUG_INFO, UNWINDING_INFO = 0, 2, 4
 INLINED_CALLS, INTERPRETER, BYTECODE, BYTECODE_MOVES, CODE_KIND = 0, 1, 2, 3, 6
 READ, FRAMES_TAG = 8, b"STAK"
@@ -91,8 +92,8 @@ def cut(recording: Path) -> bytes:
     records = [record for record in contents.records if record.kind != ATTACHMENT and (
         record.time in times or not (
             record.kind == synth.SAMPLE or record.kind == READ and FRAMES_TAG in record.data[:64]))]
-    words = {word % 2**48 for record in records if record.kind == synth.SAMPLE
-             for word, in struct.iter_unpack("<Q", record.data)}
+    words = {word % 2**bits for record in records if record.kind == synth.SAMPLE
+             for word, in struct.iter_unpack("<Q", record.data) for bits in ADDRESS_BITS}
     files, attached, indexes = attachments(contents.records), synth.Recording(), set[int]()
     attach(attached, "", b"")
     for name, data in sorted(files.items()):  # a dump comes before its side file
