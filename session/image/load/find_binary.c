@@ -354,9 +354,10 @@ struct binary *open_vmlinux(struct image_context *context, const struct build_id
 struct build_id find_build_id(struct image_context *context, const char *path,
 			      const struct mapped_identity *recorded)
 {
-	struct elf_file *vdso = strcmp(path, "[vdso]") ? NULL : attached_vdso(context);
-	struct found_file found =
-		vdso ? (struct found_file){.file = vdso} : find_at_path(context, path, recorded);
+	struct found_file found = {.file = strcmp(path, "[vdso]") ? NULL : attached_vdso(context)};
+
+	if (!found.file)
+		found = find_at_path(context, path, recorded);
 	struct build_id id = id_of(found.file);
 
 	error_destroy(found.error);
