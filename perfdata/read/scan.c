@@ -80,7 +80,7 @@ static void move_window(struct scan *scan, struct segment *part)
 		release_pages(paging);
 	paging->file = part->file;
 	paging->released = (struct file_part){back_from(part->touched.start, sweep(scan)), end};
-	if (scan->recording->parts.count == 1 && jobs_count() > 1)
+	if (scan->recording->parts.count == 1 && jobs_count() > 1 && !scan->has_traces)
 		paging->expected = (struct file_part){max_u64(paging->expected.end, scan->furthest),
 						      scan->furthest + WINDOW_SIZE};
 	job_start_first(&paging->job, turn_pages, paging);
@@ -97,6 +97,7 @@ static void touch(struct scan *scan, struct segment *segment, const struct recor
 	segment->touched.end = max_u64(segment->touched.end, record->offset + record->bytes.size);
 	scan->furthest = max_u64(scan->furthest, segment->touched.end);
 	scan->touched += record->bytes.size;
+	scan->has_traces |= record->type == RECORD_AUXTRACE;
 	if (scan->touched < WINDOW_SIZE)
 		return;
 	scan->windows++;

@@ -24,6 +24,7 @@ struct scan {
 	} paging;
 	uint64_t touched; /* how many bytes were read since pages were last released */
 	uint64_t windows; /* how often they have been */
+	bool has_traces;  /* a scan skips their bytes, so it maps no pages ahead */
 	/* Offsets in a single mapped file: how far it has been read, the end of its last round, and
 	 * the end of the round before, up to which all records have been passed on. */
 	uint64_t furthest, last_round, settled;
