@@ -137,16 +137,18 @@ static void each_thread_has_its_own(void **state)
 	assert_explained(error, -EINVAL, "jitdump_code is NULL");
 }
 
-#define WITH_WRITER(test) cmocka_unit_test_setup_teardown(test, open_in_new_folder, close_writer)
-
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		WITH_WRITER(fields_of_code),
-		WITH_WRITER(the_first_impossible_step),
-		WITH_WRITER(fields_of_other_calls),
-		WITH_WRITER(a_missing_function_is_no_missing_folder),
-		WITH_WRITER(each_thread_has_its_own),
+		cmocka_unit_test_setup_teardown(fields_of_code, open_in_new_folder, close_writer),
+		cmocka_unit_test_setup_teardown(the_first_impossible_step, open_in_new_folder,
+						close_writer),
+		cmocka_unit_test_setup_teardown(fields_of_other_calls, open_in_new_folder,
+						close_writer),
+		cmocka_unit_test_setup_teardown(a_missing_function_is_no_missing_folder,
+						open_in_new_folder, close_writer),
+		cmocka_unit_test_setup_teardown(each_thread_has_its_own, open_in_new_folder,
+						close_writer),
 	};
 
 	return RUN_TESTS(tests, argc, argv);

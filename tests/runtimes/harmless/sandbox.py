@@ -78,7 +78,8 @@ class Sandbox:
         for path in ROOT, BUILD, RUNTIMES, self.top:
             if TMP in path.parents and path.exists():
                 self.mounts[self.tmp / path.parts[2]] = TMP / path.parts[2]
-        for point in self.mounts:
+        for point, source in self.mounts.items():
+            assert source.is_dir(), f"{source} is missing; run make test-programs"
             point.mkdir(parents=True)
         self.mounts[TMP] = self.tmp
 
