@@ -103,6 +103,8 @@ struct error *session_create(const struct session_options *options, struct sessi
 		free(session);
 		return err;
 	}
+	if (options == &session->archive.options)
+		recording->name = session->own_options.input;
 	session->options = options;
 	session->measure = MEASURE_EVENTS;
 	session_init_state(session, recording->stream.is_open);

@@ -89,7 +89,7 @@ static void print_summary(const struct census *census, struct buffer *out)
 	struct method_count methods[METHOD_COUNT];
 	uint64_t callers = 0;
 
-	text_escape(out, census->recording->path);
+	text_escape(out, census->recording->name);
 	buffer_printf(out, ": %" PRIu64 " sample%s", totals->samples, plural(totals->samples));
 	if (totals->wait_stacks)
 		buffer_printf(out, " (%" PRIu64 " of waits)", totals->wait_stacks);
@@ -270,7 +270,7 @@ void explain_as_json(const struct diagnosis *diagnosis, struct buffer *out)
 
 	json_open(json, NULL, '{');
 	json_uint(json, "version", 1);
-	json_string(json, "file", census->recording->path);
+	json_string(json, "file", census->recording->name);
 	put_totals(&census->totals, json);
 	json_open(json, "runtimes", '[');
 	for (size_t i = 0; i < runtime_count; i++) {

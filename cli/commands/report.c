@@ -259,7 +259,7 @@ static struct error *print_with_hint(struct arguments *args, struct session *ses
 	struct quality quality = {0};
 	struct error *err = report_print(session, stacks, &args->settings, out,
 					 verbosity.quiet ? NULL : &quality);
-	AUTO_FREE char *hint = quality_hint(quality, session_recording(session)->path);
+	AUTO_FREE char *hint = quality_hint(quality, session_recording(session)->name);
 
 	if (hint && !err)
 		err = output_flush(out);
@@ -297,7 +297,7 @@ static struct error *browse(struct arguments *args, struct session *session,
 	struct error *err = browser_create(session, stacks, &args->settings, &annotating, &browser);
 
 	if (!err && browser_has_samples(browser))
-		err = show(browser, session_recording(session)->path);
+		err = show(browser, session_recording(session)->name);
 	else if (!err)
 		warn_if_no_samples(session);
 	browser_destroy(browser);

@@ -392,6 +392,7 @@ struct error *recording_init(struct recording *recording, const char *path,
 	AUTO_FREE char *header_path = format_string("%s%s", path, is_folder ? "/data" : "");
 
 	*recording = (struct recording){.path = is_standard ? "standard input" : path};
+	recording->name = recording->path;
 	struct error *err = open_input(recording, header_path);
 
 	if (err)

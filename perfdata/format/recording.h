@@ -111,6 +111,7 @@ struct part {
 
 struct recording {
 	const char *path;
+	const char *name; /* for titles and advice: `path`, or the archive that it came from */
 	struct mapped_file file;  /* the file with the header; empty for a stream */
 	ARRAY(struct part) parts; /* `file`, and the other files of a directory */
 	struct stream stream;	  /* replaces `parts` when the input is a real pipe */

@@ -215,7 +215,8 @@ void describe_recording(struct recording *recording, const struct open_events *a
 {
 	AUTO(buffer_deinit) struct buffer body = {0};
 
-	*recording = (struct recording){.path = "the recording", .target.arch = arch_of_host()};
+	*recording = (struct recording){
+		.path = "the recording", .name = "the recording", .target.arch = arch_of_host()};
 	describe_events(recording, all, &body);
 	describe_machine(recording, &body);
 	describe_nodes(recording, &body);

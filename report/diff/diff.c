@@ -4,9 +4,9 @@
 #include "report/flame/page.h"
 #include "report/profile/event_choice.h"
 
-static const char *path_of(struct session *session)
+static const char *name_of(struct session *session)
 {
-	return session_recording(session)->path;
+	return session_recording(session)->name;
 }
 
 /* The event called `name` or, failing that, the one called `name` without its modifiers and terms.
@@ -49,20 +49,20 @@ static struct error *choose_events(struct flame_source *sources, struct session 
 	if (!other)
 		return error_create(
 			"%s: it has no event '%s', as %s has; record both with the same -e",
-			path_of(sessions[AFTER]), chosen, path_of(sessions[BEFORE]));
+			name_of(sessions[AFTER]), chosen, name_of(sessions[BEFORE]));
 	sources[AFTER].event =
 		event_choose(sources[AFTER].profile, sessions[AFTER], other->event->name, false);
 	if (strcmp(chosen, other->event->name) != 0)
 		observer_warn(before->observer,
 			      "%s: its '%s' is compared with '%s'; record both with the same -e",
-			      path_of(sessions[AFTER]), other->event->name, chosen);
+			      name_of(sessions[AFTER]), other->event->name, chosen);
 	return NULL;
 }
 
 static struct error *compare(struct flame_source *sources, struct session **sessions,
 			     const struct diff_options *options, struct buffer *out)
 {
-	const char *paths[] = {path_of(sessions[BEFORE]), path_of(sessions[AFTER])};
+	const char *paths[] = {name_of(sessions[BEFORE]), name_of(sessions[AFTER])};
 	struct error *err = choose_events(sources, sessions, options->event);
 
 	if (err)

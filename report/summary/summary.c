@@ -145,7 +145,7 @@ static void print_functions(struct profile *profile, const struct event_profile 
 static void print_screen(struct profile *profile, const struct event_profile *event,
 			 struct session *session, struct buffer *out)
 {
-	const char *recording = session_recording(session)->path;
+	const char *recording = session_recording(session)->name;
 	bool is_time = event->event->is_elapsed_time;
 
 	(is_time ? print_time_title : print_title)(event, recording, out);

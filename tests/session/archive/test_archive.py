@@ -98,6 +98,14 @@ def test_views_open_it(packed: Tuple[Path, str], command: str) -> None:
     assert "warning" not in result.stderr
 
 
+@pytest.mark.parametrize("command", ["report", "check"])
+def test_titles_name_the_archive_and_not_its_temporary_copy(packed: Tuple[Path, str],
+                                                            command: str) -> None:
+    result = view(packed[0], command)
+    assert result.stdout.startswith("renamed: 5 samples")
+    assert "renamed/" not in result.stdout + result.stderr
+
+
 def test_inject_leaves_dsos_that_outlast_it(packed: Tuple[Path, str]) -> None:
     archive = packed[0]
     view(archive, "inject", "--jit", "-o", "injected.data")
