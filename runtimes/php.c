@@ -158,6 +158,8 @@ const struct runtime php_runtime = {
 	.names = {.generated = forms, .native = native_forms},
 	.folding = &folding,
 	.fixes[CAUSE_NO_DUMP] = "run php with -d " SETTING "=16",
+	.fixes[CAUSE_INTERPRETED] = "run php with -d opcache.enable_cli=1 -d opcache.jit=tracing "
+				    "-d opcache.jit_buffer_size=32M, which gives hot code names",
 	.code_memory = "/* (deleted)",
 	.shares_frame_of = "execute_ex",
 };

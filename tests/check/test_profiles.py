@@ -8,6 +8,7 @@ from typing import Any, Callable, Dict, Sequence
 
 import pytest
 
+from session.image.asking import address_of, positions
 from support import synth
 from support.dumps import NO_CALLER, Dump, fixed_frame
 from support.perf import JITPERF, WORKLOADS, find_perf, inject, jitperf, record
@@ -219,6 +220,17 @@ def test_an_interpreters_frame_counts_as_unnamed(scratch: Path) -> None:
     answer = check(recording.write(scratch / "perf.data"))
     assert (answer["named_samples"], answer["named_frames"], answer["frames"]) == (1, 3, 5)
     assert "under -g" in answer["findings"]["interpreted"]["runtime_fixes"]["Node"]
+
+
+def test_interpreted_php_is_told_how_to_turn_the_jit_on(scratch: Path) -> None:
+    (scratch / "a.c").write_text("void execute_ex(void) {}\n")
+    php = scratch / "php8.2"
+    run("cc", "-shared", "-nostdlib", "a.c", "-o", php, cwd=scratch)
+    position, = positions(php, [address_of(php, "execute_ex")])
+    recording = Recording()
+    recording.mmap(1, 0x40_0000, 0x1_0000, php)
+    recording.sample(20, 0x40_0000 + position)
+    assert "opcache.jit=" in findings_of(recording, scratch)["interpreted"]["runtime_fixes"]["PHP"]
 
 
 def test_faults_of_the_recording(scratch: Path) -> None:
