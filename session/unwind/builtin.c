@@ -400,9 +400,9 @@ static bool supply_frame_pointer(struct walk *walk, const struct rule *rule)
 static const struct rule *supply_link_register(struct walk *walk, const struct rule *rule)
 {
 	if (!link_register_is_missing(rule, walk->state) ||
-	    link_register_recover(&walk->builtin->stubs, walk->lookup,
-				  &(struct trial_walker){step_on_trial, walk}, walk->mapping,
-				  walk->state))
+	    link_register_recover(&walk->builtin->stubs, &walk->builtin->record_depths,
+				  walk->lookup, &(struct trial_walker){step_on_trial, walk},
+				  walk->mapping, walk->state))
 		return rule;
 	walk->has_guessed_pointer = true;
 	return walk->builtin->cache.frame_pointer;

@@ -5,7 +5,6 @@
 #include "session/image/code.h"
 #include "session/unwind/state/call_site.h"
 
-#define NO_DEPTH MAX_FRAME_SIZE
 #define MAX_TRIAL_FRAMES 256
 
 bool rule_needs_frame_pointer(const struct arch *arch, const struct rule *rule)
@@ -35,8 +34,6 @@ static struct function_range function_around(struct image *image, uint64_t posit
 	return (struct function_range){0};
 }
 
-/* How far the frame record lies above the stack pointer, or NO_DEPTH if that is not constant, as
- * after alloca(). */
 static uint64_t depth_of_record(const struct arch *arch, struct image *image, uint64_t position)
 {
 	struct function_range function = function_around(image, position);
@@ -67,13 +64,17 @@ static uint64_t depth_of_record(const struct arch *arch, struct image *image, ui
 	return NO_DEPTH;
 }
 
-static uint64_t cached_depth(struct table *depths, const struct arch *arch, struct image *image,
-			     uint64_t position)
+uint64_t frame_record_depth(struct table *depths, const struct mapping *mapping,
+			    const struct frame_state *state)
 {
+	if (!mapping || !mapping->image || mapping->kind == MAPPING_MEMORY)
+		return NO_DEPTH;
+	struct image *image = mapping->image;
+	uint64_t position = mapping_position(mapping, frame_state_address(state));
 	int64_t depth = index_get(depths, (uintptr_t)image, position);
 
 	if (depth < 0) {
-		depth = (int64_t)depth_of_record(arch, image, position);
+		depth = (int64_t)depth_of_record(state->arch, image, position);
 		if (!speculation_has_failed())
 			index_put(depths, (uintptr_t)image, position, depth);
 	}
@@ -233,11 +234,7 @@ bool frame_pointer_recover(struct table *depths, const struct address_lookup *lo
 			   const struct trial_walker *walker, const struct mapping *mapping,
 			   struct frame_state *state)
 {
-	uint64_t depth =
-		mapping && mapping->image && mapping->kind != MAPPING_MEMORY
-			? cached_depth(depths, state->arch, mapping->image,
-				       mapping_position(mapping, frame_state_address(state)))
-			: NO_DEPTH;
+	uint64_t depth = frame_record_depth(depths, mapping, state);
 	uint64_t sp = frame_state_sp(state), record = sp + depth;
 	bool is_doubtful = false;
 

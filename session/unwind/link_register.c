@@ -18,13 +18,14 @@ enum {
 };
 
 struct search {
-	struct table *stubs;
+	struct table *stubs, *depths;
 	const struct address_lookup *lookup;
 	const struct trial_walker *walker;
 	const struct frame_state *state;
 	const struct mapping *mapping; /* the leaf's */
 	uint64_t leaf;		       /* the address at which it begins */
 	uint64_t slot, return_address; /* what may be the caller's return address, and where */
+	uint64_t record;	       /* the first frame record below `slot`, or 0 */
 };
 
 bool link_register_is_missing(const struct rule *rule, const struct frame_state *state)
@@ -82,12 +83,17 @@ static bool is_confirmed(const struct search *search, uint64_t link)
 	struct frame_state state = *search->state;
 
 	frame_state_set(&state, state.arch->return_address, link);
-	frame_state_set(&state, state.arch->frame_pointer, search->slot - WORD_SIZE);
-	for (int frames = 0; frames < 2; frames++) {
-		if (!walker->step(walker->context, &mapping, &state))
-			return false;
-	}
-	return state.pc == search->return_address;
+	if (!walker->step(walker->context, &mapping, &state))
+		return false;
+	/* A rule that counts from the frame pointer would confirm any word that it is pointed at.
+	 */
+	uint64_t depth = frame_record_depth(search->depths, mapping, &state);
+	uint64_t first = search->record ? search->record : search->slot - WORD_SIZE;
+
+	frame_state_set(&state, state.arch->frame_pointer,
+			depth == NO_DEPTH ? first : frame_state_sp(&state) + depth);
+	return walker->step(walker->context, &mapping, &state) &&
+	       state.pc == search->return_address;
 }
 
 /* The return address of the leaf's call in the function that `address` leads to, or 0. */
@@ -138,13 +144,15 @@ static bool is_frame_record(const struct frame_state *state, uint64_t record)
 	return bytes && load_word(bytes, state->swap) - record - 1 < MAX_FRAME_SIZE;
 }
 
-bool link_register_recover(struct table *stubs, const struct address_lookup *lookup,
-			   const struct trial_walker *walker, const struct mapping *mapping,
-			   struct frame_state *state)
+bool link_register_recover(struct table *stubs, struct table *depths,
+			   const struct address_lookup *lookup, const struct trial_walker *walker,
+			   const struct mapping *mapping, struct frame_state *state)
 {
 	struct function_range leaf = function_at(mapping, state->pc);
-	uint64_t sp = frame_state_sp(state), record = 0;
-	struct search search = {stubs, lookup, walker, state, mapping, leaf.start, sp, 0};
+	uint64_t sp = frame_state_sp(state), found = 0;
+	struct search search = {stubs, depths,	lookup,	    walker,
+				state, mapping, leaf.start, .slot = sp};
+	bool has_rival = false;
 	struct call_site site;
 
 	/* Reading a file's exports is not safe on several threads. */
@@ -158,14 +166,14 @@ bool link_register_recover(struct table *stubs, const struct address_lookup *loo
 					? find_call(&search, site.target, 0)
 					: 0;
 
-		if (link) {
-			frame_state_set(state, state->arch->return_address, link);
-			return true;
-		}
-		if (!record && is_frame_record(state, search.slot - WORD_SIZE))
-			record = search.slot - WORD_SIZE;
+		has_rival |= link && found && link != found;
+		found = found ? found : link;
+		if (!search.record && is_frame_record(state, search.slot - WORD_SIZE))
+			search.record = search.slot - WORD_SIZE;
 	}
-	if (record)
-		frame_state_set(state, state->arch->frame_pointer, record);
-	return false;
+	if (found && !has_rival)
+		frame_state_set(state, state->arch->return_address, found);
+	else if (search.record)
+		frame_state_set(state, state->arch->frame_pointer, search.record);
+	return found && !has_rival;
 }

@@ -10,9 +10,9 @@ bool link_register_is_missing(const struct rule *rule, const struct frame_state 
 
 /* Sets the link register in `state`, whose frame is in `mapping`. If the caller cannot be found, it
  * returns false, and sets the frame pointer to what is probably the caller's frame record. `stubs`
- * caches the targets of PLT stubs. */
-bool link_register_recover(struct table *stubs, const struct address_lookup *lookup,
-			   const struct trial_walker *walker, const struct mapping *mapping,
-			   struct frame_state *state);
+ * caches the targets of PLT stubs, and `depths` is for frame_record_depth(). */
+bool link_register_recover(struct table *stubs, struct table *depths,
+			   const struct address_lookup *lookup, const struct trial_walker *walker,
+			   const struct mapping *mapping, struct frame_state *state);
 
 #endif

@@ -10,21 +10,24 @@
 	.size	\name, . - \name
 	.endm
 
-	// The frame record is at the top of 32 bytes, as clang has it.
-	.macro	calls name, callee
+	// The frame record is at the top, and the rule counts from it, as clang has it.
+	.macro	calls name, callee, size=32
 	function \name
-	sub	sp, sp, #32
-	stp	x29, x30, [sp, #16]
-	.cfi_def_cfa_offset 32
+	sub	sp, sp, #\size
+	stp	x29, x30, [sp, #\size - 16]
+	add	x29, sp, #\size - 16
+	.cfi_def_cfa x29, 16
 	.cfi_offset x29, -16
 	.cfi_offset x30, -8
-	add	x29, sp, #16
 	.ifc	\callee, pointer
 	blr	x0
 	.else
 	bl	\callee
 	.endif
 \name\()_returns:
+	.ifc	\name, mixed
+	bl	leaf
+	.endif
 	brk	#0
 	end	\name
 	.endm
@@ -51,6 +54,10 @@
 	calls	by_stub, exported
 	calls	by_jump, jumper
 	calls	by_pointer, pointer
+	calls	small, leaf, 16
+	calls	of_small, small
+	calls	mixed, pointer
+	calls	of_mixed, mixed
 
 	function start
 	.cfi_undefined x30

@@ -18,6 +18,9 @@ CASES = [
     ("exported_leaf", "by_stub", "directly", "exported_leaf exported by_stub start"),
     ("leaf", "by_jump", "directly", "leaf local by_jump start"),
     ("leaf", "by_pointer", None, "leaf [gap] by_pointer start"),
+    ("leaf", "by_pointer", "directly", "leaf [gap] by_pointer start"),
+    # The frame of `small` would fit too, so either word may be the stale one.
+    ("leaf", "directly", "of_small", "leaf [gap] directly start"),
 ]
 
 
@@ -34,8 +37,12 @@ def test_the_caller_of_a_leaf_is_found_without_the_link_register(scratch: Path) 
         recording.sample(time, at[leaf] + 4, registers={ARCH.sp: SP}, stack=ARCH.words(
             0, at[f"{stale}_returns"] if stale else 0, SP + 48, at[f"{outer}_returns"],
             0, 0, 0, at["start_returns"], 0, 0))
+    # `mixed` calls the leaf too, but now it has called the leaf's caller through a pointer.
+    recording.sample(99, at["leaf"] + 4, registers={ARCH.sp: SP}, stack=ARCH.words(
+        0, 0, SP + 48, at["mixed_returns"], 0, 0, SP + 80, at["of_mixed_returns"],
+        0, 0, 0, at["start_returns"], 0, 0))
     text = jitperf("script", "-i", recording.write(scratch / "perf.data"), "-F",
                    "comm,tid,time,event,ip,sym", cwd=scratch).stdout
     stacks: List[str] = [" ".join(line.split()[1] for line in sample.splitlines()[1:])
                          for sample in text.strip().split("\n\n")]
-    assert stacks == [stack for *_, stack in CASES]
+    assert stacks == [stack for *_, stack in CASES] + ["leaf [gap] mixed of_mixed start"]
