@@ -298,7 +298,7 @@ static void *watch_lease(void *argument)
 {
 	struct lease *lease = argument;
 
-	pthread_setname_np(pthread_self(), "jitdump-lease");
+	pthread_setname_np(pthread_self(), RECORDER_LEASE_THREAD);
 	int error = run_on_thread(wait_for_unlock, lease);
 
 	if (error) {

@@ -19,6 +19,8 @@
 
 #define RECORDER_LEASE "lease"
 #define RECORDER_LOG "log"
+/* The name of the threads that wait for the lease to end. */
+#define RECORDER_LEASE_THREAD "jitdump-lease"
 
 #ifdef __cplusplus
 extern "C" {

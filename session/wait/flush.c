@@ -1,4 +1,5 @@
 /* Delivers the threads' slices as samples, but for what is idle. */
+#include "agent/common/recorder.h"
 #include "base/text.h"
 #include "os/clock.h"
 #include "perfdata/format/event.h"
@@ -90,6 +91,9 @@ static void collect_due(struct waits *waits, const struct session_consumer *cons
 		struct thread_time *thread = &waits->threads.items[i]->time;
 
 		thread_time_settle(thread, waits->now, cpu && event_attr_is_clock(&cpu->attr));
+		/* Our agent's threads are no part of the program. */
+		if (thread->slices.count && !strcmp(thread->thread->comm, RECORDER_LEASE_THREAD))
+			thread_time_clear(thread);
 		bool chosen = is_chosen(waits, thread, consumer);
 
 		if (thread->slices.count)

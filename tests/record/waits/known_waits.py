@@ -98,9 +98,10 @@ def total(samples: Iterable[Sample]) -> int:
 
 
 def lives(recording: Path) -> Dict[int, float]:
-    """The nanoseconds of each thread that perf sees start and exit."""
-    text = perf("script", "-f", "-i", recording, "--show-task-events", "--ns", "-G", "-F", "time",
-                cwd=recording.parent).stdout
+    """The nanoseconds of each of the program's threads that perf sees start and exit."""
+    text = perf("script", "-f", "-i", recording, "--show-task-events", "--ns", "-G", "-F",
+                "comm,time", cwd=recording.parent).stdout
+    text = re.sub(r"(?m)^ *jitdump-lease .*", "", text)
     starts, ends = ({int(tid): float(time) for time, tid in
                      re.findall(rf"\s([1-9]\d*\.\d+): PERF_RECORD_{kind}\d+[:/](\d+)", f" {text}")}
                     for kind in (r"(?:FORK\(|COMM exec: .*:)", r"EXIT\("))

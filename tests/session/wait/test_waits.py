@@ -89,6 +89,18 @@ def test_a_thread_that_only_waited_is_counted_and_can_be_shown(requests: Path) -
     assert times(requests, "--comms", "pool-1") == times(requests, "--tid", str(IDLE)) == resting
 
 
+def test_the_agents_own_threads_are_in_no_view(scratch: Path) -> None:
+    """The program is stuck, so its own waiting thread stays."""
+    recording = begin(scratch)
+    recording.comm(4, "jitdump-lease", tid=IDLE)
+    for tid in PID, IDLE:
+        recording.switch(START, OUT, tid)
+        recording.wait_stack(START + 1, REST, FUTEX, tid=tid)
+    path = finish(recording, START + 1000 * MS, scratch)
+    assert times(path) == times(path, "--idle-threads") == {"app;rest;[lock]": 1000 * MS}
+    assert "left out" not in jitperf("report", cwd=scratch).stdout
+
+
 def test_time_filter_cuts_the_waits_at_its_ends(requests: Path) -> None:
     assert times(requests, "--time", "1.045,1.059999999 1.040,1.050") == {
         "app;nap;[sleep]": 10 * MS, "app;query;[network]": 10 * MS}
