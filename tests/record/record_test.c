@@ -77,13 +77,22 @@ static size_t trimmed(const uint64_t *words, size_t size, uint64_t address)
 static void test_only_the_threads_own_descriptor_ends_its_stack(void **state)
 {
 	uint64_t glibc[64] = {[18] = TID, [19] = ADDRESS(20), [20] = ADDRESS(20), [21] = -32};
-	uint64_t musl[64] = {[20] = ADDRESS(20), [26] = TID, [37] = ADDRESS(37)};
+#ifdef __aarch64__
+	enum {
+		AT = 24
+	};
+#else
+	enum {
+		AT = 26
+	};
+#endif
+	uint64_t musl[64] = {[20] = ADDRESS(20), [AT] = TID, [AT + 11] = ADDRESS(AT + 11)};
 
 	(void)state;
 	assert_int_equal(trimmed(glibc, sizeof(glibc), BASE), 8 * 22);
 	assert_int_equal(trimmed(musl, sizeof(musl), BASE), 8 * 22);
 	assert_int_equal(trimmed(glibc, sizeof(glibc), BASE + 4096), sizeof(glibc));
-	glibc[18] = musl[26] = TID + 1;
+	glibc[18] = musl[AT] = TID + 1;
 	assert_int_equal(trimmed(glibc, sizeof(glibc), BASE), sizeof(glibc));
 	assert_int_equal(trimmed(musl, sizeof(musl), BASE), sizeof(musl));
 }
