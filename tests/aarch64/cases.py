@@ -18,6 +18,7 @@ class Program:
     chain: Sequence[str] = CHAIN
     is_for_perf: bool = True  # perf must show the chain too, after inject
     attach_options: str = ""
+    is_compiled: bool = True  # the whole chain is, so perf can name all of it
 
     def names(self, sample: Sample) -> List[str]:
         """The workload's functions in the stack."""
@@ -33,6 +34,9 @@ class Program:
 
 MINIJIT = Program("/opt/minijit /opt/chain.mini", 400, r"^(hot_leaf|call_back|level\d|main)$",
                   ("hot_leaf", "call_back", "level2", "level1", "main"))
+JAVA_OPTIONS = ("-XX:-PreserveFramePointer -XX:CompileCommand=quiet "
+                "-XX:CompileCommand=dontinline,Chain::* -cp /opt")
+JAVA = Program(f"java {JAVA_OPTIONS} Chain", 6000, r"Chain.*\b(hot_leaf|level\d|main)\b")
 # No call is inlined, so that each function of a chain has a frame to unwind.
 PROGRAMS = {
     "minijit": replace(MINIJIT, command="/opt/minijit-unsigned /opt/chain.mini"),
@@ -40,9 +44,9 @@ PROGRAMS = {
     "signed": replace(MINIJIT, is_for_perf=False),
     "node": Program("node --no-turbo-inlining /opt/chain.js", 2000,
                     r"^\w+:\S*?(hot_leaf|level\d|main) \S*chain", attach_options="--inspector"),
-    "java": Program("java -XX:-PreserveFramePointer -XX:CompileCommand=quiet "
-                    "-XX:CompileCommand=dontinline,Chain::* -cp /opt Chain", 6000,
-                    r"Chain.*\b(hot_leaf|level\d|main)\b"),
+    "java": replace(JAVA, is_compiled=False),
+    "xcomp": replace(JAVA, command=f"java {JAVA_OPTIONS} -Xcomp "
+                                   "-XX:CompileCommand=compileonly,Chain::* Chain"),
     "python": Program("python3 /opt/chain.py", 50, r"^py::(hot_leaf|level\d|main)\b",
                       is_for_perf=False),
 }

@@ -52,6 +52,9 @@ def judge_chain(program: Program, folder: Path) -> Shares:
         perfs = {(each.tid, each.time): each for each in parse((folder / "perf.txt").read_text())}
         shares["chain in perf"] = share(
             perf_shows_chain(program, each, perfs[each.tid, each.time]) for each in hot)
+        if program.is_compiled:
+            shares["every name in perf"] = share(
+                program.shows_chain(perfs[each.tid, each.time]) for each in hot)
         listing = (folder / "annotate.txt").read_text()
         assert re.search(r"\d\.\d+ .*\b(eor|and|madd|mul)\s+[wx]\d", listing), listing[:2000]
     return shares
