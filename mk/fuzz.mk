@@ -38,7 +38,7 @@ $(BUILD)/obj/fuzz/%.o: %.c
 $(BUILD)/fuzz/core.a: $$(call fuzzed_objects,$$(CORE_SOURCES)) \
 	$$(call fuzz_objects,tests/fuzz/dumps.c tests/fuzz/functions.c agent/gdb/elf_symbols.c \
 	agent/v8/engine/positions.c agent/v8/engine/safepoints.c agent/v8/vm_events/exit_note.c \
-	$$(addprefix libjitdump/,support/buffer.c unwind/eh_frame.c))
+	$$(addprefix libjitdump/,support/buffer.c support/fault.c unwind/eh_frame.c))
 	@mkdir -p $(@D)
 	@rm -f $@
 	$(AR) rcs $@ $^
