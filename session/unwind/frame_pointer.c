@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "os/speculation.h"
 #include "session/image/code.h"
+#include "session/image/elf/plt.h"
 #include "session/unwind/state/call_site.h"
 
 #define MAX_TRIAL_FRAMES 256
@@ -174,6 +175,18 @@ static uint64_t find_direct_record(const struct search *search, bool *is_doubtfu
 	return record;
 }
 
+/* A direct call in a file reaches another file only through a stub. */
+static bool may_leave_file(const struct call_site *site)
+{
+	struct image_code code = image_load_code(site->mapping->image);
+	uint64_t target;
+
+	/* Reading a file's sections is not safe on several threads. */
+	return !code.file || speculation_gives_up() ||
+	       !code_address(&code, mapping_position(site->mapping, site->target), &target) ||
+	       plt_holds(code.file, target);
+}
+
 /* The first record that may be of a call through a pointer or a stub, or 0. The function's own
  * finished calls lie below its record, so the search begins again above the first of them. */
 static uint64_t guess_record(const struct search *search)
@@ -189,8 +202,9 @@ static uint64_t guess_record(const struct search *search)
 		if (site.return_address - function.start < function.size) {
 			is_above_own_call = true;
 			record = 0;
-		} else if (!record && (site.kind != CALL_DIRECT || !function.size ||
-				       site.mapping != search->mapping)) {
+		} else if (!record &&
+			   (site.kind != CALL_DIRECT || !function.size ||
+			    (site.mapping != search->mapping && may_leave_file(&site)))) {
 			record = slot - WORD_SIZE;
 		}
 	}

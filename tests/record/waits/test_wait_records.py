@@ -105,6 +105,7 @@ def test_threads_that_were_blocked_before_the_attach(scratch: Path, is_ordinary:
     # Its caller can only be guessed.
     guessed = next(sample for sample in waits if is_in("on_pointer", sample))
     assert guessed.has_gap and is_in("block", guessed) and not is_in("in_compute", guessed)
+    assert guessed.symbols[guessed.symbols.index("on_pointer") + 1] == "block"
 
 
 def test_lost_switches_are_marked_and_states_are_found_again(scratch: Path) -> None:

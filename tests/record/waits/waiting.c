@@ -6,6 +6,7 @@
  *
  * waiting kinds: before the line, starts threads that each block for ever in another way. */
 #include <alloca.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -199,16 +200,20 @@ static KEPT void on_child(void)
 	check(waitpid(child, NULL, 0) == child);
 }
 
+/* The last of these follows a direct call from one function of libc to another. */
+static void *calls_to_main[3];
+
 /* Its frame has no fixed size, and holds the records of calls that have returned. */
 static KEPT void on_pointer(void)
 {
+	void *stale = calls_to_main[2];
 	sigset_t none;
 
 	sigemptyset(&none);
 	in_compute();
 	char *room = alloca(512 + rounds);
 
-	__asm__ volatile("" : : "r"(room) : "memory");
+	__asm__ volatile("" : : "r"(room), "r"(&stale) : "memory");
 	check(!sigsuspend(&none));
 }
 
@@ -309,6 +314,7 @@ int main(int argc, char **argv)
 	check(!sem_init(&wanted, 0, 0) && !sem_init(&held, 0, 0));
 	rounds = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
 	if (!strcmp(argv[1], "kinds")) {
+		backtrace(calls_to_main, COUNT_OF(calls_to_main));
 		pthread_mutex_lock(&lock);
 		locked_file = open(".", O_RDONLY);
 		check(!flock(open(".", O_RDONLY), LOCK_EX));
