@@ -37,7 +37,8 @@ int main(int, char **argv) {
 
 
 def workload(folder: Path, *flags: str) -> Path:
-    return build(folder, WORKLOAD, "g++", "-O1", "-Wl,--build-id", *flags, source="a.cc")
+    """Lazy binding would run the PLT's header, which has no name, though perf calls it _init."""
+    return build(folder, WORKLOAD, "g++", "-O1", "-Wl,--build-id,-z,now", *flags, source="a.cc")
 
 
 def named_leaves(recording: Path) -> list[tuple[str, str]]:
