@@ -122,7 +122,9 @@ static uint64_t region_id(struct pprof *pprof, struct source_frame *real)
 	struct region *region = region_of(pprof, generated ? NULL : mapping);
 
 	region->start = min_u64(region->start, mapping->start);
-	region->end = max_u64(region->end, mapping->end);
+	/* An interpreted frame whose position is unknown lies just past its function's end. */
+	region->end =
+		max_u64(region->end, max_u64(mapping->end, export_address(real->physical) + 1));
 	region->has_lines |= source_frame_line(real) != NULL;
 	return region->id;
 }

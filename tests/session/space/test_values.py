@@ -7,6 +7,7 @@ from typing import Callable, List, Optional, Sequence, Tuple
 
 import pytest
 
+from report.export.readers import export, load_pprof
 from report.profiles import cells
 from support.dumps import Dump, fixed_frame
 from support.perf import inject, jitperf
@@ -182,6 +183,16 @@ def test_a_handler_holds_its_callers_position(world: World) -> None:
         world.sample(time, 0, A, A, positions=[0, 50, 50], ip=HELPER + 16, rbx=rbx)
     assert world.stacks() == ["helper a a"] * 2
     assert [lines[1:] for lines in world.lines()] == [["a.x:9", "a.x:5"], ["a.x:5", "a.x:5"]]
+
+
+def test_pprofs_mapping_covers_a_frame_whose_position_is_unknown(world: World) -> None:
+    above_all_code = STACK - 0x1000
+    world.side.bytecode(21, "last", above_all_code, file="a.x", lines=[(0, "", 5)])
+    world.sample(30, above_all_code, positions=[1000])
+    profile = load_pprof(export(world.write(), world.folder / "p.pb.gz"))
+    location = profile["location"][profile["sample"][0]["location_id"][0] - 1]
+    mapping = profile["mapping"][location["mapping_id"] - 1]
+    assert above_all_code <= location["address"] < mapping["memory_limit"]
 
 
 def test_a_second_copy_of_a_dump_moves_nothing_twice(world: World) -> None:
