@@ -150,6 +150,8 @@ def test_names_outlast_a_renewal_and_text_maps_are_read_again(folder: Path) -> N
         await_table(first_row("fourth"))
         order(folder, "exit 3")
         assert top.wait() == 3 and top.stderr and "warning" not in top.stderr.read()
+    dump, = folder.glob("jit-*.dump")
+    Path(f"/tmp/perf-{dump.stem[4:]}.map").unlink()  # the program's own
     assert "\033" not in log.read_text()
 
 

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 from typing import Iterator, List, Mapping, Optional
 
@@ -15,6 +16,7 @@ from support.recorder import first_line, started, wait_for_samples, wait_until
 from support.tools import Argument, run
 
 ENDINGS = {"interrupt": signal.SIGINT, "kill": signal.SIGKILL}
+TESTS_STARTED = time.time()
 
 
 @contextlib.contextmanager
@@ -82,6 +84,14 @@ def end(recorder: Recorder, process: "subprocess.Popen[str]", ending: str,
     process.wait()
 
 
+def is_leftover(path: Path) -> bool:
+    """Whether it is gone, or is from an earlier process that had the same number."""
+    try:
+        return path.stat().st_ctime < TESTS_STARTED
+    except FileNotFoundError:
+        return True
+
+
 def traces(pid: int) -> List[str]:
     """The files of ours that the process has open or mapped, or that lie in its /tmp."""
     held = run("ls", "-l", f"/proc/{pid}/fd", status=None).stdout
@@ -90,7 +100,7 @@ def traces(pid: int) -> List[str]:
     tmp = Path(f"/proc/{pid}/root/tmp")
     return re.findall(r"/(?:jit|perf)-\d+\.\w+", held) + [
         str(path) for pattern in (f"*-{inner}.*", f"jitperf*/jit-{inner}.*", f".attach_pid{inner}")
-        for path in tmp.glob(pattern)]
+        for path in tmp.glob(pattern) if not is_leftover(path)]
 
 
 def dump_folder(pid: int) -> Path:

@@ -152,8 +152,10 @@ def test_deep_recursion_runs_and_keeps_its_inner_frames(recorder: Recorder) -> N
 
 
 def test_the_program_of_another_name(recorder: Recorder) -> None:
+    """No file's name gives it away, so it must run until the recorder first looks at a sample."""
     program = shutil.copy(os.path.realpath(PYTHON), recorder.top / "embedder")
-    said = recorder.record(program, "-Sc", "sum(range(3_000_000))", env={"PYTHONHOME": "/usr"})
+    said = recorder.record(program, "-Sc", "import time\nwhile time.process_time() < 0.5: pass",
+                           env={"PYTHONHOME": "/usr"})
     assert "CPython: names for 1 process" in said.stderr
     assert ["<module>"] in map(functions_of, jitperf_script(recorder.recording))
 
