@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import shutil
 import stat
 from pathlib import Path
@@ -10,7 +9,8 @@ from typing import List, Sequence, Set
 
 import pytest
 
-from support.perf import JITPERF, inject, jitperf, perf
+from support.machines import SETTING, record_as_user
+from support.perf import inject, jitperf, perf
 from support.readback import Contents
 from support.recorder import PATIENCE, PLAIN, STACKS, first_line, need_sampling, record_plainly
 from support.recorder import recording, samples_said, started
@@ -18,7 +18,6 @@ from support.script import Sample, jitperf_script, parse, perf_script, share_beg
 from support.shares import assert_chain, assert_share
 from support.tools import BUILD, ROOT, run
 
-NOBODY = 65534
 # The callers of in_PLACE, and the most bytes that its copies need.
 PLACES = {
     "main": (["main"], 2 << 10), "thread": (["start_thread"], 8 << 10),
@@ -155,27 +154,14 @@ def test_attaching_knows_the_threads_and_mappings_there_are(scratch: Path, flag:
 
 
 def test_a_user_without_privileges(scratch: Path) -> None:
-    need_sampling()
-    level = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-    if level > 2:
-        pytest.skip("the kernel forbids sampling without privileges")
-    scratch.chmod(0o777)
-    for program in JITPERF, STACKS:
-        shutil.copy(program, scratch)
-    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
-
     def attempt(*arguments: str, status: int) -> str:
-        with started("./jitperf", *PLAIN, *arguments, "./stacks", 30, "main", cwd=scratch, **user,
-                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (1 << 16,) * 2)
-                     ) as process:
-            messages = process.communicate(timeout=PATIENCE)[1]
-        assert process.returncode == status, messages
-        return messages
+        return record_as_user(scratch, STACKS, *arguments, "./stacks", 30, "main", status=status,
+                              has_small_rings=True)
 
     assert samples_said(attempt(status=0)) > 0
     samples = parse(perf("script", "-f", "--no-inline", cwd=scratch).stdout)
     assert share_beginning_with(burning(samples, "main"), ["burn", "in_main", "main"]) == 1
-    if level == 2:
+    if int(Path(SETTING).read_text()) == 2:
         assert samples[0].event.endswith(":u")
         assert "sysctl kernel.perf_event_paranoid=1" in attempt("-e", "cpu-clock:k", status=1)
         assert "sysctl kernel.perf_event_mlock_kb=" in attempt("-m", "256M", status=1)

@@ -14,10 +14,10 @@ from typing import Any, Dict, Iterator, List, Tuple
 
 import pytest
 
-from support.machines import jitperf_on
-from support.perf import JITPERF, jitperf, perf, private_environment
+from support.machines import jitperf_on, record_as_user
+from support.perf import jitperf, perf
 from support.recorder import PLAIN, first_line, need_sampling, record_plainly, samples_said, started
-from support.tools import BUILD, Argument, run
+from support.tools import BUILD, Argument
 
 BRIEF = BUILD / "tests/brief"
 UNSAMPLED = "[unsampled]"
@@ -25,8 +25,6 @@ CLOCK = ["-e", "cpu-clock"]
 # A rate that the user chose is kept to, so short threads get no samples.
 FIXED_RATE = [*CLOCK, "-F", "999"]
 FOUR_FIFTHS_SHORT = ["serial", "100", "threads", "400"]
-# All recorders of a user share one limit on locked memory, and other tests run as nobody.
-AS_STRANGER = ["setpriv", "--reuid=65533", "--regid=65533", "--clear-groups"]
 
 
 def rows(folder: Path, keys: str = "sym", *options: Argument) -> "Counter[str]":
@@ -46,16 +44,6 @@ def findings(folder: Path) -> Dict[str, Any]:
     return {finding["cause"]: finding for finding in json.loads(text)["findings"]}
 
 
-def record_as_user(folder: Path, *words: Argument) -> None:
-    """From copies in the folder, since that user may be unable to reach the build."""
-    need_sampling()
-    for program in (JITPERF, BRIEF):
-        shutil.copy(program, folder)
-    folder.chmod(0o777)
-    run(*([] if os.geteuid() else AS_STRANGER), "./jitperf", *PLAIN, *words, cwd=folder,
-        env=private_environment(folder))
-
-
 @pytest.mark.parametrize("kind", ["threads", "processes"])
 @pytest.mark.parametrize("is_ordinary_user", [False, True])
 def test_short_lives_are_sampled(scratch: Path, kind: str, is_ordinary_user: bool) -> None:
@@ -63,7 +51,7 @@ def test_short_lives_are_sampled(scratch: Path, kind: str, is_ordinary_user: boo
     words = [*CLOCK, "-g", "./brief" if is_ordinary_user else str(BRIEF),
              "serial", "100", kind, "800", "serial", "100"]
     if is_ordinary_user:
-        record_as_user(scratch, *words)
+        record_as_user(scratch, BRIEF, *words)
     else:
         record_plainly(*words, cwd=scratch)
     found = rows(scratch)
@@ -224,7 +212,7 @@ def test_nothing_is_made_up(scratch: Path, options: str, work: str) -> None:
 
 @pytest.mark.parametrize("options", [[], ["--all-user"]])
 def test_time_in_the_kernel_is_called_that(scratch: Path, options: List[str]) -> None:
-    record_as_user(scratch, *CLOCK, *options, "./brief", "serial", "50", "kernel", "250")
+    record_as_user(scratch, BRIEF, *CLOCK, *options, "./brief", "serial", "50", "kernel", "250")
     was_denied = not options and ":u" in perf("evlist", "-f", cwd=scratch).stdout
     assert UNSAMPLED not in rows(scratch)
     assert ("kernel-time" in findings(scratch)) == was_denied

@@ -5,7 +5,7 @@ import os
 import resource
 import shutil
 from pathlib import Path
-from typing import Dict, Mapping, Optional
+from typing import Any, Dict, Mapping, Optional
 
 import pytest
 
@@ -17,6 +17,11 @@ CROWD = BUILD / "tests/crowd"
 UNSHARE = ["unshare", "--map-root-user", "--mount"]
 SETTING = "/proc/sys/kernel/perf_event_paranoid"
 DEVICES = "/sys/bus/event_source/devices"
+# All recorders of a user share one limit on locked memory, so tests that run at the same time each
+# become a user of their own. These are options for subprocess.
+OWN_USER_ID = 60000 + os.getpid() % 5000
+AS_OWN_USER: Dict[str, Any] = {} if os.geteuid() else {
+    "user": OWN_USER_ID, "group": OWN_USER_ID, "extra_groups": []}
 
 
 def write_tree(root: Path, files: Mapping[str, object]) -> Path:
@@ -63,20 +68,27 @@ def alder_lake() -> Dict[str, object]:
             "cpu_atom/events/mem-loads": "event=0xd0,umask=0x5,ldlat=3"}
 
 
-def record_crowd_with_small_rings(folder: Path, threads: int, milliseconds: int) -> str:
-    """As an ordinary user with no RLIMIT_MEMLOCK to speak of, whose rings are as small as on a
-    machine of many CPUs. Gives the recorder's messages."""
+def record_as_user(folder: Path, program: Path, *arguments: Argument, status: int = 0,
+                   has_small_rings: bool = False) -> str:
+    """Records as an ordinary user, from copies of jitperf and the program in the folder, since that
+    user may be unable to reach the build. With no RLIMIT_MEMLOCK to speak of, the rings are as
+    small as on a machine of many CPUs. Gives the recorder's messages."""
+    def limit() -> None:
+        if has_small_rings:
+            resource.setrlimit(resource.RLIMIT_MEMLOCK, (1 << 16,) * 2)
+
     need_sampling()
     if int(Path(SETTING).read_text()) > 2:
         pytest.skip("the kernel forbids sampling without privileges")
     folder.chmod(0o777)
-    for program in JITPERF, CROWD:
-        shutil.copy(program, folder)
-    # Other tests must not share this user's allowance.
-    user = {"user": 60001, "group": 60001, "extra_groups": []} if os.getuid() == 0 else {}
-    with started("./jitperf", *PLAIN, "./crowd", 0, threads, milliseconds, cwd=folder, **user,
-                 preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (1 << 16,) * 2)
-                 ) as process:
+    for each in JITPERF, program:
+        shutil.copy(each, folder)
+    with started("./jitperf", *PLAIN, *arguments, cwd=folder, preexec_fn=limit,
+                 **AS_OWN_USER) as process:
         messages = process.communicate(timeout=PATIENCE)[1]
-    assert process.returncode == 0, messages
+    assert process.returncode == status, messages
     return messages
+
+
+def record_crowd_with_small_rings(folder: Path, threads: int, milliseconds: int) -> str:
+    return record_as_user(folder, CROWD, "./crowd", 0, threads, milliseconds, has_small_rings=True)
