@@ -2,7 +2,8 @@
 import time
 import zlib
 
-DATA = " ".join(str(i * i) for i in range(800)).encode()
+# Each call lasts for several samples, so the shares vary little from run to run.
+DATA = " ".join(str(i * i) for i in range(4000)).encode()
 
 
 def large() -> None:

@@ -36,7 +36,9 @@ def both_views(recording: Path) -> Views:
 def record_shapes(jvm: Jvm) -> Iterator[Views]:
     with scratch_folder() as folder:
         # With -Xbatch, what gets compiled does not depend on how busy the machine is.
-        recording = jvm.record(*COMPILE_COMMANDS, "-Xbatch", "Frames", 500, *SHAPES, cwd=folder)
+        # Exceptions spend most of their time in the JVM's own code, so they get two threads.
+        recording = jvm.record(*COMPILE_COMMANDS, "-Xbatch", "Frames", 500, *SHAPES, "exceptions",
+                               cwd=folder)
         yield both_views(recording)
 
 
