@@ -47,7 +47,7 @@ FUNCTION recurse(int depth, long rounds)
 
 int main(void)
 {
-	for (int i = 0; i < 10; i++) {
+	for (int i = 0; i < 50; i++) {
 		both(500000);
 		recurse(2, 200000);
 	}
