@@ -125,11 +125,13 @@ struct debug_sections *debug_sections_create(const struct elf_file *file)
 	}
 	/* The sizes come from the file and are not yet checked, so a failed allocation is not
 	 * fatal. */
-	sections->bytes = understood && packed ? try_allocate_large(sections->size) : NULL;
+	sections->bytes = understood && packed ? try_allocate_large(sections->size + 1) : NULL;
 	if (!sections->bytes) {
 		free(sections);
 		return NULL;
 	}
+	/* libdw does not check that a string inside an entry ends. */
+	sections->bytes[sections->size] = 0;
 	lay_out(sections, file);
 	for (size_t i = 1; i < COUNT_OF(wanted); i++) {
 		if (sections->pieces[i].size)

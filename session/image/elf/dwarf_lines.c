@@ -233,8 +233,10 @@ static bool find_root(struct dwarf_lines *index, struct unit *unit, Dwarf_Die *r
 
 	/* libdw opens this path itself, and would wait on a FIFO. */
 	if (!stat(path, &status) && S_ISREG(status.st_mode) &&
-	    !dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) && root->cu)
+	    !dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) && root->cu) {
+		elf_trim_dwarf_strings(dwarf_cu_getdwarf(root->cu));
 		return true;
+	}
 	image_warn(index->context, TROUBLE_DEBUG_INFO,
 		   error_create("%s: missing or of another build, so inlined calls in %s are not "
 				"shown; restore it, or build without -gsplit-dwarf",

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
@@ -322,6 +323,28 @@ static Dwarf *begin_without_altlink(struct elf_file *file)
 	return dwarf;
 }
 
+static void trim_after_last_nul(Elf_Data *data)
+{
+	if (!data || !data->d_buf)
+		return;
+	const char *start = data->d_buf, *last = memrchr(start, 0, data->d_size);
+
+	data->d_size = last ? last + 1 - start : 0;
+}
+
+/* libdw's versions differ in which of a section's two descriptors they use. */
+void elf_trim_dwarf_strings(Dwarf *dwarf)
+{
+	struct elf_file view = {.elf = dwarf_getelf(dwarf)};
+
+	for (struct elf_section section = {0}; elf_next_section(&view, &section);) {
+		if (fnmatch("*debug_?(line_)str?(.dwo)", section.name, FNM_EXTMATCH))
+			continue;
+		trim_after_last_nul(elf_getdata(section.scn, NULL));
+		trim_after_last_nul(elf_rawdata(section.scn, NULL));
+	}
+}
+
 void elf_expect_dwarf(struct elf_file *file)
 {
 	if (!file->dwarf_expected)
@@ -345,5 +368,7 @@ Dwarf *elf_dwarf(struct elf_file *file)
 	file->dwarf_tried = true;
 	file->dwarf = unpacked ? dwarf_begin_elf(unpacked, DWARF_C_READ, NULL)
 			       : begin_without_altlink(file);
+	if (file->dwarf)
+		elf_trim_dwarf_strings(file->dwarf);
 	return file->dwarf;
 }

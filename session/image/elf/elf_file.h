@@ -77,5 +77,8 @@ void elf_expect_dwarf(struct elf_file *file);
 bool elf_dwarf_is_damaged(struct elf_file *file);
 /* NULL if there is none. */
 Dwarf *elf_dwarf(struct elf_file *file);
+/* Hides the bytes after the last NUL of each string section, since libdw 0.188 would read
+ * such a string past the section's end. elf_dwarf() has done this for its result. */
+void elf_trim_dwarf_strings(Dwarf *dwarf);
 
 #endif

@@ -62,3 +62,14 @@ def test_damage_costs_only_the_lines(program: Path, scratch: Path, method: str) 
         [answer], warnings = ask("deep", f"file={copy}", position)
         assert (answer.name, answer.cfi, answer.sources) == ("hidden", True, []), kind
         assert len(warnings) == 1 and str(copy) in warnings[0], kind
+
+
+@pytest.mark.parametrize("method", ["none", *METHODS[:2]])
+def test_a_string_without_an_end_is_no_name(program: Path, scratch: Path, method: str) -> None:
+    (scratch / "endless").write_bytes(b"x" * 4096)
+    run("objcopy", f"--update-section=.debug_str={scratch}/endless", program, scratch / "damaged")
+    (scratch / "packed").mkdir()
+    start = address_of(program, "hidden")
+    answers = ask_at(packed(scratch / "damaged", method, scratch / "packed"),
+                     range(start, start + 64), "deep")
+    assert {name for answer in answers for name, _, _ in answer.sources[:-1]} == {"[unknown]"}
