@@ -21,3 +21,5 @@ $(FRAMES_TESTS): CORE_LIBS += $(LIBJITDUMP_LIBS) \
 
 $(BUILD)/tests/agent/v8/listener_test: $(call objects,agent/v8/engine/heap.c \
 	agent/v8/vm_events/deoptimisations.c)
+$(BUILD)/tests/agent/v8/positions_test: $(call objects,agent/v8/engine/positions.c)
+$(BUILD)/tests/agent/jvmti/gc_counters_test: $(call objects,agent/jvmti/events/gc_counters.c)

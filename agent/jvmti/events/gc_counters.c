@@ -62,6 +62,12 @@ void gc_counters_init(const void *in_jvm)
 	dlclose(library);
 }
 
+/* HotSpot aligns its entries and its 64-bit counters. */
+static bool is_aligned(const void *part)
+{
+	return part && (uintptr_t)part % sizeof(int64_t) == 0;
+}
+
 static void note_counter(const char *name, struct span data)
 {
 	static const char prefix[] = "sun.gc.collector.";
@@ -77,7 +83,7 @@ static void note_counter(const char *name, struct span data)
 
 	if (number < COLLECTORS && !strcmp(rest + 1, ".name"))
 		collectors[number].name = data;
-	else if (number < COLLECTORS && !strcmp(rest + 1, ".invocations"))
+	else if (number < COLLECTORS && !strcmp(rest + 1, ".invocations") && is_aligned(data.data))
 		collectors[number].runs = (const void *)data.data;
 }
 
@@ -120,7 +126,7 @@ static void find_counters(void)
 	size_t offset = vm_read(prologue, layout.first_entry);
 
 	for (intptr_t left = vm_read(prologue, layout.entry_count);
-	     left > 0 && part_at(counters, offset).data; left--) {
+	     left > 0 && is_aligned(part_at(counters, offset).data); left--) {
 		intptr_t size = vm_read(prologue + offset, layout.entry_size);
 
 		if (size <= 0)

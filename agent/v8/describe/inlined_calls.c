@@ -1,5 +1,6 @@
 #include "agent/v8/describe/inlined_calls.h"
 #include "agent/v8/describe/source_maps.h"
+#include "agent/v8/engine/script_files.h"
 
 #include <stdio.h>
 #include <string.h>

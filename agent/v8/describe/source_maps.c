@@ -129,46 +129,6 @@ static bool has_prefix(const char *text, const char *prefix)
 	return !strncmp(text, prefix, strlen(prefix));
 }
 
-/* As in any URL, "." and ".." are resolved without looking at the folders. */
-static void remove_dots(char *path)
-{
-	char *out = path;
-
-	for (const char *part = path; *part;) {
-		size_t length = 1 + strcspn(part + 1, "/");
-
-		if (length == 3 && has_prefix(part, "/..")) {
-			while (out > path && *--out != '/')
-				;
-		} else if (length > 2 || (length == 2 && part[1] != '.')) {
-			out = (char *)memmove(out, part, length) + length;
-		}
-		part += length;
-	}
-	*out = '\0';
-}
-
-/* The file that a map's URL names, or NULL if it is not on this machine. The caller frees it. */
-static char *path_of_map(const char *file, const char *url)
-{
-	bool is_file_url = has_prefix(url, "file:///");
-	char *named, *path;
-
-	if (!is_file_url && (url[strcspn(url, ":/")] == ':' || has_prefix(url, "//")))
-		return NULL;
-	if (asprintf(&named, "%s%s", is_file_url ? "" : "file://", url) < 0 ||
-	    !(named = to_path(named)))
-		return NULL;
-	const char *slash = *named == '/' ? NULL : strrchr(file, '/');
-
-	if (asprintf(&path, "%.*s%s", slash ? (int)(slash + 1 - file) : 0, file, named) < 0)
-		path = NULL;
-	free(named);
-	if (path && *path == '/')
-		remove_dots(path);
-	return path;
-}
-
 /* Fills in the map, and returns what the caller must free. */
 static char *read_map(const struct named_map *named, struct jitdump_source_map *record)
 {

@@ -82,6 +82,8 @@ bool positions_move_to_baseline(position_list *positions, const struct baseline_
 
 	if (!take_number(&table, &offset))
 		return false;
+	if (positions->count)
+		positions->items[0].offset = 0;
 	while (at < code->bytecode.size) {
 		size_t size = size_of_bytecode(code->bytecode, at, sizes);
 		uint64_t advance;

@@ -1,5 +1,6 @@
 #include "agent/v8/engine/script_files.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -17,6 +18,70 @@
 #define REMOTE_TYPES "@(nfs*|cifs|smb*|fuse|fuse.*|autofs|9p|afs|ceph|lustre)"
 
 static bool has_permission_model;
+
+char *to_path(char *name)
+{
+	static const char scheme[] = "file://";
+
+	if (name && !strncmp(name, scheme, sizeof(scheme) - 1)) {
+		char *out = name;
+
+		for (const char *in = name + sizeof(scheme) - 1; *in && *in != '?' && *in != '#';
+		     in++) {
+			if (*in == '%' && isxdigit((unsigned char)in[1]) &&
+			    isxdigit((unsigned char)in[2])) {
+				*out++ = (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16);
+				in += 2;
+			} else {
+				*out++ = *in;
+			}
+		}
+		*out = '\0';
+	}
+	if (name && *name)
+		return name;
+	free(name);
+	return NULL;
+}
+
+/* As in any URL, "." and ".." are resolved without looking at the folders. */
+static void remove_dots(char *path)
+{
+	char *out = path;
+
+	for (const char *part = path; *part;) {
+		size_t length = 1 + strcspn(part + 1, "/");
+
+		if (length == 3 && !strncmp(part, "/..", 3)) {
+			while (out > path && *--out != '/')
+				;
+		} else if (length > 2 || (length == 2 && part[1] != '.')) {
+			out = (char *)memmove(out, part, length) + length;
+		}
+		part += length;
+	}
+	*out = '\0';
+}
+
+char *path_of_map(const char *file, const char *url)
+{
+	bool is_file_url = !strncmp(url, "file:///", strlen("file:///"));
+	char *named, *path;
+
+	if (!is_file_url && (url[strcspn(url, ":/")] == ':' || !strncmp(url, "//", 2)))
+		return NULL;
+	if (asprintf(&named, "%s%s", is_file_url ? "" : "file://", url) < 0 ||
+	    !(named = to_path(named)))
+		return NULL;
+	const char *slash = *named == '/' ? NULL : strrchr(file, '/');
+
+	if (asprintf(&path, "%.*s%s", slash ? (int)(slash + 1 - file) : 0, file, named) < 0)
+		path = NULL;
+	free(named);
+	if (path && *path == '/')
+		remove_dots(path);
+	return path;
+}
 
 /* What follows the script belongs to the program. A word after an option may be its value. */
 static bool asks_for_permissions(FILE *arguments)

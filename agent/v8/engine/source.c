@@ -1,4 +1,5 @@
 #include "agent/v8/engine/source.h"
+#include "agent/v8/engine/script_files.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -34,31 +35,6 @@ static size_t start_of_last(const char *text, size_t length, int units)
 			units -= byte >= 0xf0 ? 2 : 1;
 	}
 	return length;
-}
-
-char *to_path(char *name)
-{
-	static const char scheme[] = "file://";
-
-	if (name && !strncmp(name, scheme, sizeof(scheme) - 1)) {
-		char *out = name;
-
-		for (const char *in = name + sizeof(scheme) - 1; *in && *in != '?' && *in != '#';
-		     in++) {
-			if (*in == '%' && isxdigit((unsigned char)in[1]) &&
-			    isxdigit((unsigned char)in[2])) {
-				*out++ = (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16);
-				in += 2;
-			} else {
-				*out++ = *in;
-			}
-		}
-		*out = '\0';
-	}
-	if (name && *name)
-		return name;
-	free(name);
-	return NULL;
 }
 
 static bool is_string(struct v8_local *value)

@@ -42,8 +42,4 @@ char *source_map_url_of(const struct v8_event *event);
 /* Whether the event's script has named itself with a sourceURL comment. */
 bool has_source_url(const struct v8_event *event);
 
-/* ES modules go by URL, but profilers open paths. Rewrites `name` in place, and returns it. An
- * empty one is freed, and gives NULL. */
-char *to_path(char *name);
-
 #endif
