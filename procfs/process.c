@@ -1,5 +1,6 @@
 #include "procfs/process.h"
 
+#include <ctype.h>
 #include <limits.h>
 
 #include "procfs/memory.h"
@@ -18,7 +19,7 @@ static long status_number(const char *status, const char *label, int nth)
 	char *at = field;
 	long number = strtol(at, &at, 10);
 
-	while (--nth && *at == '\t')
+	while (--nth && *at == '\t' && isdigit((uint8_t)at[1]))
 		number = strtol(at, &at, 10);
 	return number;
 }

@@ -92,7 +92,7 @@ static bool read_segment(struct loaded *loaded, const Elf64_Phdr *segment)
 		return false;
 	if (end > loaded->file.size)
 		buffer_fill(&loaded->file, 0, end - loaded->file.size);
-	return (segment->p_flags & (PF_W | PF_X)) == PF_W ||
+	return !segment->p_filesz || (segment->p_flags & (PF_W | PF_X)) == PF_W ||
 	       read_memory(loaded, segment->p_vaddr, loaded->file.data + segment->p_offset,
 			   segment->p_filesz);
 }

@@ -26,7 +26,7 @@
 #define RESPONSE_OK 0x00
 #define UNKNOWN_COMMAND 0x80131385
 
-enum output {
+enum perf_map_type {
 	NO_OUTPUT,
 	DUMP_AND_MAP,
 	DUMP_ONLY,
@@ -88,7 +88,7 @@ static struct error *read_response(int connection)
 }
 
 /* Turning an output on also writes the code that exists. NO_OUTPUT turns both off. */
-static struct error *set_output(pid_t pid, enum output output, bool awaits_answer)
+static struct error *set_output(pid_t pid, enum perf_map_type output, bool awaits_answer)
 {
 	AUTO(buffer_deinit) struct buffer request = {.swap = HOST_IS_BIG_ENDIAN};
 	AUTO(fd_deinit) int connection = -1;

@@ -31,6 +31,8 @@ uint32_t dump_name_pid(const char *path)
 	const char *name = path_base(path);
 	uint32_t pid = pid_in_random_name(name);
 
+	if (strncmp(name, JITDUMP_FILE_PREFIX, strlen(JITDUMP_FILE_PREFIX)) != 0)
+		return 0;
 	return pid ? pid : strtoul(name + strlen(JITDUMP_FILE_PREFIX), NULL, 10);
 }
 

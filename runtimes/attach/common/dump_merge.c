@@ -7,6 +7,7 @@
 #include "os/file.h"
 
 #define CODE_LOAD 0
+#define FILE_HEADER_SIZE 40
 #define RECORD_HEADER_SIZE 16
 #define TIME_OFFSET 8
 
@@ -26,20 +27,21 @@ static size_t read_records(struct span dump, record_array *records)
 	cursor_u64(&in); /* the magic and the version */
 	size_t end = cursor_u32(&in);
 
-	if (in.overran || end > dump.size)
+	if (end < FILE_HEADER_SIZE || end > dump.size)
 		return 0;
 	for (;;) {
 		struct cursor fields = cursor_slice(&in, end, dump.size - end);
 		uint32_t kind = cursor_u32(&fields), size = cursor_u32(&fields);
 		struct record record = {{dump.data + end, size}, .time = cursor_u64(&fields)};
 
+		if (fields.overran || size < RECORD_HEADER_SIZE || size > dump.size - end)
+			return end;
 		if (kind == CODE_LOAD) {
-			cursor_array(&fields, 2, 8); /* the pid and tid, and the vma */
+			fields = cursor_over(record.bytes, false);
+			cursor_array(&fields, 4, 8); /* the header, the pid and tid, and the vma */
 			record.address = cursor_u64(&fields);
 			record.size = cursor_u64(&fields);
 		}
-		if (fields.overran || size < RECORD_HEADER_SIZE || size > dump.size - end)
-			return end;
 		array_push(records, record);
 		end += size;
 	}

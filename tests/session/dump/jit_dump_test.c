@@ -1,4 +1,5 @@
 /* Loads, moves, unwinding data and damage. */
+#include "session/search/dump_names.h"
 #include "tests/session/dump/jit_fixture.h"
 
 static bool has_cfi(struct fixture *f, size_t i)
@@ -247,6 +248,15 @@ static void malformed_cfi_is_dropped_with_one_warning(void **state)
 	assert_true(dropped > 4 * (end - start));
 }
 
+static void only_the_name_of_a_dump_has_a_pid(void **state)
+{
+	(void)state;
+	assert_int_equal(dump_name_pid("/tmp/jit-12.dump"), 12);
+	assert_int_equal(dump_name_pid("/tmp/jit-12-34-Ab0"), 34);
+	assert_int_equal(dump_name_pid("/tmp/log-12.dump"), 0);
+	assert_int_equal(dump_name_pid("/tmp/\0pid12"), 0);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -259,6 +269,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(header_first_and_header_only),
 		cmocka_unit_test(one_unwinding_record_for_an_object),
 		cmocka_unit_test(malformed_cfi_is_dropped_with_one_warning),
+		cmocka_unit_test(only_the_name_of_a_dump_has_a_pid),
 	};
 
 	return RUN_TESTS(tests, argc, argv);
