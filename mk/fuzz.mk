@@ -9,7 +9,7 @@ FUZZ_SANITIZERS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-rec
 	-fno-omit-frame-pointer
 FUZZ_NAMES := $(patsubst tests/fuzz/%_fuzzer.c,%,$(wildcard tests/fuzz/*_fuzzer.c))
 FUZZ_PROGRAMS := $(addprefix $(BUILD)/fuzz/,$(FUZZ_NAMES))
-FUZZ_WRAPPED := open64 openat64 mmap64 munmap
+FUZZ_WRAPPED := open64 openat64 readlink calloc mmap64 munmap
 
 fuzz_objects = $(patsubst %.c,$(BUILD)/obj/fuzz/%.o,$(1))
 
@@ -37,7 +37,8 @@ $(BUILD)/obj/fuzz/%.o: %.c
 .SECONDEXPANSION:
 $(BUILD)/fuzz/core.a: $$(call fuzzed_objects,$$(CORE_SOURCES)) \
 	$$(call fuzz_objects,tests/fuzz/dumps.c tests/fuzz/functions.c agent/gdb/elf_symbols.c \
-	agent/v8/engine/positions.c agent/v8/engine/safepoints.c agent/v8/vm_events/exit_note.c \
+	$$(addprefix agent/v8/engine/,positions.c safepoints.c script_files.c) \
+	agent/v8/vm_events/exit_note.c agent/jvmti/options.c agent/jvmti/hotspot/vmstructs.c \
 	$$(addprefix libjitdump/,support/buffer.c support/fault.c unwind/eh_frame.c))
 	@mkdir -p $(@D)
 	@rm -f $@

@@ -13,7 +13,7 @@ from typing import Dict, Iterator, List, Set, Tuple
 
 from aarch64.cases import PROGRAMS, Program
 from aarch64.judge import stacks
-from fuzz.recordings import ATTACHMENT, attach
+from fuzz.parts import ATTACHMENT, attach
 from support import synth
 from support.forms import zstd
 from support.readback import Contents, Record

@@ -5,9 +5,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include "os/folder.h"
+
 #define SEPARATOR "\n--FILE--\n"
+#define LARGEST_ALLOCATION (256 << 20)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -17,11 +21,22 @@ void __asan_unpoison_memory_region(const volatile void *start, size_t size);
 /* The linker sends these calls here. */
 __typeof__(open) __wrap_open64;
 __typeof__(openat) __wrap_openat64, __real_openat64;
+__typeof__(readlink) __wrap_readlink, __real_readlink;
+__typeof__(calloc) __wrap_calloc, __real_calloc;
 __typeof__(mmap) __wrap_mmap64, __real_mmap64;
 __typeof__(munmap) __wrap_munmap, __real_munmap;
 
 static char *scratch;
 static int first_folder;
+static int connection[2] = {-1, -1};
+
+static const char *without_proc(const char *path)
+{
+	char folder[32];
+	int length = snprintf(folder, sizeof(folder), "/proc/%d/", FUZZ_PID);
+
+	return strncmp(path, folder, length) ? path : path + length;
+}
 
 static bool is_in_scratch(int folder, const char *path)
 {
@@ -52,7 +67,7 @@ int __wrap_open64(const char *path, int flags, ...)
 	va_list arguments;
 
 	va_start(arguments, flags);
-	int fd = guarded_open(AT_FDCWD, path, flags, arguments);
+	int fd = guarded_open(AT_FDCWD, without_proc(path), flags, arguments);
 	va_end(arguments);
 	return fd;
 }
@@ -65,6 +80,18 @@ int __wrap_openat64(int folder, const char *path, int flags, ...)
 	int fd = guarded_open(folder, path, flags, arguments);
 	va_end(arguments);
 	return fd;
+}
+
+ssize_t __wrap_readlink(const char *path, char *target, size_t size)
+{
+	return __real_readlink(without_proc(path), target, size);
+}
+
+/* The copy of a binary may span gigabytes of pages that are never touched, and its reader copes
+ * with a refusal. Any other caller exits, which libFuzzer reports. */
+void *__wrap_calloc(size_t count, size_t size)
+{
+	return size && count >= LARGEST_ALLOCATION / size ? NULL : __real_calloc(count, size);
 }
 
 /* Left alone, ASan would not notice a read past the end of a mapped file. */
@@ -118,6 +145,13 @@ static int lowest_free_descriptor(void)
 	return fd;
 }
 
+static void close_connection(void)
+{
+	fd_deinit(&connection[0]);
+	fd_deinit(&connection[1]);
+	connection[0] = connection[1] = -1;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (!scratch)
@@ -126,6 +160,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	assert(!chdir(scratch));
 	fuzz((struct span){data, size});
+	close_connection();
 	assert(!nftw(scratch, remove_entry, 4, FTW_DEPTH | FTW_PHYS) && !fchdir(first_folder));
 	assert(descriptor == lowest_free_descriptor());
 	return 0;
@@ -154,6 +189,20 @@ void fuzz_write_file(const char *name, struct span bytes)
 	int fd = __real_openat64(AT_FDCWD, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
 	assert(fd >= 0 && write(fd, bytes.data, bytes.size) == (ssize_t)bytes.size && !close(fd));
+}
+
+char *fuzz_text(struct span bytes)
+{
+	return memcpy(allocate(bytes.size + 1, 1), bytes.data, bytes.size);
+}
+
+int fuzz_connection(struct span replies)
+{
+	close_connection();
+	assert(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, connection));
+	assert(write(connection[1], replies.data, replies.size) == (ssize_t)replies.size);
+	assert(!shutdown(connection[1], SHUT_WR));
+	return connection[0];
 }
 
 static struct error *discard(struct span bytes)

@@ -12,6 +12,8 @@
 #define DUMP_NAME "jit-100.dump"
 #define SIDE_FILE_NAME "jit-100.inlines"
 #define TEXT_MAP_NAME "perf-100.map"
+/* No process can have this pid. The scratch folder stands in for its folder in /proc. */
+#define FUZZ_PID 9999999
 
 /* Each target defines this. The scratch folder is empty when it is called. */
 void fuzz(struct span input);
@@ -21,6 +23,11 @@ extern const struct observer fuzz_observer;
 /* Takes the next file from an input that holds several, with "\n--FILE--\n" between them. */
 struct span fuzz_next_file(struct span *input);
 void fuzz_write_file(const char *name, struct span bytes);
+/* The bytes with a NUL after them; allocated. */
+char *fuzz_text(struct span bytes);
+/* One end of a socket pair, whose peer has sent the bytes and will send no more. It never blocks.
+ * The harness closes it, at the next call or after the input. */
+int fuzz_connection(struct span replies);
 /* Text that goes nowhere. The caller releases it. */
 struct output fuzz_output(void);
 

@@ -2,19 +2,22 @@
 
 import dataclasses
 import platform
-from typing import Iterator
+import tarfile
+from typing import Iterator, Mapping
 
-from fuzz.parts import CODE, SEPARATOR, TEXT_MAP, small_dump
-from support import forms, synth, waits
+from fuzz import additions
+from fuzz.parts import (CODE, KALLSYMS, KERNEL_TEXT, SEPARATOR, STACK, TEXT_MAP, attach_raw,
+                        small_dump)
+from support import forms, synth, tracepoints, waits
 from support import intel_pt as pt
 from support.dumps import Dump
 from support.read_frames import Run, add_function, add_stack
 from support.synth import AARCH64, I386, S390X, X86_64, Event, Recording
 
-COMMANDS, WAITS_COMMAND = 6, 5
-ATTACHMENT = 65
+COMMANDS = 11
+SCRIPT, REPORT, STATS, INJECT, HARDWARE, WAITS, EXPORT = range(7)
 AS_FOLDER, AS_STREAM, OPTIONS = 1, 2, 0x7c
-STACK, KERNEL_TEXT = 0x7000, 0xffffffff81000000
+NUMA_TOPOLOGY, HYBRID_TOPOLOGY = 14, 30
 EVERY_FIELD = Event(sample_type=(synth.IDENTIFIER << 1) - 1)
 TWO_EVENTS = [Event(sample_type=synth.BASIC | synth.ID | synth.CALLCHAIN, config=config)
               for config in (0, 1)]
@@ -97,30 +100,20 @@ def traced() -> Iterator[bytes]:
                 yield bytes([command, form | OPTIONS]) + SEPARATOR.join([data, dump.to_bytes()])
 
 
-def attach(recording: Recording, name: str, data: bytes, time: int = 0, misc: int = 0,
-           base: bytes = b"", times: int = 1) -> None:
-    packed = forms.zstd(data + base if misc & 4 else data)
-    body = b"JITPERF1" + recording.pack("QII", time, len(data), len(packed))
-    body += name.encode() + b"\0" + base + packed
-    body = body.ljust(len(data) // 256, b"\0")
-    for _ in range(times):
-        recording.add(ATTACHMENT, body + bytes(-len(body) % 8), misc)
-
-
 def with_attachments() -> Recording:
     """A dump that is cut back and has a base and a marker, and a map with a reused address."""
     recording, dump = Recording(), small_dump(X86_64)
-    attach(recording, "", b"")
-    attach(recording, "dump/100-1/jit-100.dump", dump[:60] + b"junk")
-    attach(recording, "dump/100-1/jit-100.dump", b"", time=60, misc=1)
-    attach(recording, "base/7", dump)
-    attach(recording, "dump/100-1/jit-100.dump", bytes(20), misc=6,
-           base=recording.pack("II", 7, 60))
-    attach(recording, "dump/100-1/jit-100.dump", dump[80:])
-    attach(recording, "marker/100-3-1", b"dump/100-1/jit-100.dump\0")
+    attach_raw(recording, "", b"")
+    attach_raw(recording, "dump/100-1/jit-100.dump", dump[:60] + b"junk")
+    attach_raw(recording, "dump/100-1/jit-100.dump", b"", time=60, misc=1)
+    attach_raw(recording, "base/7", dump)
+    attach_raw(recording, "dump/100-1/jit-100.dump", bytes(20), misc=6,
+               base=recording.pack("II", 7, 60))
+    attach_raw(recording, "dump/100-1/jit-100.dump", dump[80:])
+    attach_raw(recording, "marker/100-3-1", b"dump/100-1/jit-100.dump\0")
     for time, name in (5, "first"), (30, "second"):
-        attach(recording, "map/perf-200.map", b"", time - 4)
-        attach(recording, "map/perf-200.map", f"{CODE:x} 10 {name}\n".encode(), time)
+        attach_raw(recording, "map/perf-200.map", b"", time - 4)
+        attach_raw(recording, "map/perf-200.map", f"{CODE:x} 10 {name}\n".encode(), time)
     recording.marker(3, "/gone/jit-100.dump")
     recording.mmap(4, CODE, 4096, "//anon", pid=200)
     for time in 15, 25, 35:
@@ -146,6 +139,39 @@ def with_waits() -> Iterator[Recording]:
         yield recording
 
 
+def with_hardware() -> Iterator[Recording]:
+    """Branches, then memory accesses, on two kinds of core."""
+    memory = synth.ADDR | synth.WEIGHT | synth.DATA_SRC | synth.PHYS_ADDR
+    for fields in synth.BRANCH_STACK, memory:
+        recording = Recording(X86_64, [
+            Event(f"{pmu}/cycles/", synth.BASIC | synth.CPU | synth.ID | fields, 0, number << 32)
+            for number, pmu in ((4, "cpu_core"), (10, "cpu_atom"))])
+        recording.features[HYBRID_TOPOLOGY] = X86_64.pack("I", 2) + b"".join(
+            map(recording.string, ["cpu_core", "0", "cpu_atom", "1"]))
+        recording.features[NUMA_TOPOLOGY] = (X86_64.pack("IIQQ", 1, 0, 1, 1) +
+                                             recording.string("0-1"))
+        recording.marker(3, "/gone/jit-100.dump")
+        for cpu, source in enumerate([0x10_0080_0842, 0x10_0000_0150]):
+            recording.sample(10 + cpu, CODE + 4, event=cpu, cpu=cpu, addr=STACK + 8 * cpu, weight=9,
+                             data_src=source, branches=[(CODE, CODE + 33, 0x51), (CODE + 40, CODE)])
+        yield recording
+
+
+def archive(files: Mapping[str, bytes]) -> bytes:
+    members = b""
+    for name, data in files.items():
+        member = tarfile.TarInfo(name)
+        member.size = len(data)
+        members += member.tobuf(tarfile.USTAR_FORMAT) + data + bytes(-len(data) % 512)
+    return members + bytes(1024)
+
+
+def for_every_command(files: bytes) -> Iterator[bytes]:
+    for command in range(COMMANDS):
+        choices = range(4, 48, 8) if command == EXPORT else (0, 4, OPTIONS)
+        yield from (bytes([command, choice]) + files for choice in choices)
+
+
 def perf_data() -> Iterator[bytes]:
     if platform.machine() == "x86_64":
         yield from traced()
@@ -154,7 +180,21 @@ def perf_data() -> Iterator[bytes]:
     bare += [(form, data) for form, data, _ in in_every_form(with_attachments())]
     for form, data in bare:
         yield from (bytes([command, form]) + data for command in range(COMMANDS))
-    yield from (bytes([WAITS_COMMAND, 0]) + made.to_bytes() for made in with_waits())
+    for number, made in enumerate(with_waits()):
+        yield bytes([WAITS, 0]) + made.to_bytes()
+        yield from for_every_command(made.to_bytes()) if not number else ()
+    for made, command in zip(with_hardware(), (0, 8)):
+        files = SEPARATOR.join([made.to_bytes(), small_dump(X86_64)])
+        yield from (bytes(first) + files for first in [
+            (HARDWARE, command), (HARDWARE, 4), (REPORT, 0), (STATS, 4), (SCRIPT, 8)])
+    points = tracepoints.traced([tracepoints.EVERYTHING])
+    tracepoints.fire(points, 10)
+    yield bytes([STATS, 4]) + points.to_bytes()
+    for files in additions.every_addition():
+        yield from for_every_command(files)
+    yield bytes([SCRIPT, 0]) + archive({"perf.data": history(X86_64, Event()).to_bytes(),
+                                        "perf.data.jit/jit-100.dump": small_dump(X86_64),
+                                        "kallsyms": KALLSYMS})
     dwarf = Event(sample_type=synth.DWARF)
     untimed = dataclasses.replace(Event(), sample_type=synth.IP | synth.TID, sample_id_all=False)
     for number, recording in enumerate([
@@ -163,6 +203,6 @@ def perf_data() -> Iterator[bytes]:
             every_type()]):
         dump = small_dump(recording.arch, cycles=number == 1)
         for form, data, rest in in_every_form(recording):
-            for command in range(COMMANDS):
+            for command in range(EXPORT):
                 yield bytes([command, form | OPTIONS * (number % 2)]) + SEPARATOR.join(
                     [data, dump, TEXT_MAP, rest])

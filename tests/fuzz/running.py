@@ -8,6 +8,8 @@ from fuzz import seeds
 from support.tools import BUILD, scratch_folder
 
 LIMITS = ["-max_len=16384", "-timeout=20", "-malloc_limit_mb=256", "-rss_limit_mb=2048"]
+# With as many branches as the larger targets have, that schedule takes more time than they do.
+SCHEDULE = "-entropic=0"
 
 
 def fuzz(target: str, folder: Path, *flags: str) -> int:
@@ -15,7 +17,7 @@ def fuzz(target: str, folder: Path, *flags: str) -> int:
     seeds.write(target, folder / "corpus")
     with scratch_folder() as scratch, open(folder / "log", "wb") as log:
         return subprocess.run(
-            [str(BUILD / "fuzz" / target), *LIMITS, "-print_final_stats=1",
+            [str(BUILD / "fuzz" / target), *LIMITS, SCHEDULE, "-print_final_stats=1",
              f"-artifact_prefix={folder}/", *flags, str(folder / "corpus")],
             env={**os.environ, "TMPDIR": str(scratch), "UBSAN_OPTIONS": "print_stacktrace=1"},
             stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode

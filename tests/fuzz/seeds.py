@@ -8,7 +8,8 @@ import tarfile
 from pathlib import Path
 from typing import Callable, Dict, Iterator, Tuple
 
-from fuzz.parts import SEPARATOR, TEXT_MAP, small_dump
+from fuzz.parts import SEPARATOR, TEXT_MAP, small_dump, small_library
+from fuzz.processes import attach, jvm, proc, text
 from fuzz.pythons import cpython
 from fuzz.recordings import perf_data
 from support import dumps, forms
@@ -97,9 +98,10 @@ def source_map() -> Iterator[bytes]:
                                 "export async function* g<T>(x) {}"],
              "mappings": "IAAMA,EAAO,eAAuB,iBACpC;A"}
     index = {"version": 3, "sections": [{"offset": {"line": 0, "column": 0}, "map": plain}]}
-    for text in json.dumps(plain).encode(), json.dumps(index).encode():
-        yield text + SEPARATOR + script.encode()
-        yield b"data:application/json;base64," + base64.b64encode(text)
+    for content in json.dumps(plain).encode(), json.dumps(index).encode():
+        yield content + SEPARATOR + script.encode()
+        url = b"data:application/json;base64," + base64.b64encode(content)
+        yield url + SEPARATOR + script.encode() + b"\n//# sourceMappingURL=" + url + b"\n//"
 
 
 def tar() -> Iterator[bytes]:
@@ -110,11 +112,12 @@ def tar() -> Iterator[bytes]:
         yield from (plain, forms.zstd(plain))
 
 
-def elf_symbols() -> Iterator[bytes]:
-    with scratch_folder() as folder:
-        (folder / "f.c").write_text("int f(int n) { return n + 1; }")
-        run("gcc", "-c", "f.c", cwd=folder)
-        yield (folder / "f.o").read_bytes()
+def elf() -> Iterator[bytes]:
+    for flags in (["-s"], ["-g"], ["-gdwarf-3", "-fno-asynchronous-unwind-tables"],
+                  ["-g", "-gz", "-Wl,--hash-style=sysv"], ["-g", "-c"]):
+        yield small_library(*flags)
+    yield struct.pack("<5s27xQ16xH6xI52x", b"\x7fELF\2", 64, 1, 1)  # its one segment is empty
+    yield b"#! /bin/sh -e\n"
 
 
 def qemu_blocks() -> Iterator[bytes]:
@@ -126,7 +129,7 @@ def qemu_blocks() -> Iterator[bytes]:
 TARGETS: Dict[str, Callable[[], Iterator[bytes]]] = {
     seeds.__name__: seeds
     for seeds in (jitdump, side_file, cfi, derive, text_map, source_map, perf_data, tar, cpython,
-                  v8_tables, elf_symbols, qemu_blocks)}
+                  v8_tables, elf, qemu_blocks, attach, jvm, proc, text)}
 
 
 def write(target: str, folder: Path) -> None:

@@ -1,5 +1,6 @@
 /* The input is a source map and then, as a second file, its script. Functions are named at every
- * segment, and just after it. */
+ * segment, and just after it. The script is also taken for one that Deno has emitted. */
+#include "runtimes/deno/emitted_scripts.c" /* NOLINT(bugprone-suspicious-include) */
 #include "session/source_map/function_name.h"
 #include "tests/fuzz/harness.h"
 
@@ -23,6 +24,18 @@ static void name_function(struct source_map *map, struct text_position start)
 	}
 }
 
+/* If a record is written, it has the size that it states. */
+static void copy_as_emitted(struct span script)
+{
+	int fd = open(SIDE_FILE_NAME, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	struct jitdump_record_header header = {0};
+
+	write_script(fd, "/a.ts", strlen("/a.ts"),
+		     (struct file_bytes){(const char *)script.data, script.size});
+	assert(pread(fd, &header, sizeof(header), 0) >= 0);
+	assert(lseek(fd, 0, SEEK_END) == header.total_size && !close(fd));
+}
+
 void fuzz(struct span input)
 {
 	struct span json = fuzz_next_file(&input);
@@ -38,4 +51,5 @@ void fuzz(struct span input)
 	}
 	error_destroy(err);
 	source_map_deinit(&map);
+	copy_as_emitted(input);
 }

@@ -6,7 +6,7 @@ from typing import Tuple
 
 import pytest
 
-from fuzz.recordings import attach
+from fuzz.parts import attach
 from support.perf import jitperf
 from support.synth import Recording
 

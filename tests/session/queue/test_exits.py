@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Dict
 
-from fuzz.recordings import attach
+from fuzz.parts import attach
 from session.queue.test_jobs import same_at_any_jobs
 from support import synth
 from support.dumps import Dump
