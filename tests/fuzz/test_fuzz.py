@@ -8,6 +8,8 @@ from fuzz import running, seeds
 from support.tools import ROOT, SANITIZED
 
 RUNS = 2000
+# Compared values include addresses, and the corpus is reloaded by the clock.
+REPEATABLE = ["-seed=1", "-use_cmp=0", "-reload=0"]
 
 
 def test_every_target_has_seeds() -> None:
@@ -18,6 +20,6 @@ def test_every_target_has_seeds() -> None:
 if SANITIZED:
     @pytest.mark.parametrize("target", seeds.TARGETS)
     def test_short_run(scratch: Path, target: str) -> None:
-        status = running.fuzz(target, scratch, "-seed=1", f"-runs={RUNS}")
+        status = running.fuzz(target, scratch, *REPEATABLE, f"-runs={RUNS}")
         log = (scratch / "log").read_text(errors="replace")
         assert status == 0 and f"Done {RUNS} runs" in log, log[-6000:]
