@@ -1,11 +1,13 @@
 """Where things are, and how a test runs a program."""
 
 import contextlib
+import functools
 import os
+import platform
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Iterator, Mapping, Optional, Union
+from typing import Iterator, Mapping, Optional, Tuple, Union
 
 import pytest
 
@@ -34,6 +36,14 @@ def run(*command: Argument, cwd: Optional[Path] = None, env: Optional[Mapping[st
         f"{' '.join(words)}: status {result.returncode}\n"
         f"{result.stdout[-2000:]}\n{result.stderr[-4000:]}")
     return result
+
+
+@functools.lru_cache(maxsize=None)
+def without_randomisation() -> Tuple[str, ...]:
+    """A prefix for a command under ThreadSanitizer, whose older runtimes cannot cope with the
+    address randomisation of newer kernels. Empty where a container forbids it."""
+    prefix = "setarch", platform.machine(), "-R"
+    return prefix if run(*prefix, "true", status=None).returncode == 0 else ()
 
 
 def shared(name: str) -> Path:

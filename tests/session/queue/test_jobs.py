@@ -2,7 +2,6 @@
 each comparison under ThreadSanitizer."""
 
 import os
-import platform
 import random
 import re
 import shutil
@@ -17,7 +16,7 @@ from support.dumps import Dump
 from support.perf import JITPERF, WORKLOADS, jitperf, private_environment, sampling_is_forbidden
 from support.read_frames import Run, add_function, add_stack
 from support.tmux import terminal
-from support.tools import BUILD, Argument, run
+from support.tools import BUILD, Argument, run, without_randomisation
 
 MANY = max(16, 2 * (os.cpu_count() or 1))
 CODE, FILES, STACK = 0x1000_0000, 0x2000_0000, 0x7fff_0000
@@ -29,9 +28,7 @@ FOLDED = ["export", "--format", "folded", "--view", "machine"]
 def parallel_jitperf() -> List[Argument]:
     if not os.environ.get("THREAD_SANITIZER"):
         return [JITPERF]
-    # Older runtimes cannot cope with the address randomisation of newer kernels.
-    fixed = ["setarch", platform.machine(), "-R"]
-    return [*fixed * (run(*fixed, "true", status=None).returncode == 0), BUILD / "jitperf-threads"]
+    return [*without_randomisation(), BUILD / "jitperf-threads"]
 
 
 def same_at_any_jobs(recording: Path, command: List[str]) -> Tuple[bytes, str]:
