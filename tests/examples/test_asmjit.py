@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from report.export.readers import export, load_firefox
-from support.perf import inject, jitperf, sampling_is_forbidden
+from support.perf import inject, jitperf
+from support.recorder import need_sampling
 from support.script import jitperf_script, perf_script
 from support.shares import assert_chain, assert_share
 from support.tools import BUILD, ROOT, Argument, Result, run
@@ -44,8 +45,7 @@ def build_example(prefix: Path) -> Path:
 
 @pytest.fixture(name="recording", scope="module")
 def record_example(program: Path) -> Path:
-    if sampling_is_forbidden():
-        pytest.skip("the kernel forbids sampling")
+    need_sampling()
     result = jitperf("record", "-F", 4999, "--", program, 2000000, cwd=program.parent)
     assert result.stdout == "277182223 steps\n" and "collatz:" not in result.stderr
     return program.with_name("perf.data")
@@ -79,8 +79,12 @@ def test_the_cold_part_has_its_callers_without_cfi(recording: Path) -> None:
     assert sum(map(float, re.findall(r"(?m)^ +([\d.]+) :", part.split("Percent")[0]))) > 1
 
 
-def test_annotate_shows_the_patched_call(recording: Path) -> None:
-    """There is a listing for each target that the call had at a sample."""
+def test_annotate_shows_the_patched_call(program: Path, scratch: Path) -> None:
+    """There is a listing for each target that the call had at a sample. Few samples are in
+    `total`, so this takes many small ones."""
+    need_sampling()
+    jitperf("record", "-F", 20000, "-g", "-e", "cpu-clock:u", "--", program, 3000000, cwd=scratch)
+    recording = scratch / "perf.data"
     starts = re.findall(r" 0*(\w+) <steps>:", view(recording, "annotate", "--stdio", "steps"))
     calls = re.findall(r"call +(.*)", view(recording, "annotate", "--stdio", "total"))
     assert len(starts) == 2 and 0 < len(calls) == len(set(calls))
