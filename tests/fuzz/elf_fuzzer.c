@@ -38,9 +38,9 @@ static void look_up(struct image *image, uint64_t position)
 		free(image_libdw_frame(image, position));
 }
 
-static void read_as_image(void)
+static void read_as_image(unsigned elf_machine)
 {
-	struct image_machine machine = {.target.arch = arch_of_host()};
+	struct image_machine machine = {.target.arch = arch_for_machine(elf_machine)};
 	struct image_store *store = image_store_create(&machine, &fuzz_observer);
 
 	image_store_set_search(store, &(struct image_search){.symfs = "."});
@@ -68,12 +68,10 @@ static void plan_copy(void)
 }
 
 /* A process may have loaded 256 MiB. Such a copy would only take time. */
-static bool claims_large_segment(struct span input)
+static bool claims_large_segment(struct span input, ElfW(Ehdr) header)
 {
-	ElfW(Ehdr) header = {0};
 	ElfW(Phdr) segment;
 
-	memcpy(&header, input.data, min_u64(input.size, sizeof(header)));
 	for (size_t i = 0, at = header.e_phoff; i < header.e_phnum; i++, at += sizeof(segment)) {
 		if (at > input.size || input.size - at < sizeof(segment))
 			return true;
@@ -124,12 +122,15 @@ static void read_as_gdb_agent(struct span input)
 
 void fuzz(struct span input)
 {
+	ElfW(Ehdr) header = {0};
+
+	memcpy(&header, input.data, min_u64(input.size, sizeof(header)));
 	fuzz_write_file(NAME, input);
 	read_as_gdb_agent(input);
 	read_as_v8_agent();
 	executable_read(NAME);
-	read_as_image();
+	read_as_image(header.e_machine == EM_AARCH64 ? EM_AARCH64 : EM_X86_64);
 	plan_copy();
-	if (!claims_large_segment(input))
+	if (!claims_large_segment(input, header))
 		rebuild_from_memory(input);
 }

@@ -3,6 +3,7 @@
 import base64
 import dataclasses
 import json
+import re
 import struct
 import tarfile
 from pathlib import Path
@@ -116,6 +117,8 @@ def elf() -> Iterator[bytes]:
     for flags in (["-s"], ["-g"], ["-gdwarf-3", "-fno-asynchronous-unwind-tables"],
                   ["-g", "-gz", "-Wl,--hash-style=sysv"], ["-g", "-c"]):
         yield small_library(*flags)
+    # DW_LNE_define_file takes the place of a DW_LNE_set_address.
+    yield re.sub(rb"(?s)\0\x09\x02.{8}", b"\0\x09\x03file\0\0\0\0", small_library("-gdwarf-3"))
     yield struct.pack("<5s27xQ16xH6xI52x", b"\x7fELF\2", 64, 1, 1)  # its one segment is empty
     yield b"#! /bin/sh -e\n"
 
