@@ -137,8 +137,9 @@ def test_names_outlast_a_renewal_and_text_maps_are_read_again(folder: Path) -> N
         start = log.stat().st_size
         wait_until(lambda: re.search(pattern, log.read_text()[start:], re.MULTILINE))
 
-    with open(log, "w") as file, started(JITPERF, *TOP.replace("top", "top -z").split(),
-                                         cwd=folder, stdout=file) as top:
+    # With small samples, the kernel drops none while a busy machine holds up a renewal.
+    words = TOP.replace("top", "top -z --call-graph dwarf,1024").split()
+    with open(log, "w") as file, started(JITPERF, *words, cwd=folder, stdout=file) as top:
         await_table(first_row("first"))
         order(folder, "churn 4000", "run second")
         await_table(first_row("second"))
