@@ -18,8 +18,9 @@ fuzz_objects = $(patsubst %.c,$(BUILD)/obj/fuzz/%.o,$(1))
 fuzz-programs: $(FUZZ_PROGRAMS) $(BUILD)/examples/minijit
 
 # The short runs in `make test SANITIZE=1` gain little from coverage, so they reuse the objects of
-# that build.
+# that build. They must repeat exactly, but the measured depth of the stack varies with its address.
 ifdef SANITIZE
+FUZZ_SANITIZERS += -fno-sanitize-coverage=stack-depth
 test-programs: fuzz-programs
 fuzzed_objects = $(call objects,$(1))
 else

@@ -14,6 +14,7 @@ def processor_time() -> float:
 
 def fuzz(target: str, seconds: str) -> bool:
     folder = BUILD / "fuzz/runs" / target
+    seeds.write_examples(target, folder / "corpus")
     before = processor_time()
     status = running.fuzz(target, folder, f"-max_total_time={seconds}")
     lines = (folder / "log").read_text(errors="replace").splitlines()

@@ -13,11 +13,14 @@ SCHEDULE = "-entropic=0"
 
 
 def fuzz(target: str, folder: Path, *flags: str) -> int:
-    """Gives the status. The folder gets the corpus, the log and any input that fails."""
-    seeds.write(target, folder / "corpus")
+    """Gives the status. The folder gets the seeds, the corpus, the log and any input that fails."""
+    (folder / "corpus").mkdir(parents=True, exist_ok=True)
+    # libFuzzer would take a folder's files in an order that differs between file systems.
+    (folder / "order").write_text(",".join(map(str, seeds.write(target, folder / "seeds"))))
     with scratch_folder() as scratch, open(folder / "log", "wb") as log:
         return subprocess.run(
             [str(BUILD / "fuzz" / target), *LIMITS, SCHEDULE, "-print_final_stats=1",
-             f"-artifact_prefix={folder}/", *flags, str(folder / "corpus")],
+             f"-artifact_prefix={folder}/", f"-seed_inputs=@{folder}/order", *flags,
+             str(folder / "corpus")],
             env={**os.environ, "TMPDIR": str(scratch), "UBSAN_OPTIONS": "print_stacktrace=1"},
             stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode

@@ -7,7 +7,7 @@ import re
 import struct
 import tarfile
 from pathlib import Path
-from typing import Callable, Dict, Iterator, Tuple
+from typing import Callable, Dict, Iterator, List
 
 from fuzz.parts import SEPARATOR, TEXT_MAP, small_dump, small_library
 from fuzz.processes import attach, jvm, proc, text
@@ -29,16 +29,6 @@ INSTRUCTIONS = [
 ]
 
 
-def example_files() -> Iterator[Tuple[bytes, bytes]]:
-    """The example JIT's dumps and side files."""
-    for program in "fib", "chain":
-        with scratch_folder() as folder:
-            run(BUILD / "examples/minijit", ROOT / f"examples/{program}.mini", 1,
-                env={"JITDUMPDIR": str(folder)})
-            [dump] = folder.glob("*.dump")
-            yield dump.read_bytes(), dump.with_suffix(".inlines").read_bytes()
-
-
 def split_function() -> bytes:
     dump = dumps.Dump()
     side = SideFile(dump)
@@ -51,12 +41,10 @@ def split_function() -> bytes:
 
 def jitdump() -> Iterator[bytes]:
     yield from (small_dump(arch) for arch in (X86_64, AARCH64, I386, S390X))
-    yield from (SEPARATOR.join(files) for files in example_files())
     yield split_function()
 
 
 def side_file() -> Iterator[bytes]:
-    yield from (side for _, side in example_files())
     yield from (with_every_record(dumps.Dump(arch)).to_bytes() for arch in (X86_64, BIG_AARCH64))
 
 
@@ -135,7 +123,22 @@ TARGETS: Dict[str, Callable[[], Iterator[bytes]]] = {
                   v8_tables, elf, qemu_blocks, attach, jvm, proc, text)}
 
 
-def write(target: str, folder: Path) -> None:
+def write(target: str, folder: Path) -> List[Path]:
+    """The same bytes, in the same order, at every call."""
     folder.mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate(TARGETS[target]()):
-        (folder / f"seed-{number}").write_bytes(seed)
+    files = {folder / f"seed-{number}": seed for number, seed in enumerate(TARGETS[target]())}
+    for path, seed in files.items():
+        path.write_bytes(seed)
+    return list(files)
+
+
+def write_examples(target: str, folder: Path) -> None:
+    """The example JIT's dumps and side files. Their times and addresses differ at every call."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for program in ("fib", "chain") if target in ("jitdump", "side_file") else ():
+        with scratch_folder() as scratch:
+            run(BUILD / "examples/minijit", ROOT / f"examples/{program}.mini", 1,
+                env={"JITDUMPDIR": str(scratch)})
+            [dump] = scratch.glob("*.dump")
+            before = dump.read_bytes() + SEPARATOR if target == "jitdump" else b""
+            (folder / program).write_bytes(before + dump.with_suffix(".inlines").read_bytes())

@@ -17,9 +17,15 @@ def test_every_target_has_seeds() -> None:
         path.name for path in (ROOT / "tests/fuzz").glob("*_fuzzer.c")}
 
 
+def test_seeds_repeat() -> None:
+    for name, make in seeds.TARGETS.items():
+        assert list(make()) == list(make()), name
+
+
 if SANITIZED:
     @pytest.mark.parametrize("target", seeds.TARGETS)
     def test_short_run(scratch: Path, target: str) -> None:
         status = running.fuzz(target, scratch, *REPEATABLE, f"-runs={RUNS}")
         log = (scratch / "log").read_text(errors="replace")
         assert status == 0 and f"Done {RUNS} runs" in log, log[-6000:]
+        assert f"seed corpus: files: {len(list(scratch.glob('seeds/*')))} " in log
