@@ -26,7 +26,8 @@ struct search {
 	const struct mmap_record *mmap;
 	uint64_t mapped_at;
 	int fd;
-	bool saw_later_file; /* a newer file with the same build id was found */
+	uint64_t mtime;	     /* of the file, when it was accepted */
+	bool saw_later_file; /* a newer file was found, which may have the same build id */
 };
 
 void finder_deinit(struct finder *finder)
@@ -36,12 +37,19 @@ void finder_deinit(struct finder *finder)
 	arena_deinit(&finder->arena);
 }
 
-static bool has_id(int fd, const struct build_id *wanted)
+static struct build_id id_of_file(int fd)
 {
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
 	struct build_id id = build_id_of(elf_build_id(elf));
 
 	elf_end(elf);
+	return id;
+}
+
+static bool has_id(int fd, const struct build_id *wanted)
+{
+	struct build_id id = id_of_file(fd);
+
 	return build_id_equal(&id, wanted);
 }
 
@@ -64,14 +72,17 @@ static bool is_mapped_file(struct search *search, int fd)
 	bool is_untouched = is_older(status.st_ctim, search);
 	bool is_unwritten = is_untouched || is_older(status.st_mtim, search);
 
+	search->mtime = time_in_ns(status.st_mtim);
 	if (mmap->inode)
 		return has_inode(fd, &status, mmap->inode, mmap->generation) &&
 		       (is_untouched || (is_unwritten && !status.st_nlink) ||
 			proc_is_running((pid_t)mmap->pid));
-	if (!has_id(fd, &mmap->id))
-		return false;
-	search->saw_later_file |= !is_unwritten;
-	return is_unwritten;
+	struct build_id id = id_of_file(fd);
+	bool is_same = build_id_equal(&id, &mmap->id);
+
+	/* A file that is being written has no id yet. */
+	search->saw_later_file |= !is_unwritten && (is_same || !id.size);
+	return is_unwritten && is_same;
 }
 
 /* Takes the descriptor, which may be -1. */
@@ -145,11 +156,13 @@ struct found_file finder_open(struct finder *finder, const struct mmap_record *m
 
 	if (try_own_root(&search, path))
 		return (struct found_file){
-			search.fd, !fstat(search.fd, &status) && is_installed(path, &status),
-			false};
-	bool is_found = try_elsewhere(finder, &search) || try_memory(&search);
+			search.fd, !fstat(search.fd, &status) && is_installed(path, &status), false,
+			search.mtime};
+	if (try_elsewhere(finder, &search))
+		return (struct found_file){.fd = search.fd, .mtime = search.mtime};
+	bool is_found = try_memory(&search);
 
-	return (struct found_file){search.fd, false, !is_found && search.saw_later_file};
+	return (struct found_file){search.fd, false, !is_found && search.saw_later_file, 0};
 }
 
 static uint64_t fingerprint_of_contents(int fd)
@@ -190,7 +203,7 @@ static bool is_same_version(const struct stat *a, const struct stat *b)
 	       a->st_size == b->st_size;
 }
 
-/* Returns false if the file is not found, or changes while it is read. */
+/* Returns false if the file is not found, or has changed since it was found. */
 static bool check_again(struct found_file file, struct known_file *known)
 {
 	struct stat before, after;
@@ -200,7 +213,8 @@ static bool check_again(struct found_file file, struct known_file *known)
 	if (!is_same_version(&before, &known->status))
 		read_identity(file, known);
 	if (!fstat(file.fd, &after) && time_in_ns(before.st_mtim) == time_in_ns(after.st_mtim) &&
-	    before.st_size == after.st_size) {
+	    before.st_size == after.st_size &&
+	    (!file.mtime || file.mtime == time_in_ns(after.st_mtim))) {
 		known->status = before;
 		return true;
 	}
@@ -242,12 +256,13 @@ void finder_identify(struct finder *finder, struct mmap_record *mmap, uint64_t m
 		uint64_t now = clock_now(CLOCK_REALTIME);
 		struct found_file file = finder_open(finder, mmap, mapped_at);
 		bool is_checked = check_again(file, known);
+		bool is_rewritten = file.was_rewritten || (file.fd >= 0 && !is_checked);
 
 		fd_deinit(&file.fd);
 		if (!is_checked && mmap->id.size)
 			mmap->fingerprint =
 				fingerprint_of_id(&mmap->id) |
-				(file.was_rewritten ? NAMES_LOST : known->fingerprint & NAMES_MASK);
+				(is_rewritten ? NAMES_LOST : known->fingerprint & NAMES_MASK);
 		if (!is_checked)
 			return;
 		known->generation = mmap->generation;

@@ -15,7 +15,8 @@ struct finder {
 struct found_file {
 	int fd;		    /* -1 if none was found */
 	bool is_installed;  /* and the recorder can reach it by the recorded path */
-	bool was_rewritten; /* only a newer file with the same build id was found */
+	bool was_rewritten; /* only a newer file was found, which may have the same build id */
+	uint64_t mtime;	    /* when it was found; 0 for a copy from memory */
 };
 
 void finder_deinit(struct finder *finder);

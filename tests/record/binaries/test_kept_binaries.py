@@ -97,6 +97,18 @@ def test_a_brief_process_never_gets_the_next_builds_names(scratch: Path, flags: 
     assert "second" in found
 
 
+def test_a_file_that_is_being_overwritten_gives_no_earlier_builds_names(scratch: Path) -> None:
+    """The recorder sees the second process only after `cp` has emptied its file."""
+    for name in "first", "second":
+        build(scratch / name, name, *ONE_ID)
+    record_plainly(*USER_ONLY, "--", "sh", "-c", """
+        cp first app; ./app 0.3
+        kill -STOP $PPID; cp second app; ./app 0.03; : >app; kill -CONT $PPID""", cwd=scratch)
+    samples = samples_in(scratch / "perf.data", "app")
+    assert samples[0].pid != samples[-1].pid
+    assert "first" not in {sample.leaf for sample in samples if sample.pid == samples[-1].pid}
+
+
 def record_unprivileged(*arguments: Argument, cwd: Path) -> None:
     need_sampling()
     need_namespaces()
