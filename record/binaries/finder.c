@@ -65,6 +65,8 @@ static bool is_older(struct timespec time, const struct search *search)
 static bool is_mapped_file(struct search *search, int fd)
 {
 	const struct mmap_record *mmap = search->mmap;
+	/* The id is read first, so that the status shows any change that it has seen. */
+	struct build_id id = mmap->inode ? (struct build_id){0} : id_of_file(fd);
 	struct stat status;
 
 	if (fstat(fd, &status))
@@ -77,11 +79,10 @@ static bool is_mapped_file(struct search *search, int fd)
 		return has_inode(fd, &status, mmap->inode, mmap->generation) &&
 		       (is_untouched || (is_unwritten && !status.st_nlink) ||
 			proc_is_running((pid_t)mmap->pid));
-	struct build_id id = id_of_file(fd);
 	bool is_same = build_id_equal(&id, &mmap->id);
 
-	/* A file that is being written has no id yet. */
-	search->saw_later_file |= !is_unwritten && (is_same || !id.size);
+	/* A file that is being written has no id yet. It may be emptied before its times change. */
+	search->saw_later_file |= !status.st_size || (!is_unwritten && (is_same || !id.size));
 	return is_unwritten && is_same;
 }
 
