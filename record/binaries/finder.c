@@ -65,10 +65,12 @@ static bool is_older(struct timespec time, const struct search *search)
 static bool is_mapped_file(struct search *search, int fd)
 {
 	const struct mmap_record *mmap = search->mmap;
-	/* The id is read first, so that the status shows any change that it has seen. */
-	struct build_id id = mmap->inode ? (struct build_id){0} : id_of_file(fd);
+	struct build_id id = {0};
 	struct stat status;
 
+	/* The id is read first, so that the status shows any change that it has seen. */
+	if (!mmap->inode)
+		id = id_of_file(fd);
 	if (fstat(fd, &status))
 		return false;
 	bool is_untouched = is_older(status.st_ctim, search);
